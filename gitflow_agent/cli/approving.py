@@ -5,8 +5,9 @@ from __future__ import annotations
 import click
 
 from gitflow_agent.cli.app import App, command, complete_task, task_argument
+from gitflow_agent.cli.landing import land_and_leave
 from gitflow_agent.cli.signing import PersonsKey, fetch, publish, signing_options
-from gitflow_agent.cli.working import announcing_runner, land_and_leave
+from gitflow_agent.cli.working import announcing_runner
 from gitflow_agent.ledger import queries
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import one_line

@@ -27,7 +27,8 @@ SECTIONS = {
     },
     "Tasks": {
         "planning": "new edit",
-        "working": "start advance land",
+        "working": "start advance",
+        "landing": "land",
         "reading": "status show log can-edit",
         "listing": "list",
         "claiming": "next claim release",

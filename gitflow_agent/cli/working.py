@@ -1,8 +1,7 @@
-"""`start`, `advance` and `land`."""
+"""`start` and `advance`."""
 
 from __future__ import annotations
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -78,26 +77,6 @@ def advance(app: App, name: str | None, wait: bool) -> int:
             raise Refusal("overtaken", f"what was handed in for {task.id} is void", "run `git automaton status`")
     app.emit_task(task)
     return EXIT_WAITING if task.waiting else 0
-
-
-@command("land")
-@task_argument(required=False)
-def land(app: App, name: str | None) -> None:
-    """Put a complete task through the trunk gate, and merge it into its target branch."""
-    app.emit_task(land_and_leave(app, app.task(name)))
-
-
-def land_and_leave(app: App, task: Task) -> Task:
-    from gitflow_agent.tasks import landing
-
-    if os.environ.get("AUTOMATON_ROLE"):
-        raise Refusal("in_a_loop", "an agent in an unattended run does not land", "finish your turn; the run goes on")
-    task = landing.land(app.ledger, task)
-    share = "; push it to share that" if app.ledger.remote else ""
-    app.say(f"{app.ledger.state.target(task)} has it, with {(task.landing or 'an import')[:12]}{share}")
-    if branch := landing.leave_branch(app.ledger, task):
-        app.say(f"switched to {branch}")
-    return task
 
 
 def equip_with_hooks(repository: Repository) -> None:

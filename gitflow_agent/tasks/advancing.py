@@ -17,10 +17,11 @@ from gitflow_agent.rules.phase_rules import approvals_needed, check_may_hand_in,
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.text import one_line, some
 from gitflow_agent.tasks import claims, drift, strays
-from gitflow_agent.tasks.artifacts import materialise, read_artifact
+from gitflow_agent.tasks.artifacts import materialise
 from gitflow_agent.tasks.changes import branch_head, is_stale
 from gitflow_agent.tasks.checks import CheckRunner, run_checks, run_plainly
 from gitflow_agent.tasks.concerns import check_size, concerns_of
+from gitflow_agent.tasks.documents import document_to_hand_in
 from gitflow_agent.tasks.lookup import at_work_tree_of, is_checked_out
 
 
@@ -32,7 +33,7 @@ def advance(ledger: Ledger, task: Task, runner: CheckRunner = run_plainly) -> Ta
     check_may_hand_in(state, task)
     is_here = is_checked_out(ledger, task)
     head = repository.commit("HEAD") if is_here else branch_head(ledger, task)
-    document = read_artifact(ledger, task) if phase.artifact else None
+    document = document_to_hand_in(ledger, task) if phase.artifact else None
     blob = object_id("blob", document) if document else None
     if is_here:
         drift.check_work_tree(ledger, task)

@@ -9,7 +9,7 @@ from gitflow_agent.git.diffs import FilePatch, changed_files, compare, patch
 from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.documents import decode
+from gitflow_agent.rules.documents import PlanEntry, decode
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.phase_rules import approval_subject, approvals_needed, approvers, change_reasons
 from gitflow_agent.rules.state import Change, Task, phrase
@@ -37,6 +37,8 @@ class Proposal(NamedTuple):
     patches: list[FilePatch]
     kind: str
     fields: dict[str, Any]
+    subtasks: tuple[PlanEntry, ...] = ()
+    """What the signature creates, as the rules have read the plan."""
 
 
 def propose_task(ledger: Ledger, task: Task, runner: CheckRunner = run_plainly, person: str | None = None) -> Proposal:
@@ -80,6 +82,7 @@ def submitted_proposal(ledger: Ledger, task: Task, person: str | None = None) ->
         patches=_patches(ledger, change) if change else [],
         kind="approve",
         fields=subject,
+        subtasks=tuple(state.record(f"plan/{task.id}")["entries"]) if state.phase(task).subtasks else (),
     )
 
 

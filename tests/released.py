@@ -1,0 +1,38 @@
+"""Earlier releases, taken from this repository's own history and run as programs."""
+
+import shutil
+import subprocess
+import sys
+import tarfile
+from io import BytesIO
+
+import pytest
+
+from tests.sandbox import IN_CI, PROJECT
+
+RELEASES = {"0.1.0": "04820ed"}
+_SHIPPED = ("gitflow_agent", "hooks", "templates")
+
+
+class Installation:
+    """A release in a folder of its own. `upgrade` replaces its files in place, as pip does."""
+
+    def __init__(self, sandbox, version="0.1.0"):
+        self.folder = sandbox.folder / f"release-{version}"
+        command = ["git", "-C", PROJECT, "-c", "safe.directory=*", "archive", RELEASES[version], *_SHIPPED]
+        archive = subprocess.run(command, capture_output=True)
+        if archive.returncode:
+            (pytest.fail if IN_CI else pytest.skip)(f"release {version} is not in this clone's history")
+        with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+            files.extractall(self.folder, filter="data")
+        self.bin = self.folder / "bin"
+        self.bin.mkdir()
+        self.program = self.bin / "git-automaton"
+        start = f"import sys\nsys.path.insert(0, {str(self.folder)!r})\nfrom gitflow_agent.entry import main\nmain()\n"
+        self.program.write_text(f"#!{sys.executable}\n{start}")
+        self.program.chmod(0o755)
+
+    def upgrade(self):
+        for name in _SHIPPED:
+            shutil.rmtree(self.folder / name)
+            shutil.copytree(PROJECT / name, self.folder / name)
