@@ -36,13 +36,17 @@ def new(app: App, title: str, workflow: str | None, start: bool, quick: bool, **
     """Make a task."""
     if quick and workflow not in (None, "quick"):
         raise click.UsageError("--quick and --workflow contradict each other")
+    if start or quick:
+        from gitflow_agent.tasks.leaving import check_may_leave
+
+        check_may_leave(app.ledger)
     task = create_task(app.ledger, title, "quick" if quick else workflow, **fields)
     if start or quick:
         from gitflow_agent.cli.working import equip_with_hooks
         from gitflow_agent.tasks import starting
 
         try:
-            task, _, notices = starting.start(app.ledger, task)
+            task, _, notices = starting.start(app.ledger, task, is_checked=True)
         except Refusal as refusal:
             hint = f"{refusal.hint}; then run `git automaton start {task.id}`"
             raise Refusal(refusal.code, f"{task.id} was made, but not started: {refusal.message}", hint) from None

@@ -22,7 +22,7 @@ from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.system.files import read_if_present
-from gitflow_agent.tasks import claims, starting, strays
+from gitflow_agent.tasks import ancestry, claims, starting, strays
 from gitflow_agent.tasks.artifacts import read_artifact, read_known
 from gitflow_agent.tasks.lookup import current_task
 
@@ -88,13 +88,15 @@ def _start(run: Run, workspace: Workspace, task: Task, checked_out_in: Path | No
     ledger, repository = workspace.ledger, workspace.repository
     name, had_branch = run.settings["branch_prefix"] + task.id, task.branch is not None
     is_new = not had_branch and not repository.resolve(f"refs/heads/{name}")
-    adopts = is_new and not task.parent and _begins_on_feature_branch(run, ledger, task)
+    adopts = is_new and _begins_on_feature_branch(run, ledger, task)
     if checked_out_in:
         _branch_off(run, workspace, task, checked_out_in)
     elif adopts:
-        worktrees.switch(repository, name, run.repository.commit("HEAD"))
+        head = run.repository.commit("HEAD")
+        ancestry.check_adoptable(ledger, task, run.repository.branch, head)
+        worktrees.switch(repository, name, head)
     try:
-        for notice in starting.start(ledger, task, here=adopts).notices:
+        for notice in starting.start(ledger, task, here=adopts, is_checked=True).notices:
             run.notice(notice, task.id)
     except Refusal:
         # After a lost race, an empty branch here would hide the winner's work.
@@ -106,8 +108,7 @@ def _start(run: Run, workspace: Workspace, task: Task, checked_out_in: Path | No
 
 def _begins_on_feature_branch(run: Run, ledger: Ledger, task: Task) -> bool:
     """A goal builds on the branch that it was given on. A task that people approved begins at its target."""
-    loop, branch = find_loop(ledger.state, task.mandate), run.repository.branch
-    return bool(loop and loop["source"] == "goal" and branch and branch != ledger.policy.trunk)
+    return ancestry.is_goal(ledger, task) and run.repository.branch not in ("", ledger.policy.trunk)
 
 
 def _branch_off(run: Run, workspace: Workspace, task: Task, folder: Path) -> None:

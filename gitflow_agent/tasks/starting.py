@@ -17,6 +17,7 @@ from gitflow_agent.system.settings import load_settings
 from gitflow_agent.tasks import claims, strays
 from gitflow_agent.tasks.artifacts import materialise
 from gitflow_agent.tasks.changes import branch_base, change_between, has_trees, seek_landing, target_tips
+from gitflow_agent.tasks.leaving import check_may_leave, check_nothing_under_way
 from gitflow_agent.tasks.lookup import is_checked_out
 from gitflow_agent.tasks.sharing import try_exchange
 
@@ -28,8 +29,13 @@ class Started(NamedTuple):
     notices: list[str]
 
 
-def start(ledger: Ledger, task: Task, here: bool = False, worktree: Path | None = None) -> Started:
-    """Switches to the task's branch; or adopts the current branch; or checks the branch out in a new `worktree`."""
+def start(
+    ledger: Ledger, task: Task, here: bool = False, worktree: Path | None = None, is_checked: bool = False
+) -> Started:
+    """Switches to the task's branch; or adopts the current branch; or checks the branch out in a new `worktree`.
+
+    With `is_checked`, the caller has seen to it that what this work tree holds may be left, or adopted.
+    """
     notices = try_exchange(ledger, push=False)
     repository, state = ledger.repository, ledger.state
     task = state.task(task.id)
@@ -37,10 +43,14 @@ def start(ledger: Ledger, task: Task, here: bool = False, worktree: Path | None 
     is_first_start = task.branch is None
     branch = _branch_for(ledger, task, here)
     bind_branch(state, state.task(task.id), branch)
+    if not is_checked and not here and not worktree and repository.branch != branch:
+        check_may_leave(ledger)
     if task.parent and state.task(task.parent).branch is None:
         _give_branch(ledger, state.task(task.parent))
     adopted = None
     if here and not is_checked_out(ledger, task):
+        if not is_checked:
+            _check_adoption(ledger, task)
         head = repository.commit("HEAD")
         if adopted := change_between(repository, branch_base(ledger, task, head), repository.tree(head)):
             pin(repository, f"task/{task.id}", adopted)
@@ -73,9 +83,18 @@ def _check_startable(ledger: Ledger, task: Task) -> None:
         raise claimed(task)
 
 
+def _check_adoption(ledger: Ledger, task: Task) -> None:
+    from gitflow_agent.tasks.ancestry import check_adoptable
+
+    repository = ledger.repository
+    check_nothing_under_way(repository)
+    check_adoptable(ledger, task, repository.branch, repository.commit("HEAD"))
+
+
 def _branch_for(ledger: Ledger, task: Task, here: bool) -> str:
     repository = ledger.repository
     if here and not repository.branch:
+        check_nothing_under_way(repository)
         raise Refusal("no_branch", "HEAD is on no branch", "run `git switch -c NAME`, or leave out `--here`")
     if here or is_checked_out(ledger, task):
         return repository.branch

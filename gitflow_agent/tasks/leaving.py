@@ -1,0 +1,57 @@
+"""Whether a work tree can go to another task's branch with nothing left behind, and nothing taken along unasked."""
+
+from __future__ import annotations
+
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.git.worktrees import operation_under_way
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.text import some
+from gitflow_agent.tasks import strays
+from gitflow_agent.tasks.lookup import current_task
+
+_ELSEWHERE = "`git automaton start TASK --worktree` leaves this work tree as it is"
+
+
+def check_may_leave(ledger: Ledger) -> None:
+    """Uncommitted work that is no task's may come along."""
+    repository = ledger.repository
+    check_nothing_under_way(repository)
+    if not repository.branch:
+        _check_no_commit_is_left(repository)
+    task = current_task(ledger)
+    if task is None or task.closed:
+        return
+    # Our settings and templates serve every task.
+    if paths := [path for path in strays.own_uncommitted(repository, task.id) if not path.startswith(".automaton/")]:
+        message = f"{task.id} has uncommitted work here, which would go to the other task: {some(paths)}"
+        hint = f"commit it, or run `{_stash_command(repository)}`; then try again. {_ELSEWHERE}"
+        raise Refusal("uncommitted", message, hint)
+
+
+def check_nothing_under_way(repository: Repository) -> None:
+    if operation := operation_under_way(repository):
+        way_out = "git bisect reset" if operation == "bisect" else f"git {operation} --abort"
+        hint = f"finish it, or run `{way_out}`; then try again. {_ELSEWHERE}"
+        raise Refusal("in_progress", f"this work tree is in the middle of `git {operation}`", hint)
+
+
+def _check_no_commit_is_left(repository: Repository) -> None:
+    from gitflow_agent.git.branches import on_no_ref
+
+    if commits := on_no_ref(repository):
+        message = f"HEAD is detached, with commits that no branch has and that would be left behind: {some(commits)}"
+        hint = (
+            f"run `git switch -c work-{commits[0]}` to keep them, then try again."
+            " To make them the task's, start it with `git automaton start TASK --here`"
+        )
+        raise Refusal("detached_commits", message, hint)
+
+
+def _stash_command(repository: Repository) -> str:
+    """Stashing a harness's settings would switch its guard off."""
+    import shlex
+
+    installed = [path for path, mark in strays.excused(repository, strays.OURS).items() if mark == "any"]
+    spared = [f":(top,exclude){path}" for path in installed]
+    return shlex.join(["git", "stash", "-u", *(["--", ":/", *spared] if spared else [])])
