@@ -1,4 +1,4 @@
-"""`doctor` on the keys and the policy."""
+"""`doctor` on the ledger, the trunk, the keys and the policy."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from gitflow_agent.rules.policy import APPROVER, WORKER
 from gitflow_agent.system.processes import run_bounded
 from gitflow_agent.system.settings import load_settings
 from gitflow_agent.tasks.sharing import unpublished
+from gitflow_agent.tasks.trunk import ask_remote, remote_problem, trunk_problem
 
 
 def examine(ledger: Ledger) -> list[Diagnosis]:
@@ -26,12 +27,31 @@ def examine(ledger: Ledger) -> list[Diagnosis]:
     if not policy.checks:
         remedy = "add the test command to `checks` with `git automaton policy edit`"
         found.append(Diagnosis("checks", "note", "the policy has no checks, so no tests are run", remedy))
-    for layer, examination in (("approver key", _examine_key), ("settings", _examine_settings)):
+    examinations = {"trunk": _examine_trunk, "approver key": _examine_key, "settings": _examine_settings}
+    for layer, examination in examinations.items():
         try:
             found.append(examination(ledger))
         except Refusal as refusal:
             found.append(Diagnosis(layer, "failed", refusal.message, refusal.hint))
     return found
+
+
+def _examine_trunk(ledger: Ledger) -> Diagnosis:
+    trunk, remote = ledger.policy.trunk, ledger.remote
+    if problem := trunk_problem(ledger):
+        raise problem
+    if remote:
+        theirs = ask_remote(ledger, remote)
+        if theirs is None:
+            remedy = f"run this again once `git fetch {remote}` works"
+            return Diagnosis("trunk", "note", f"{remote} does not answer, so a rename there would be missed", remedy)
+        if problem := remote_problem(ledger, remote, theirs):
+            raise problem
+        if theirs.default not in ("", trunk):
+            message = f"the gate guards {trunk}, and not {theirs.default}, which is the default branch of {remote}"
+            remedy = "if that is the trunk now, an admin sets `trunk` with `git automaton policy edit`"
+            return Diagnosis("trunk", "note", message, remedy)
+    return Diagnosis("trunk", "ok", f"the gate guards {trunk}")
 
 
 def _examine_settings(ledger: Ledger) -> Diagnosis:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gitflow_agent.git.branch_names import HEADS
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.merging import check_continues
 from gitflow_agent.ledger.replay import Replay
@@ -13,6 +14,7 @@ from gitflow_agent.ledger.sync import LAYOUTS
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.tasks.gate import Gate
 from gitflow_agent.tasks.sharing import try_exchange
+from gitflow_agent.tasks.trunk import check_push, check_received
 
 _LEDGER_REFS = [layout.ledger for layout in reversed(LAYOUTS)]
 """The branch comes first: once a team has moved there, the other ref is left behind."""
@@ -30,6 +32,7 @@ def pre_push(ledger: Ledger, remote: str, lines: str, tell: Callable[[str], None
     if remote == ledger.remote and not any(ref in updates for ref in _LEDGER_REFS):
         for notice in try_exchange(ledger):
             tell(notice)
+    check_push(ledger, remote, _branches(updates))
     repository, trunk = ledger.repository, ledger.policy.trunk
     if update := updates.get(f"refs/heads/{trunk}"):
         old, new = update
@@ -65,8 +68,14 @@ def pre_receive(repository: Repository, lines: str) -> None:
                     replay.move_to(tip, root)
         if tip is None and any(ref.startswith("refs/heads/") for ref in updates):
             raise Refusal("no_ledger", "this server has no ledger yet", "run `git automaton sync`, then push again")
+        if tip:
+            check_received(ledger, _branches(updates))
         if tip and (update := updates.get(f"refs/heads/{ledger.policy.trunk}")):
             Gate(ledger).judge_update(*update).require()
+
+
+def _branches(updates: dict[str, Update]) -> list[str]:
+    return [ref.removeprefix(HEADS) for ref in updates if ref.startswith(HEADS)]
 
 
 def _update(old: str, new: str) -> Update:
