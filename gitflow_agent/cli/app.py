@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.ledger.overruling import overruled_by
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import visible
-from gitflow_agent.system.environment import at_terminal
+from gitflow_agent.system.environment import agent_marker, at_terminal
 from gitflow_agent.tasks.lookup import resolve_task
 
 if TYPE_CHECKING:
@@ -83,6 +84,13 @@ class App:
         if not yes and not click.confirm(visible(question), err=True):
             raise Refusal("declined", "nothing was changed", "run the command again when you are ready")
 
+    def overrules(self, message: str) -> bool:
+        """Whether a person lets into the ledger what looks like a credential."""
+        if agent_marker() or not at_terminal():
+            return False
+        self.say(message)
+        return click.confirm("Record it all the same?", err=True)
+
     def progress(self, done: int, total: int) -> None:
         if at_terminal():
             from gitflow_agent.views.progress import progress_bar
@@ -109,7 +117,9 @@ def command(name: str, group: click.Group | None = None, **settings: Any) -> Cal
     def decorate(function: Callback) -> click.Command:
         @wraps(function)
         def invoke(**arguments: Any) -> int | None:
-            return function(click.get_current_context().obj, **arguments)
+            app: App = click.get_current_context().obj
+            with overruled_by(None if arguments.get("yes") else app.overrules):
+                return function(app, **arguments)
 
         made = (group.command if group else click.command)(name, **settings)(invoke)
         made.params.append(click.Option(["--json"], is_flag=True, expose_value=False, help="Print one JSON value."))

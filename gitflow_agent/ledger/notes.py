@@ -1,8 +1,9 @@
-"""Notes on code commits, for `git log --notes=automaton`. Derived from the ledger, and never read back."""
+"""Notes on code commits, for `git log --notes=automaton`. Derived from the ledger, never read back, and pushed."""
 
 from __future__ import annotations
 
 from gitflow_agent.git.repository import OWN_IDENTITY, Repository
+from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.rules.text import one_line
 
 NOTES_REF = "refs/notes/automaton"
@@ -10,7 +11,8 @@ NOTES_REF = "refs/notes/automaton"
 
 def add_note(repository: Repository, commit: str, lines: dict[str, object]) -> None:
     """Adds to any note that is there. Empty values are left out. A failure loses nothing that the ledger lacks."""
-    text = "".join(f"{name}: {one_line(str(value))}\n" for name, value in lines.items() if value)
+    screen = Screen(repository)
+    text = "".join(f"{name}: {one_line(screen.masked(str(value)))}\n" for name, value in lines.items() if value)
     if text not in (repository.ask("notes", f"--ref={NOTES_REF}", "show", commit) or "") + "\n":
         arguments = ("notes", f"--ref={NOTES_REF}", "append", "--file=-", commit)
         repository.attempt(*arguments, input=text.encode(), env=OWN_IDENTITY, shielded=True)

@@ -30,6 +30,8 @@ class Draft(NamedTuple):
     """By default the clone's worker key."""
     document: tuple[str, bytes] | None = None
     """A path in the view, and its content."""
+    place: str = ""
+    """Where its text came from, for a refusal to name."""
 
 
 def accepted_ref(remote: str) -> str:
@@ -132,7 +134,8 @@ class Ledger:
         return self.append_all([Draft(kind, fields, signer, document)])[0]
 
     def append_all(self, drafts: Sequence[Draft]) -> list[str]:
-        """All of them or none."""
+        """All of them or none. They are screened before the lock is taken, since a person may be asked."""
+        drafts = self.screened(drafts)
         signers = [draft.signer or self.worker for draft in drafts]
 
         def write(writer: Writer) -> list[str]:
@@ -146,6 +149,12 @@ class Ledger:
         ids = self.transact(write) if drafts else []
         pack_if_due(self, self.index.length() - len(ids))
         return ids
+
+    def screened(self, drafts: Sequence[Draft]) -> Sequence[Draft]:
+        """The drafts as they may be signed. Refuses those that hold a credential."""
+        from gitflow_agent.ledger.screening import Screen
+
+        return Screen(self.repository).passed(drafts, self.state)
 
     def transact(self, action: Callable[[Writer], Result]) -> Result:
         """Runs `action` under the lock, and again on fresh state if the ref turns out to have moved."""

@@ -19,11 +19,13 @@ from gitflow_agent.system.files import read_if_present
 SO_FAR = "usage.json"
 """In a call's folder: what the agent has reported while it ran."""
 REFUSED = ("rate_limited", "unauthorised")
+_MODELS_NAMED = 40
+"""A `spend` event has room for 50 entries."""
 
 
 def charges(result: Result, assumed_usd: float | None) -> list[dict[str, Any]]:
     """For a `spend` event. `assumed_usd` is charged for an unknown cost; None means that nothing is billed."""
-    usage = result.usage[:40]
+    usage = result.usage
     entries: list[dict[str, Any]] = [
         {
             "model": for_ledger(each.model),
@@ -32,6 +34,8 @@ def charges(result: Result, assumed_usd: float | None) -> list[dict[str, Any]]:
         }
         for each in usage
     ]
+    if len(entries) > _MODELS_NAMED:
+        entries[_MODELS_NAMED:] = [_as_one(entries[_MODELS_NAMED:])]
     if assumed_usd is None or (not usage and result.outcome in (*REFUSED, "out_of_budget")):
         return entries
     unpriced = [each for each in usage if each.cost_usd is None]
@@ -42,6 +46,11 @@ def charges(result: Result, assumed_usd: float | None) -> list[dict[str, Any]]:
     return entries + [{"model": model, "cost_usd": round(missing, PRECISION), "tokens": 0, "assumed": True}] * (
         missing > 0
     )
+
+
+def _as_one(entries: list[dict[str, Any]]) -> dict[str, Any]:
+    totals = {name: min(sum(entry[name] for entry in entries), NUMBER_LIMIT) for name in ("cost_usd", "tokens")}
+    return {"model": "other models", **totals}
 
 
 def settle(ledger: Ledger, workspace: Workspace, usage: list[dict[str, Any]]) -> None:

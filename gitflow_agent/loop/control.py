@@ -8,7 +8,9 @@ from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.loop_rules import Loop, require_loop
 from gitflow_agent.rules.state import Task
-from gitflow_agent.rules.text import one_line, shorten
+from gitflow_agent.rules.text import one_line
+
+_LINE_LENGTH = 600
 
 
 class Halt(NamedTuple):
@@ -18,7 +20,9 @@ class Halt(NamedTuple):
 
 
 def for_ledger(text: str) -> str:
-    return shorten(one_line(" ".join(text.split())), 600)
+    """Cut between words: the ledger masks a credential, but would not recognise the first half of one."""
+    line = one_line(" ".join(text.split()))
+    return line if len(line) <= _LINE_LENGTH else line[:_LINE_LENGTH].rpartition(" ")[0] + "…"
 
 
 def park(ledger: Ledger, task: Task, halt: Halt) -> Task:

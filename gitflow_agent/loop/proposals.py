@@ -8,6 +8,7 @@ from threading import Event
 from gitflow_agent.agents import prompts
 from gitflow_agent.agents.memory import Memory
 from gitflow_agent.git import history
+from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import briefing, judging, preflight
 from gitflow_agent.loop.calls import Job, Stopped
@@ -31,7 +32,8 @@ _TITLE_LENGTH = 72
 
 
 def propose(ledger: Ledger, loop: Loop, title: str, text: str, key: str | None = None) -> Task:
-    title = shorten(" ".join(title.split()), _TITLE_LENGTH)
+    # Masked first: neither a shortened title nor the id made from it would be recognised for a credential.
+    title = shorten(Screen(ledger.repository).masked(" ".join(title.split())), _TITLE_LENGTH)
     fields = {"task": new_task_id(title), "title": title, "text": text, "workflow": loop["workflow"], "key": key}
     ledger.append("propose", {"loop": loop["name"], **fields})
     return ledger.state.task(str(fields["task"]))
@@ -50,7 +52,8 @@ def _from_audit(run: Run, ledger: Ledger, loop: Loop, stop: Event) -> bool:
     findings = [each for each in audit(ledger) if each.kind != "unpublished" and each.place not in loop["tasks"]]
     if updated := ledger.repository.config.get(UPDATED):
         findings = [each for each in findings if not _came_with_update(ledger, each, updated)]
-    by_key = {shorten(f"{each.kind} {each.place}", 500): each for each in findings}
+    screen = Screen(ledger.repository)
+    by_key = {shorten(screen.masked(f"{each.kind} {each.place}"), 500): each for each in findings}
     _drop_obsolete(run, ledger, loop, set(by_key))
     for key, finding in by_key.items():
         if not ledger.state.record(finding_key(loop["name"], key)):
@@ -131,12 +134,13 @@ def _explore(job: Job, loop: Loop) -> Verdict:
     result = judging.consult(job, "orchestrate", None, values, job.run.known["explore prompt"])
     if result.outcome != "finished":
         return Verdict(FAILURE, "the agent failed", briefing.Feedback(result.detail))
-    if result.question:
-        asked = Halt(HUMAN, f"the orchestrator asks: {result.question} Answer it in the words of --explore")
+    screen = Screen(job.ledger.repository)
+    if question := screen.masked(result.question or ""):
+        asked = Halt(HUMAN, f"the orchestrator asks: {question} Answer it in the words of --explore")
         return Verdict(
-            ASKED, "the orchestrator has a question", brake=Brake(asked, "run"), decision=f"Asked: {result.question}"
+            ASKED, "the orchestrator has a question", brake=Brake(asked, "run"), decision=f"Asked: {question}"
         )
-    if not (answer := (result.next_hint or "").strip()):
+    if not (answer := screen.masked(result.next_hint or "").strip()):
         return Verdict(FAILURE, "the orchestrator neither proposed a task nor said `Nothing:`")
     title, _, spec = answer.partition("\n")
     title = title.strip("#*` \t").removeprefix("Title:").strip()

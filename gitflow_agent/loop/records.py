@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from gitflow_agent.ledger.notes import add_note
+from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Draft, Ledger
 from gitflow_agent.loop.briefing import Feedback
 from gitflow_agent.loop.calls import Job
@@ -93,7 +94,8 @@ def record_tick(run: Run, ledger: Ledger, workspace: Workspace, verdict: Verdict
     drafts = [Draft("tick", fields | {"decision": verdict.decision and for_ledger(verdict.decision)})] * counts
     if task and task.phase not in ENDED:
         if verdict.question:
-            drafts.append(Draft("ask", {"task": task.id, "text": verdict.question}))
+            question = Screen(ledger.repository).masked(verdict.question)
+            drafts.append(Draft("ask", {"task": task.id, "text": question}))
         if brake and brake.reach == "task" and not task.parked:
             drafts.append(
                 Draft("park", {"task": task.id, "reason": brake.halt.reason, "text": for_ledger(brake.halt.text)})

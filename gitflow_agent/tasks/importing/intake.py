@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from typing import Any, NamedTuple
 
+from gitflow_agent.ledger.overruling import overruled_by
 from gitflow_agent.ledger.store import Draft, Ledger
 from gitflow_agent.rules import task_rules
 from gitflow_agent.rules.errors import Refusal
@@ -30,11 +31,14 @@ def take_in(ledger: Ledger, plan: Plan, origin: str, workflow: str | None = None
     """What cannot be carried over is added to `plan.left_out`."""
     drafter = _Drafter(ledger, plan, origin, workflow)
     made = drafter.creations()
+    drafts = [Draft("create", fields, place=item.place) for item, fields in made.items()]
     if dry_run:
         _rehearse(ledger, made)
+        with overruled_by(None):
+            ledger.screened(drafts)
     else:
         try:
-            ledger.append_all([Draft("create", fields) for fields in made.values()])
+            ledger.append_all(drafts)
         except Refusal:
             _rehearse(ledger, made)
             raise

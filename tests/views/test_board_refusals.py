@@ -1,0 +1,23 @@
+"""What the board does with a reply that the ledger will not take."""
+
+from tests.credentials import github_token, has_leaked
+from tests.views.test_board import board  # noqa: F401
+
+
+def test_a_reply_with_a_credential_is_refused_and_kept_for_mending(repo, board):  # noqa: F811
+    task, token = repo.new(), github_token()
+    repo.auto("ask", task, "Which token?", code=None)
+    terminal = board()
+    terminal.shows("w answer")
+    terminal.press("w")
+    terminal.shows("Your answer")
+    terminal.type(f"The one in the vault {token}")
+    terminal.press("Enter")
+    terminal.shows("Not done", "holds a GitHub token")
+    terminal.press("Escape")
+    terminal.shows("w answer", gone=["answer…", "Not done"])
+    terminal.press("w")
+    terminal.shows(f"The one in the vault {token}")
+    terminal.press(*["BSpace"] * len(token), "Enter")
+    terminal.shows("[Inbox 0]")
+    assert repo.json("show", task)["feedback"][-1]["text"] == "The one in the vault" and not has_leaked(repo, token)
