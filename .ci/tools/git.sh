@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The newest git, for reftable, SHA-256 and config-based hooks; and OpenSSH, for keys and for syncing over SSH.
+# The newest git, for reftable, SHA-256 and config-based hooks; OpenSSH, for keys and for syncing over SSH; and LFS.
 source "$(dirname "$0")/../common.sh"
-debian openssh-client openssh-server
+debian openssh-client openssh-server git-lfs
 conda_forge git 'git>=2.54'

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import subprocess
 
 from gitflow_agent.git.repository import DURABLE, Repository
@@ -26,6 +27,12 @@ class Rejected(Refusal):
         super().__init__("push_refused", f"{remote} refused {', '.join(refs[:5])}: {shorten(detail, 600)}", hint)
 
 
+class RefusedByHook(Refusal):
+    def __init__(self, remote: str, branch: str, words: str) -> None:
+        hint = f"mend what the hook names, then run `{_push_command(remote, branch)}`"
+        super().__init__("hook_refused", f"the pre-push hook refused: {words[-2000:] or 'it gave no reason'}", hint)
+
+
 class Transport:
     def __init__(self, repository: Repository, remote: str, seconds: float) -> None:
         self._repository = repository
@@ -41,12 +48,31 @@ class Transport:
             raise Unreachable(self._remote, said)
 
     def push(self, refspecs: list[str]) -> None:
-        """Never with force. The user's pre-push hooks are about code, and ours would call us again."""
-        options = ["--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--no-signed"]
+        """For our own refs. The user's pre-push hooks are about code, and ours would call us again."""
+        code, output, said = self._push("--no-verify", refspecs)
+        self._check_pushed(code, output, said)
+
+    def push_branch(self, branch: str) -> None:
+        """Code, and so through the pre-push hooks: LFS uploads there, and scanners refuse there."""
+        try:
+            code, output, said = self._push("--verify", [f"refs/heads/{branch}:refs/heads/{branch}"])
+            # Git reports on no ref once a hook has refused. Where it cannot reach the remote, it dies with 128.
+            if code == 1 and not _rejections(output):
+                raise RefusedByHook(self._remote, branch, f"{output.strip()}\n{said}".strip())
+            if code:
+                self._check_pushed(code, output, said)
+        except (Rejected, Unreachable) as refusal:
+            hint = f"nothing here is lost; mend that, then run `{_push_command(self._remote, branch)}`"
+            raise Refusal(refusal.code, refusal.message, hint) from None
+
+    def _push(self, hooks_option: str, refspecs: list[str]) -> tuple[int, str, str]:
+        """Never with force."""
+        options = ["--porcelain", hooks_option, "--no-follow-tags", "--recurse-submodules=no", "--no-signed"]
         not_mirror = ("-c", f"remote.{self._remote}.mirror=false")
-        code, output, said = self._git(*not_mirror, "push", *options, "--", self._remote, *refspecs)
-        failed = [line.split("\t") for line in output.splitlines() if line.startswith("!\t")]
-        if failed:
+        return self._git(*not_mirror, "push", *options, "--", self._remote, *refspecs)
+
+    def _check_pushed(self, code: int, output: str, said: str) -> None:
+        if failed := _rejections(output):
             from_remote = [line.strip() for line in said.splitlines() if line.startswith("remote:")]
             refs = [fields[1].partition(":")[2] for fields in failed]
             raise Rejected(self._remote, refs, " ".join([failed[0][-1], *from_remote]))
@@ -71,3 +97,13 @@ class Transport:
                 end_process_tree(process)
                 raise Unreachable(self._remote, "it did not answer in time") from None
         return process.returncode, os.fsdecode(output), os.fsdecode(said).strip()
+
+
+def _rejections(output: str) -> list[list[str]]:
+    """The flag, the refspec and the reason of each. A hook's output may stand among these lines."""
+    rows = [line.split("\t") for line in output.splitlines() if line.startswith("!\t")]
+    return [row for row in rows if len(row) == 3]
+
+
+def _push_command(remote: str, branch: str) -> str:
+    return shlex.join(["git", "push", remote, branch])

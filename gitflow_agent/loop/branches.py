@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from filelock import FileLock
+
+from gitflow_agent.git import worktrees
+from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.transport import Transport
+from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.loop import workspaces
 from gitflow_agent.loop.run import Run
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.tasks import drift
 from gitflow_agent.tasks.changes import branch_head, has_trees, target_tips
+from gitflow_agent.tasks.sharing import try_exchange
+from gitflow_agent.tasks.starting import default_work_tree
 
 _SECONDS = 120
 
@@ -16,7 +24,7 @@ _SECONDS = 120
 def publish(run: Run, ledger: Ledger, task: Task) -> bool:
     """Whether another machine could go on with the task. Pushes its branch, where the user has asked for that."""
     repository, head = ledger.repository, branch_head(ledger, task)
-    if ledger.remote is None or head is None:
+    if ledger.remote is None or task.branch is None or head is None:
         return True
     elsewhere = [*target_tips(ledger, task), repository.resolve(f"refs/remotes/{ledger.remote}/{task.branch}")]
     if any(repository.is_ancestor(head, tip) for tip in elsewhere if tip):
@@ -24,11 +32,32 @@ def publish(run: Run, ledger: Ledger, task: Task) -> bool:
     if not run.settings["push"]:
         return False
     try:
-        Transport(repository, ledger.remote, _SECONDS).push([f"refs/heads/{task.branch}:refs/heads/{task.branch}"])
+        _push(run, ledger, ledger.remote, task.branch)
     except Refusal as refusal:
-        run.notice(f"{task.branch} is not pushed: {refusal.message}", task.id)
+        # A scanner may quote what it has found.
+        cause = Screen(repository).masked(refusal.message)
+        run.notice(f"{task.branch} is not pushed: {cause}\n{refusal.hint}", task.id)
         return False
     return True
+
+
+def _push(run: Run, ledger: Ledger, remote: str, branch: str) -> None:
+    # Our own hook syncs too, but what it had to tell would reach nobody.
+    with run.syncing:
+        for notice in try_exchange(ledger):
+            run.notice(notice)
+    seconds = _SECONDS if run.stop.is_set() else _SECONDS + run.limits.check_minutes * 60
+    # Hooks are not written to run twice at once in one checkout.
+    with FileLock(run.repository.private_dir / "loop" / "pushing"):
+        Transport(_users_checkout(run), remote, seconds).push_branch(branch)
+
+
+def _users_checkout(run: Run) -> Repository:
+    """Git finds hooks such as husky's in the work tree that it runs in, so that must be none that agents write to."""
+    folder = run.repository.root
+    if folder.name.startswith(workspaces.PREFIX) and default_work_tree(run.repository, folder.name).resolve() == folder:
+        folder = next(iter(worktrees.checkouts(run.repository)))
+    return Repository.discover(folder)
 
 
 def catch_up(ledger: Ledger, task: Task, is_checked_out: bool) -> None:
