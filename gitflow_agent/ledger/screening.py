@@ -127,8 +127,9 @@ def _work_trees(repository: Repository) -> list[Path]:
 def _texts(draft: Draft) -> Iterator[tuple[str, str]]:
     """Each with the name of its place. Ids come last, since it is the title that must be retyped."""
     for name in sorted(draft.fields, key=_MADE_FROM_OTHERS.__contains__):
-        for text in _strings(draft.fields[name]):
-            yield f"`{name}`", text
+        if value := draft.fields[name]:
+            for text in _strings(value):
+                yield f"`{name}`", text
     if draft.document:
         path, content = draft.document
         yield path.rpartition("/")[2], content.decode(errors="replace")

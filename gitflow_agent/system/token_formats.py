@@ -65,7 +65,8 @@ _PRIVATE_KEY = (
     r"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{60,})(?:[\s\\\"',>#|-]{1,40}+[A-Za-z0-9+/=]{16,})*+"
 )
 _WEB_TOKEN = r"eyJ(?:(?<![\w-]eyJ)|(?<=\\[nrt]eyJ))[\w-]{10,}+\.(eyJ[\w-]{10,}+)\.[\w-]{20,}"
-_RECOVERY_CODE = r"(?<![A-Z0-9-])[A-Z2-7]{4}(?:-[A-Z2-7]{4}){7}(?![\w-])"
+# It looks back from the first hyphen, since a pattern that begins with a fixed character is many times as quick.
+_RECOVERY_CODE = r"-(?<=(?<![A-Z0-9-])([A-Z2-7]{4})-)[A-Z2-7]{4}(?:-[A-Z2-7]{4}){6}(?![\w-])"
 _URL_PASSWORD = r"://[^\s:/@]{0,200}+:([^\s/@]{1,500}+)@"
 _MADE_UP = (
     *("example", "sample", "placeholder", "redacted", "changeme", "dummy", "your-", "your_"),
@@ -88,7 +89,7 @@ def recognisable_credentials(text: str) -> Iterator[Credential]:
     if text.count("-") >= 7:
         for match in re.finditer(_RECOVERY_CODE, text):
             if len(set(match[0])) > _DISTINCT_CHARACTERS:
-                yield Credential(match.start(), match[0], "a recovery code")
+                yield Credential(match.start(1), match[1] + match[0], "a recovery code")
     for password in url_passwords(text):
         if len(password.value) >= _RANDOM_PASSWORD_LENGTH and looks_random(password.value):
             yield password
