@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from threading import Event
 
+from gitflow_agent.git.outside_files import named_by_config
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
 from gitflow_agent.system.credentials import is_secret_name, without_secrets
@@ -16,6 +18,8 @@ from gitflow_agent.system.sandbox import SandboxRunner
 from gitflow_agent.system.settings import Settings
 from gitflow_agent.tasks.checks import CheckRunner
 
+_ENVIRONMENTS = (".venv", "venv", "env")
+"""Detected checks borrow them from the main work tree."""
 _TOKENS = re.compile(
     rb"(?:(?<=https://)|(?<=http://))[^/@\s]+@|^[ \t]*(?:extraheader|\w*token|password)\b.*", re.I | re.M
 )
@@ -27,6 +31,7 @@ def confined_runner(
     *,
     sandboxed: bool = True,
     network: bool = True,
+    is_persons_command: bool = True,
     stop: Event | None = None,
     env: Mapping[str, str] | None = None,
     secrets: Sequence[Path] | None = None,
@@ -43,13 +48,19 @@ def confined_runner(
     private_keys = [key.removesuffix(".pub") for key in keys if key.startswith(("/", "~/"))]
     found = secret_files(repository) if secrets is None else secrets
     others = [path for path in found if not path.is_relative_to(repository.root)]
+    folders = list(checkouts(repository))
+    environments = [folder / name for folder in folders[:1] for name in _ENVIRONMENTS]
     return SandboxRunner(
         env=variables,
         cache=repository.private_dir / "sandbox-cache",
         hidden=(repository.private_dir, *others, *_paths([*private_keys, *settings["sandbox.hide"]])),
-        read_only=(repository.common_dir, *checkouts(repository)),
+        read_only=(repository.common_dir, *folders),
         writable=_paths(settings["sandbox.writable"]),
         stand_ins=tuple(_configs_without_tokens(repository)),
+        checkout=folders[0],
+        tools=(Path(sys.prefix), Path(sys.base_prefix), *environments, *_paths(settings["sandbox.readable"])),
+        settings_text=named_by_config(repository),
+        is_persons_command=is_persons_command,
         network=network and settings["sandbox.network"],
         stop=stop,
     )

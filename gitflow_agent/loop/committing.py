@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 import sys
 from contextlib import suppress
@@ -12,6 +13,7 @@ from threading import Event
 
 import gitflow_agent
 from gitflow_agent.git.repository import DURABLE, Repository
+from gitflow_agent.git.scratch_git_dir import scratch_git_dir
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.guard.derive import renew_permit
 from gitflow_agent.loop.run import Run
@@ -21,7 +23,7 @@ from gitflow_agent.loop.workspaces import Workspace
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line
-from gitflow_agent.system.files import write_atomically
+from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.system.processes import Finished, run_bounded
 from gitflow_agent.system.sandbox import SandboxRunner, require_sandbox
 from gitflow_agent.system.templates import fill
@@ -29,6 +31,7 @@ from gitflow_agent.tasks.checks import CheckRunner
 
 _SECONDS_WHEN_STOPPING = 10
 _SIGNING_SECONDS = 20
+_SCRIPT_BYTES = 65536
 _MESSAGE_FILE = "automaton-message"
 _COMMIT = ("git", *DURABLE, "-c", "maintenance.auto=false", "commit", "--quiet", "--no-gpg-sign")
 # Hooks stash, and so need the git directory. These parts of it name programs, or are somebody else's.
@@ -83,15 +86,51 @@ def signed_copy(repository: Repository) -> str:
 def _commit(run: Run, repository: Repository, message: str) -> Finished:
     is_stopping = run.stop.is_set()
     seconds = _SECONDS_WHEN_STOPPING if is_stopping else run.limits.check_minutes * 60
-    file, redirection = repository.git_dir / _MESSAGE_FILE, repository.common_dir / "commondir"
+    file = repository.git_dir / _MESSAGE_FILE
     write_atomically(file, message.encode(errors="replace"))
     words = [*_COMMIT, "--cleanup=whitespace", "--file", file.as_posix()]
-    command = list2cmdline(words) if sys.platform == "win32" else f"exec {shlex.join(words)}"
+    runner = _runner(run, repository, None if is_stopping else run.stop)
+    if not isinstance(runner, SandboxRunner):
+        command = list2cmdline(words) if sys.platform == "win32" else f"exec {shlex.join(words)}"
+        return runner(command, repository.root, seconds)
+    commit_there = _commit_on_copy if require_sandbox() == "bubblewrap" else _commit_in_place
+    return commit_there(_for_hooks(runner, repository), repository, shlex.join(words), seconds)
+
+
+def _commit_on_copy(runner: SandboxRunner, repository: Repository, command: str, seconds: float) -> Finished:
+    """Whatever a hook does to refs and objects, only the new objects and this branch's new commit come out."""
+    with scratch_git_dir(repository) as scratch:
+        runner = replace(
+            runner,
+            read_only=(*runner.read_only, *scratch.read_only),
+            writable=(*runner.writable, *scratch.writable),
+            scratch_copies=scratch.copies,
+            stand_ins=(*runner.stand_ins, *scratch.stand_ins),
+        )
+        done = runner(f"{command} && {scratch.noting_head}", repository.root, seconds)
+        scratch.take_objects()
+        if done.code == 0:
+            scratch.take_commit()
+        return done
+
+
+def _commit_in_place(runner: SandboxRunner, repository: Repository, command: str, seconds: float) -> Finished:
+    """For `sandbox-exec`, which cannot show one folder in the place of another."""
+    common = repository.common_dir
+    branch_folder = (common / "refs/heads" / repository.branch).parent
+    # Gone once git has packed the refs, and not there at all with reftable.
+    with suppress(OSError):
+        branch_folder.mkdir(parents=True, exist_ok=True)
+    runner = replace(
+        runner,
+        read_only=(*runner.read_only, *(common / name for name in (*_KEPT, *_OTHERS_REFS, *_KEPT_OF_OURS))),
+        writable=(*runner.writable, common, branch_folder),
+    )
     try:
-        return _runner(run, repository, None if is_stopping else run.stop)(command, repository.root, seconds)
+        return runner(f"exec {command}", repository.root, seconds)
     finally:
         # Git never makes this file here. It would lead git to another config.
-        redirection.unlink(missing_ok=True)
+        (common / "commondir").unlink(missing_ok=True)
 
 
 def _runner(run: Run, repository: Repository, stop: Event | None) -> CheckRunner:
@@ -99,21 +138,22 @@ def _runner(run: Run, repository: Repository, stop: Event | None) -> CheckRunner
     sandboxed = False
     with suppress(Refusal):
         sandboxed = run.sandboxed and bool(require_sandbox())
-    runner = run.runner(repository, stop, sandboxed)
-    if not isinstance(runner, SandboxRunner):
-        return runner
-    common, own, private = repository.common_dir, repository.git_dir, repository.private_dir
-    kept = [
-        *(common / name for name in (*_KEPT, *_OTHERS_REFS, *_KEPT_OF_OURS)),
-        *(own / name for name in ("commondir", "gitdir", "config.worktree")),
-    ]
-    branch_folder = (common / "refs/heads" / repository.branch).parent
-    # Gone once git has packed the refs, and not there at all with reftable.
-    with suppress(OSError):
-        branch_folder.mkdir(parents=True, exist_ok=True)
+    return run.runner(repository, stop, sandboxed)
+
+
+def _for_hooks(runner: SandboxRunner, repository: Repository) -> SandboxRunner:
+    """Ours read the ledger's index, and the user's need the programs that they name."""
+    own, private = repository.git_dir, repository.private_dir
+    # If it were missing, a hook could make it, and name a program in it.
+    (own / "config.worktree").touch()
+    kept = [own / name for name in ("commondir", "gitdir", "config.worktree")]
+    hooks = [path for name in ("hooks", "automaton-hooks") for path in (repository.common_dir / name).glob("*")]
+    scripts = [os.fsdecode(read_if_present(path, _SCRIPT_BYTES) or b"") for path in hooks if path.is_file()]
     return replace(
         runner,
         hidden=(*(path for path in runner.hidden if path != private), *(private / name for name in _PRIVATE)),
         read_only=(*runner.read_only, *kept, Path(sys.prefix), Path(gitflow_agent.__file__).parent),
-        writable=(*runner.writable, common, own, branch_folder),
+        writable=(*runner.writable, own),
+        tools=(*runner.tools, *hooks),
+        settings_text="\n".join([runner.settings_text, *scripts]),
     )

@@ -1,4 +1,4 @@
-"""Running code that an agent wrote: it can write only to its own folder, and sees no keys."""
+"""Running code that an agent wrote: it can write only to its own folder, and sees no keys and no other projects."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from threading import Event
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.system.credentials import secret_places
 from gitflow_agent.system.processes import Finished, run_bounded
+from gitflow_agent.system.toolchains import is_within, links_on_the_way, needed_places, personal_places, private_caches
 
 _SEATBELT = "/usr/bin/sandbox-exec"
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--new-session", "--die-with-parent")
@@ -24,6 +25,8 @@ _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 # These hold the sockets of key agents, terminals, Docker and the session bus, and a read-only mount stops no socket.
 _EMPTIED = ("/tmp", "/var/tmp", "/run")
 _KEPT_IN_RUN = ("systemd/resolve", "resolvconf", "NetworkManager", "current-system", "postgresql", "mysqld")
+_RESOLVER = Path("/etc/resolv.conf")
+"""Under WSL, a link into /mnt."""
 _CACHE_VARIABLES = (
     *("CCACHE_DIR", "COMPOSER_CACHE_DIR", "GOCACHE", "GOLANGCI_LINT_CACHE", "GRADLE_USER_HOME", "npm_config_cache"),
     *("PIP_CACHE_DIR", "PRE_COMMIT_HOME", "UV_CACHE_DIR", "ZIG_GLOBAL_CACHE_DIR"),
@@ -36,13 +39,23 @@ class SandboxRunner:
 
     env: Mapping[str, str]
     cache: Path
-    """For build tools, where the home folder is read-only. Nothing outside the sandbox may run what is in it."""
+    """For build tools, where their own caches are read-only. Nothing outside the sandbox may run what is in it."""
     hidden: tuple[Path, ...] = ()
     """Besides the usual places of secrets."""
     read_only: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
     stand_ins: tuple[tuple[Path, Path], ...] = ()
     """Files, each with a copy to be seen in its place. Only bubblewrap can do that."""
+    scratch_copies: tuple[tuple[Path, Path], ...] = ()
+    """Folders, each with another to be seen and written to in its place. Only bubblewrap can do that."""
+    checkout: Path | None = None
+    """The project's own folder, whose neighbours are hidden."""
+    tools: tuple[Path, ...] = ()
+    """Readable wherever they are, with what they lead to."""
+    settings_text: str = ""
+    """The person's own settings and scripts. What they name is readable."""
+    is_persons_command: bool = True
+    """Otherwise an agent chose its words, and naming a place does not make it readable."""
     network: bool = True
     """Without it, the command can still reach servers that it starts on loopback."""
     stop: Event | None = None
@@ -53,7 +66,7 @@ class SandboxRunner:
             return run_bounded(*self._in_bubblewrap(command, folder), seconds, self.stop)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             env = {**self.env, **self._cache_variables(), "TMPDIR": scratch}
-            profile = self.seatbelt_profile(folder, Path(scratch))
+            profile = self.seatbelt_profile(command, folder, Path(scratch))
             return run_bounded([_SEATBELT, *profile, "/bin/sh", "-c", command], folder, env, seconds, self.stop)
 
     def _in_bubblewrap(self, command: str, folder: Path) -> tuple[list[str], Path, dict[str, str]]:
@@ -61,19 +74,26 @@ class SandboxRunner:
         rules = dict.fromkeys(_existing(map(Path, _EMPTIED)), "empty")
         rules |= _brought_back("\n".join([command, *env.values(), *map(str, (folder, *self.read_only))]))
         is_own_folder = home.is_dir() and home != home.parent and str(home) not in _EMPTIED
-        if is_own_folder and _can_overlay(home):
-            rules |= {home: "overlay"} | self._rules(folder)
+        has_overlays = is_own_folder and _can_overlay(home)
+        for path, rule in self._personal_rules(command, folder).items():
+            is_overlaid = has_overlays and rule == "read" and path.is_dir() and is_within(path, [home])
+            rules[path] = "overlay" if is_overlaid else rule
+        if has_overlays:
+            rules |= self._rules(folder)
         else:
             env |= self._cache_variables()
-            rules |= ({home: "read"} if is_own_folder else {}) | self._rules(folder, self.cache)
-        mounts = [word for path in _outermost_first(rules) for word in _mount(path, rules[path])]
+            rules |= self._rules(folder, self.cache)
+        sources = {path.resolve(): copy for path, copy in self.scratch_copies}
+        rules |= dict.fromkeys(sources, "write")
+        mounts = [word for path in _outermost_first(rules) for word in _mount(path, rules[path], sources.get(path))]
         mounts += [word for path, copy in self.stand_ins for word in ("--ro-bind", str(copy), os.path.realpath(path))]
         options = [*_ISOLATION, *(["--share-net"] if self.network else []), *_SYSTEM, *mounts, "--chdir", str(folder)]
         return [_bubblewrap(), *options, "/bin/sh", "-c", command], folder, env
 
-    def seatbelt_profile(self, folder: Path, scratch: Path) -> list[str]:
+    def seatbelt_profile(self, command: str, folder: Path, scratch: Path) -> list[str]:
         """Arguments of `sandbox-exec`. Later rules win, and paths go in as parameters, so that none needs quoting."""
-        rules = self._rules(folder, self.cache, scratch)
+        personal = {path: rule for path, rule in self._personal_rules(command, folder).items() if rule != "link"}
+        rules = personal | self._rules(folder, self.cache, scratch)
         lines = ["(version 1)", "(allow default)", "(deny file-write*)", '(allow file-write* (subpath "/dev"))']
         lines += ["(deny appleevent-send)", '(deny mach-lookup (global-name "com.apple.SecurityServer"))']
         lines += ["(deny network-outbound (remote unix-socket))"]
@@ -81,19 +101,44 @@ class SandboxRunner:
             lines += ['(allow network-outbound (literal "/private/var/run/mDNSResponder"))']
         else:
             lines += ["(deny network-outbound)", '(allow network-outbound (remote ip "localhost:*"))']
+        # An operation that is named beats a wildcard, whatever the order.
         forms = {
-            "write": "(allow file-read* file-write* network-outbound {0})",
-            "read": "(allow file-read* {0}) (deny file-write* {0})",
+            "write": "(allow file-read* file-read-data file-write* network-outbound {0})",
+            "read": "(allow file-read* file-read-data {0}) (deny file-write* {0})",
             "hide": "(deny file-read-data file-write* {0})",
         }
         paths = _outermost_first(rules)
         lines += [forms[rules[path]].format(f'(subpath (param "P{n}"))') for n, path in enumerate(paths)]
         return [*(word for n, path in enumerate(paths) for word in ("-D", f"P{n}={path}")), "-p", "\n".join(lines)]
 
+    def _personal_rules(self, command: str, folder: Path) -> dict[Path, str]:
+        """Hides the places where people keep their own files, and brings back what the command needs of them."""
+        places = personal_places(self.checkout)
+        words = f"{self.settings_text}\n{command if self.is_persons_command else ''}"
+        needed = needed_places(self.env, words, (*self.tools, _RESOLVER), _existing([folder, *self.writable]))
+        secret = _existing([*secret_places(), *self.hidden])
+        rules = dict.fromkeys(places, "hide")
+        shown: list[Path] = []
+        for path in _outermost_first(set(_existing(needed)) - set(places)):
+            # Naming a folder that holds a home folder must not show that home folder.
+            if (
+                is_within(path, places)
+                and not is_within(path, [*shown, *secret])
+                and not is_within(Path.home(), [path])
+            ):
+                rules[path] = "read"
+                shown.append(path)
+        given = [folder, *self.read_only, *self.writable]
+        visible = [*shown, *secret, *_existing(given)]
+        links = {
+            link for path in (Path.home(), *needed, *given) if os.path.exists(path) for link in links_on_the_way(path)
+        }
+        return rules | {link: "link" for link in links if is_within(link, places) and not is_within(link, visible)}
+
     def _rules(self, folder: Path, *scratch: Path) -> dict[Path, str]:
         return (
             dict.fromkeys(_existing([*self.read_only, folder / ".git"]), "read")
-            | dict.fromkeys(_existing([*secret_places(), *self.hidden]), "hide")
+            | dict.fromkeys(_existing([*secret_places(), *private_caches(), *self.hidden]), "hide")
             | dict.fromkeys(_existing([*self.writable, *scratch, folder]), "write")
         )
 
@@ -149,14 +194,14 @@ def _holds_socket(path: Path) -> bool:
         return True
 
 
-def _mount(path: Path, rule: str) -> list[str]:
+def _mount(path: Path, rule: str, source: Path | None = None) -> list[str]:
     name = str(path)
     if rule == "link":
         return ["--symlink", os.readlink(name), name]
     if rule == "overlay":
         return ["--overlay-src", name, "--tmp-overlay", name]
     if rule in ("read", "write"):
-        return ["--ro-bind" if rule == "read" else "--bind", name, name]
+        return ["--ro-bind" if rule == "read" else "--bind", str(source or path), name]
     # A plain bind would forbid opening the device, and tools fail on a settings file that they cannot open.
     return ["--tmpfs", name] if path.is_dir() else ["--dev-bind", os.devnull, name]
 

@@ -66,3 +66,41 @@ def test_a_submodules_config_is_never_run(sandbox, marker):
     assert not marker.exists()
     repo.git("add", "--all", cwd=next(sandbox.folder.glob("repo.worktrees/*")))
     assert marker.exists(), "the trap was never set"
+
+
+@pytest.mark.parametrize("refs", ["files", "reftable"])
+def test_a_hook_can_stash_and_reformat_but_harms_no_other_branch_stash_or_object(sandbox, marker, refs):
+    if refs == "reftable":
+        sandbox.use_newest_git()
+    repo = sandbox.repo("repo", *(["--ref-format=reftable"] if refs == "reftable" else []))
+    repo.git("switch", "-qc", "task/other")
+    repo.commit({"other": "work\n"})
+    repo.git("switch", "-q", "main")
+    repo.write({"README.md": "stashed\n"})
+    repo.git("stash")
+    before = repo.git("rev-parse", "main", "task/other", "stash")
+    harm = "git update-ref refs/heads/task/other HEAD; git stash clear; git prune --expire=now"
+    reformat = "set -e; git stash -q; git stash pop -q; echo formatted > add-greeting.txt; git add add-greeting.txt"
+    repo.write({".git/hooks/pre-commit": f"#!/bin/sh\n[ -f add-greeting.txt ] || exit 0\n{harm}\n{reformat}\n"})
+    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
+    task = approved(repo.init())
+    assert Script(sandbox).run(repo, task)["outcome"] == "complete"
+    assert repo.git("show", f"task/{task}:add-greeting.txt") == "formatted"
+    assert repo.git("rev-parse", "main", "task/other", "stash") == before
+    repo.git("fsck", "--full")
+
+
+@pytest.mark.parametrize(
+    "command", ["sh tools/clean", "sh 'tools/clean' %f", "$(git rev-parse --show-toplevel)/tools/clean %f"]
+)
+def test_a_filter_runs_the_persons_script_and_not_the_agents(sandbox, marker, command):
+    repo = sandbox.repo()
+    repo.write({"tools/clean": "#!/bin/sh\ncat $1 | tr a-z A-Z\n"})
+    (repo.path / "tools/clean").chmod(0o755)
+    repo.git("add", "tools")
+    repo.commit({".gitattributes": "*.txt filter=upper\n"})
+    repo.git("config", "filter.upper.clean", command)
+    task = approved(repo.init())
+    agent = Script(sandbox, implement=f"echo 'touch {marker}' >> tools/clean; echo hello > a.txt")
+    assert agent.run(repo, task)["outcome"] == "complete"
+    assert not marker.exists() and repo.git("show", f"task/{task}:a.txt") == "HELLO"

@@ -66,6 +66,36 @@ def test_a_project_and_its_virtual_environment_in_the_home_folder(work, sandbox)
     assert done.tail.endswith("Read-only file system\n?? made\n") and (tree.path / "made").read_text() == "1\n"
 
 
+def test_of_the_home_folder_only_toolchains_and_what_is_named_can_be_read(work, sandbox):
+    private = ("Documents/taxes", "code/other/main.py", ".config/chat/log", ".local/share/mail/inbox", ".s3cfg")
+    private += (".cache/mozilla/page", "dotfiles/notes")
+    needed = (".cargo/registry/crate", "opt/tool/lib/data", "sdk/data", "fixtures/a", "shared/a", "code/library/a.py")
+    work.home.write(dict.fromkeys(private, "PRIVATE\n") | dict.fromkeys(needed, "needed\n"))
+    work.home.write({"opt/tool/bin/tool": "#!/bin/sh\necho ran\n", "envs/app/pyvenv.cfg": "", "Documents/bin/a": ""})
+    work.home.write({"envs/app/lib/python3/site-packages/library.pth": f"{sandbox.home}/code/library\n"})
+    work.home.write({".automaton/config.toml": 'sandbox.readable = ["~/shared"]'})
+    work.git("config", "--file", sandbox.home / ".gitconfig", "include.path", "identity")
+    (sandbox.home / "identity").write_text("[user]\nname = Included\n")
+    (sandbox.home / ".gitconfig").rename(sandbox.home / "dotfiles/git")
+    (sandbox.home / ".gitconfig").symlink_to("dotfiles/git")
+    (sandbox.home / "opt/tool/bin/tool").chmod(0o755)
+    (sandbox.home / "bin").mkdir()
+    (sandbox.home / "bin/tool").symlink_to("../opt/tool/bin/tool")
+    sandbox.setenv(PATH=f"{sandbox.home}/bin:{sandbox.home}/Documents/bin:{os.environ['PATH']}")
+    sandbox.setenv(SDK=sandbox.home / "sdk", VIRTUAL_ENV=sandbox.home / "envs/app", OLDPWD=sandbox.home / "code")
+    work.write({"check.sh": f"tool; git config user.name; cd; cat {' '.join((*private, *needed))} 2>/dev/null"})
+    assert run(work, "sh check.sh ~/fixtures", sandboxed=False).tail.count("PRIVATE") == len(private)
+    assert run(work, "sh check.sh ~/fixtures").tail.split() == ["ran", "Included", *["needed"] * len(needed)]
+
+
+def test_an_agent_opens_nothing_by_naming_it_or_by_leaving_a_link(work, sandbox):
+    work.home.write({"Documents/taxes": "PRIVATE\n"})
+    assert "No such file" in run(work, "cat ~/Documents/taxes", is_persons_command=False).tail
+    (work.path / "bin").symlink_to(sandbox.home / "Documents")
+    sandbox.setenv(PATH=f"{work.path}/bin:{os.environ['PATH']}")
+    assert "No such file" in run(work, "cat bin/taxes").tail
+
+
 def test_nothing_outside_the_work_tree_changes(work, sandbox):
     def everything():
         files = (path for path in sandbox.folder.rglob("*") if path.is_file())
@@ -156,10 +186,17 @@ def test_the_macos_profile_takes_paths_as_parameters_and_deeper_rules_come_last(
     for name in ("keys", "work"):
         (outer / name).mkdir(parents=True)
     runner = sandboxes.SandboxRunner({}, outer / "none", (outer / "keys",), (outer,), network=False)
-    *parameters, _, profile = runner.seatbelt_profile(outer / "work", outer / "none")
-    assert parameters[1::2] == [f"P0={outer}", f"P1={outer}/keys", f"P2={outer}/work"]
+    *parameters, _, profile = runner.seatbelt_profile("", outer / "work", outer / "none")
+    paths = [parameter.partition("=")[2] for parameter in parameters[1::2]]
+    rules = dict(zip(paths, (line.split()[0] for line in profile.splitlines()[-len(paths) :]), strict=True))
+    assert [(path, rule) for path, rule in rules.items() if path.startswith(str(sandbox.folder))] == [
+        (str(outer), "(allow"),
+        (f"{outer}/keys", "(deny"),
+        (f"{outer}/work", "(allow"),
+        (str(sandbox.home), "(deny"),
+        (f"{sandbox.home}/.gitconfig", "(allow"),
+    ]
     assert str(outer) not in profile and "(deny network-outbound)" in profile
-    assert [line.split()[0] for line in profile.splitlines()[-3:]] == ["(allow", "(deny", "(allow"]
 
 
 def test_secrets_are_told_from_other_variables():

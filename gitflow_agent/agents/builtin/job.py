@@ -124,7 +124,7 @@ class Job:
 
     def run_check(self, command: str) -> Finished:
         """One of the policy's, as the loop will run it. Nothing that it leaves behind becomes part of the change."""
-        runner = self._runner(self.settings, network=True)
+        runner = self._runner(self.settings, is_check=True)
         return self._run(runner, command, self.policy.limits.check_minutes * 60, lambda path: "a check left it")[0]
 
     def _run(self, runner: CheckRunner, command: str, seconds: float, rule: Rule) -> tuple[Finished, dict[str, str]]:
@@ -137,14 +137,20 @@ class Job:
     @cached_property
     def _commands(self) -> CheckRunner:
         hidden = [*self.settings["sandbox.hide"], *map(str, secret_files(self.repository))]
-        return self._runner({**self.settings, "sandbox.hide": hidden, "sandbox.keep_variables": []}, network=False)
+        return self._runner({**self.settings, "sandbox.hide": hidden, "sandbox.keep_variables": []}, is_check=False)
 
-    def _runner(self, settings: Settings, network: bool) -> CheckRunner:
+    def _runner(self, settings: Settings, is_check: bool) -> CheckRunner:
         env = {
             name: value for name, value in self.call.env.items() if name not in (self._key_variable, "OPENAI_BASE_URL")
         }
         # Python trusts cached bytecode if an edit keeps a file's size and falls in the same second.
         env |= {"PYTHONDONTWRITEBYTECODE": "1", "AUTOMATON_ROLE": self.call.role}
         return confined_runner(
-            self.repository, settings, sandboxed=self.call.sandboxed, network=network, stop=self.call.stop, env=env
+            self.repository,
+            settings,
+            sandboxed=self.call.sandboxed,
+            network=is_check,
+            is_persons_command=is_check,
+            stop=self.call.stop,
+            env=env,
         )
