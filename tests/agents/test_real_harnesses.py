@@ -12,7 +12,7 @@ from gitflow_agent.agents.registry import HARNESSES
 from gitflow_agent.install.harnesses import Launch
 from tests.agents.scenes import SCENES, agent, assert_understood, script
 from tests.harness_programs import Harness
-from tests.model_server import Hang, ModelServer, Tokens, fail
+from tests.model_server import Hang, ModelServer, Reply, Tokens, fail, use
 
 RECORDING = bool(os.environ.get("RECORD_HARNESSES"))
 # Most of what they print is long, and not read: catalogues of tools, fragments of messages, their own prompts.
@@ -113,3 +113,30 @@ def _cut(line):
     bulky = ("permission_profile", "file_system_sandbox_policy", "collaboration_mode", "subagent_stats", "toolCalls")
     kept = json.loads(line, object_hook=lambda fields: {name: fields[name] for name in fields if name not in bulky})
     return json.dumps(kept, separators=(",", ":"))
+
+
+@pytest.mark.parametrize("name", ["codex", "opencode"])
+@pytest.mark.parametrize(("max_tokens", "outcome"), [(500_000, "finished"), (5_000, "out_of_budget")])
+def test_what_a_sub_agent_spends_is_counted_and_braked(sandbox, make_call, monkeypatch, name, max_tokens, outcome):
+    monkeypatch.setattr("gitflow_agent.agents.adapters.harness.guard_work_tree", _unguarded)
+    sandbox.repo("work")
+    with ModelServer() as server:
+        harness = Harness(name, sandbox, server)
+        start = {
+            "codex": use("multi_agent_v1.spawn_agent", message="Look around.", fork_context=True),
+            "opencode": use("task", description="Look", prompt="Look around.", subagent_type="general"),
+        }[name]
+        ending = Reply("Done.") if outcome == "finished" else Hang()
+        steps = iter([start, harness.shell("sleep 2"), ending])
+
+        def answer(request):
+            if "Look around." in str((request.body.get("input") or request.body["messages"])[-1]):
+                return Reply("Seen.", usage=Tokens(7000, 50))
+            return next(steps)
+
+        server.play(answer)
+        result = agent(name).run(make_call(max_tokens=max_tokens))
+    assert (result.outcome, result.usage_is_whole) == (outcome, outcome == "finished")
+    spent = sum(each.input_tokens for each in result.usage)
+    assert spent == 7300 if outcome == "finished" else spent >= 7000
+    assert sum(each.cost_usd for each in result.usage) > 0.02

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from gitflow_agent.agents.replies import amount
 from gitflow_agent.rules.text import shorten
 
 _LINE_LIMIT = 16 * 1024 * 1024
+_SECONDS_BETWEEN_LOOKS = 0.5
 _BY_STATUS: dict[object, Outcome] = {
     **dict.fromkeys((401, 402, 403), "unauthorised"),
     **dict.fromkeys((429, 529), "rate_limited"),
@@ -69,6 +71,22 @@ class JsonLines:
                 self._take(Fields(value))
 
 
+class GrowingFile:
+    """JSON Lines that another process is still writing."""
+
+    def __init__(self, path: Path, take: Callable[[Fields], None]) -> None:
+        self._path = path
+        self._lines = JsonLines(take)
+        self._read = 0
+
+    def catch_up(self) -> None:
+        if self._path.stat().st_size > self._read:
+            with self._path.open("rb") as file:
+                file.seek(self._read)
+                self._lines.add(file.read())
+                self._read = file.tell()
+
+
 class Account:
     """Fed from two sides: what the harness prints, and a journal that it keeps on disk as it goes."""
 
@@ -77,17 +95,19 @@ class Account:
         self.text = ""
         self.ended = False
         """Whether it has said that its turn is over."""
-        self.whole = True
+        self.sub_agents: set[str] = set()
+        """Those that it has said it started."""
         self.hopeless = False
         """Whether it is retrying what cannot succeed."""
         self.failure: tuple[Outcome, str] | None = None
         self.retry_at: float | None = None
         self._spent: dict[Hashable, Usage] = {}
+        self._spent_by_sub_agents: dict[tuple[str, str], Usage] = {}
+        self._looked_at = 0.0
         self._over_budget = False
         self._lock = Lock()
-        self._output, self._entries = JsonLines(self.printed), JsonLines(self.journalled)
-        self._journal: Path | None = None
-        self._read = 0
+        self._output = JsonLines(self.printed)
+        self._journal: GrowingFile | None = None
 
     def printed(self, event: Fields) -> None:
         """Takes one line of its output."""
@@ -98,6 +118,9 @@ class Account:
 
     def journalled(self, entry: Fields) -> None:
         """Takes one line of its journal."""
+
+    def look_at_sub_agents(self) -> None:
+        """Finds what they have spent, where the harness does not count that as its own."""
 
     def exited(self, code: int) -> None:
         """Takes its exit code, after everything else."""
@@ -116,7 +139,15 @@ class Account:
     def spend(self, usage: Usage, request: Hashable = None) -> None:
         """A later word on the same `request` replaces the earlier one."""
         self._spent[request or object()] = usage
-        tokens, cost = self.tokens, sum(each.cost_usd or 0 for each in self._spent.values())
+        self._count()
+
+    def spend_for(self, sub_agent: str, usage: Usage, request: str) -> None:
+        if self._spent_by_sub_agents.get((sub_agent, request)) != usage:
+            self._spent_by_sub_agents[sub_agent, request] = usage
+            self._count()
+
+    def _count(self) -> None:
+        tokens, cost = self.tokens, sum(each.cost_usd or 0 for each in self.usage)
         limit = self.call.max_cost_usd
         self._over_budget = tokens >= self.call.max_tokens or (limit is not None and cost >= limit)
         self._report("usage", tokens=tokens, cost_usd=cost)
@@ -127,12 +158,16 @@ class Account:
 
     @property
     def tokens(self) -> int:
+        return sum(each.input_tokens + each.output_tokens for each in self.usage)
+
+    @property
+    def own_tokens(self) -> int:
         return sum(each.input_tokens + each.output_tokens for each in self._spent.values())
 
     @property
     def usage(self) -> tuple[Usage, ...]:
         by_model: dict[str, list[Usage]] = {}
-        for each in self._spent.values():
+        for each in (*self._spent.values(), *self._spent_by_sub_agents.values()):
             by_model.setdefault(each.model, []).append(each)
         return tuple(_added(parts) for parts in by_model.values())
 
@@ -143,25 +178,28 @@ class Account:
     def should_stop(self) -> bool:
         with self._lock:
             self.catch_up()
+            if time.monotonic() - self._looked_at > _SECONDS_BETWEEN_LOOKS:
+                self._looked_at = time.monotonic()
+                self.look_at_sub_agents()
             return self.hopeless or (self._over_budget and not self.ended)
 
     def catch_up(self) -> None:
         with suppress(OSError):
-            self._journal = self._journal or self.journal()
-            if self._journal and self._journal.stat().st_size > self._read:
-                with self._journal.open("rb") as file:
-                    file.seek(self._read)
-                    self._entries.add(file.read())
-                    self._read = file.tell()
+            if self._journal is None and (path := self.journal()):
+                self._journal = GrowingFile(path, self.journalled)
+            if self._journal:
+                self._journal.catch_up()
 
     def conclude(self, process: Result, code: int) -> Result:
         self.hear(b"\n")
         self.catch_up()
+        self.look_at_sub_agents()
         self.exited(code)
         outcome, detail = self._verdict(process)
         retry_at = self.retry_at if outcome == "rate_limited" else None
         if self.tokens:
-            usage, whole = self.usage, self.whole and self.ended and process.outcome in ("finished", "failed")
+            are_all_counted = self.sub_agents <= {sub_agent for sub_agent, _ in self._spent_by_sub_agents}
+            usage, whole = self.usage, are_all_counted and self.ended and process.outcome in ("finished", "failed")
         elif outcome in ("rate_limited", "unauthorised"):
             usage, whole = (Usage(self.call.model or "", 0, 0, 0, 0.0),), True
         else:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from gitflow_agent.agents.adapters.account import Account, Fields
+from gitflow_agent.agents.adapters.account import Account, Fields, GrowingFile
 from gitflow_agent.agents.adapters.harness import Harness, home_folder
 from gitflow_agent.agents.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
@@ -26,6 +26,10 @@ class CodexAccount(Account):
 
     _thread = _model = ""
 
+    def __init__(self, name: str, call: Call) -> None:
+        super().__init__(name, call)
+        self._later_sessions: dict[Path, GrowingFile] = {}
+
     def printed(self, event: Fields) -> None:
         kind, item = event.text("type"), event.text("item.type")
         if kind == "thread.started":
@@ -34,21 +38,38 @@ class CodexAccount(Account):
             self.say(event.text("item.text"))
         elif kind == "item.started":
             self.use(item)
-            # The agents that it starts keep sessions of their own.
-            self.whole &= item != "collab_tool_call"
+        elif kind == "item.completed" and event.text("item.tool") == "spawn_agent":
+            self.sub_agents |= {str(thread.value) for _, thread in event.each("item.receiver_thread_ids")}
         elif kind == "turn.completed":
             self.ended = True
             self.catch_up()
-            if (total := self._usage(event["usage"])).input_tokens + total.output_tokens > self.tokens:
+            if (total := self._usage(event["usage"])).input_tokens + total.output_tokens > self.own_tokens:
                 self.settle([total])
         elif kind == "turn.failed":
             self.ended = True
             self.fail(_status(event.text("error.message")), event.text("error.message"))
 
     def journal(self) -> Path | None:
+        return next((path for path in self._sessions() if path.stem.endswith(self._thread)), None)
+
+    def look_at_sub_agents(self) -> None:
+        """Each keeps a session file of its own. The ids in their names sort by time."""
+        with suppress(OSError):
+            for path in self._sessions():
+                if path.stem[-len(self._thread) :] > self._thread:
+                    self._later_sessions.setdefault(path, GrowingFile(path, self._journalled_later)).catch_up()
+
+    def _sessions(self) -> list[Path]:
         sessions = home_folder(self.call.env, "CODEX_HOME", ".codex") / "sessions"
-        days = sorted(sessions.glob("*/*/*"))[-2:] if re.fullmatch(r"[\w-]+", self._thread) else []
-        return next((path for day in days for path in day.glob(f"rollout-*{self._thread}.jsonl")), None)
+        days = sorted(sessions.glob("*/*/*"))[-2:] if self._thread else []
+        return [path for day in days for path in day.glob("rollout-*.jsonl")]
+
+    def _journalled_later(self, entry: Fields) -> None:
+        """A sub-agent's file may begin with a copy of its parent's, and other runs keep their files here too."""
+        record, thread = entry["payload"], entry.text("payload.thread_id")
+        is_of_sub_agent = record.text("session_id") == self._thread != thread
+        if entry.text("type") == "token_usage_record" and is_of_sub_agent:
+            self.spend_for(thread, self._usage(record["usage"], record.text("model")), record.text("response_id"))
 
     def journalled(self, entry: Fields) -> None:
         payload = entry["payload"]
@@ -60,10 +81,10 @@ class CodexAccount(Account):
             full = [window for _, window in payload.each("rate_limits") if window.count("used_percent") >= 100]
             self.retry_at = max((window["resets_at"].moment() or 0 for window in full), default=0) or None
 
-    def _usage(self, used: Fields) -> Usage:
+    def _usage(self, used: Fields, model: str = "") -> Usage:
         read, written = used.count("cached_input_tokens"), used.count("cache_write_input_tokens")
         tokens = max(0, used.count("input_tokens") - read), used.count("output_tokens")
-        return priced(self._model or self.call.model or "", *tokens, read, written)
+        return priced(model or self._model or self.call.model or "", *tokens, read, written)
 
 
 class Adapter(Harness):

@@ -2,33 +2,66 @@
 
 from __future__ import annotations
 
+import json
+import sqlite3
 import time
+from contextlib import closing, suppress
+from pathlib import Path
 
 from gitflow_agent.agents.adapters.account import Account, Fields
-from gitflow_agent.agents.adapters.harness import Harness
+from gitflow_agent.agents.adapters.harness import Harness, home_folder
 from gitflow_agent.agents.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
 
+_MESSAGES_OF_SUB_AGENTS = """
+WITH RECURSIVE below (id) AS (
+    SELECT id FROM session WHERE parent_id = ? UNION SELECT session.id FROM session JOIN below ON parent_id = below.id
+)
+SELECT session_id, id, data FROM message WHERE session_id IN below
+"""
+
 
 class OpencodeAccount(Account):
+    _session = ""
+
     def printed(self, event: Fields) -> None:
         kind, part = event.text("type"), event["part"]
+        self._session = self._session or event.text("sessionID")
         if kind == "step_start":
             self.ended, self.failure = False, None
         elif kind == "text":
             self.say(part.text("text"))
         elif kind == "tool_use":
             self.use(part.text("tool"))
-            # The steps of the agents that it starts are not printed.
-            self.whole &= part.text("tool") != "task"
+            if part.text("tool") == "task":
+                self.sub_agents.add(part.text("state.metadata.sessionId"))
         elif kind == "step_finish":
             self.ended = part.text("reason") != "tool-calls"
-            self.spend(self._usage(part), part.text("id"))
+            self.spend(self._usage(part, self.call.model or ""), part.text("id"))
         elif kind == "error":
             self._error(event["error"])
 
-    def _usage(self, step: Fields) -> Usage:
-        model, used = self.call.model or "", step["tokens"]
+    def look_at_sub_agents(self) -> None:
+        """Their steps are not printed, and are only in its database."""
+        for path in self._databases() if self._session else ():
+            with (
+                suppress(sqlite3.Error, ValueError),
+                closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database,
+            ):
+                for session, name, data in database.execute(_MESSAGES_OF_SUB_AGENTS, (self._session,)).fetchall():
+                    message = Fields(json.loads(data))
+                    if message.count("tokens.input", "tokens.output", "tokens.cache.read"):
+                        model = f"{message.text('providerID')}/{message.text('modelID')}"
+                        self.spend_for(session, self._usage(message, model), name)
+
+    def _databases(self) -> list[Path]:
+        """Each release channel has its own."""
+        folder = home_folder(self.call.env, "XDG_DATA_HOME", ".local/share").absolute() / "opencode"
+        chosen = self.call.env.get("OPENCODE_DB")
+        return [folder / chosen] if chosen else list(folder.glob("opencode*.db"))
+
+    def _usage(self, step: Fields, model: str) -> Usage:
+        used = step["tokens"]
         counts = used.count("input", "cache.write"), used.count("output", "reasoning"), used.count("cache.read")
         # It says 0 for a model whose price it does not know.
         cost = step.number("cost")
