@@ -79,7 +79,7 @@ def test_a_checklist_in_any_style(bring):
     assert bring.shape()["Tabbed"] == ("landed", 2, "One", [])
     assert bring.shape()["Dropped"][0] == "cancelled"
     assert (len(long), bring.tasks()[long].text, bring.tasks()[long].scope) == (200, ("long " * 60).strip(), ["src/**"])
-    assert bring.left_out("comments") == ["TODO, line 9"]
+    assert bring.left_out("checkboxes in code or comments") == ["TODO, line 9"]
 
 
 def test_taskmaster_tags_and_old_files(bring):

@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import yaml
 
 from gitflow_agent.rules.workflows import CANCELLED, LANDED
-from gitflow_agent.tasks.importing.plans import Entry, Item, Plan, at_line, broken, ending_of, entries_of, read_file
+from gitflow_agent.tasks.importing.plans import (
+    Entry,
+    Item,
+    Plan,
+    Written,
+    at_line,
+    broken,
+    ending_of,
+    entries_of,
+    read_file,
+)
 
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+(\n.*?)\n---[ \t]*+(?:\n|\Z)", re.DOTALL)
 _MARKER = re.compile(r"^<!-- [A-Z:_]+:(BEGIN|END) -->[ \t]*\n?", re.MULTILINE)
 _YAML_LIMIT = 16 * 1024
 # Every value stays text with these loaders: the id `1.10` is not the number 1.1.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_TOP_NAME = re.compile(r"^(\w+):", re.MULTILINE)
 
 
 def read_backlog(folder: Path) -> Plan:
@@ -31,16 +43,18 @@ def read_backlog(folder: Path) -> Plan:
     for path in _files(archive.get("tasks"), plan):
         _add_task(plan, path, done, CANCELLED)
     for name in ("drafts", "docs", "decisions", "milestones"):
-        for path in _files(inside.get(name), plan):
+        for path in (*_files(inside.get(name), plan), *_files(archive.get(name), plan)):
             plan.leave_out(name, str(path))
     return plan
 
 
 def _files(folder: Path | None, plan: Plan) -> list[Path]:
     found = entries_of(folder, plan) if folder and folder.is_dir() else {}
-    for path in found.values():
+    for name, path in found.items():
         if path.is_dir():
             plan.leave_out("nested folders", str(path))
+        elif not name.endswith(".md") and not name.startswith("."):
+            plan.leave_out("files that are not Markdown", str(path))
     return [path for name, path in found.items() if name.endswith(".md") and name != "readme.md" and path.is_file()]
 
 
@@ -69,12 +83,17 @@ def _read_yaml(text: str, path: Path, first_line: int) -> Entry:
     # Backlog.md takes `assignee: @name`, which is not YAML.
     text = re.sub(r"(?im)^((?:assignee|reporter):[ \t]*\[?|[ \t]*- )@.*", _without_at, text)
     try:
-        return Entry(yaml.load(text, _LOADER) or {}, place)
+        values = yaml.load(text, _LOADER) or {}
     except yaml.MarkedYAMLError as error:
         place = at_line(path, first_line + (error.problem_mark.line if error.problem_mark else 0))
         raise broken(place, f"this is not YAML ({error.problem})") from None
     except (yaml.YAMLError, RecursionError):
         raise broken(place, "the fields hold a control character, or nest too deeply") from None
+    if isinstance(values, dict):
+        # The loader keeps only the last of two fields with one name.
+        repeats = Counter(_TOP_NAME.findall(text))
+        values = Written([pair for pair in values.items() for _ in range(repeats[pair[0]] or 1)])
+    return Entry(values, place)
 
 
 def _without_at(line: re.Match[str]) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 from gitflow_agent.tasks.importing.plans import Entry, Item, Plan
 
 _SECTIONS = {"design": "Design", "acceptance_criteria": "Acceptance criteria", "notes": "Notes"}
@@ -42,11 +44,20 @@ def _newest_versions(entries: list[Entry], plan: Plan) -> dict[str, Entry]:
         if entry.text("_type") not in ("", "issue"):
             plan.leave_out("records that are not issues", entry.place)
         elif key in newest:
-            older, newest[key] = sorted((newest[key], entry), key=lambda each: each.text("updated_at"))
+            older, newest[key] = sorted((newest[key], entry), key=_updated_at)
             plan.leave_out("older versions of an issue", older.place)
         else:
             newest[key] = entry
     return newest
+
+
+def _updated_at(entry: Entry) -> tuple[float, str]:
+    """Each machine writes the time in its own zone, so the texts alone do not sort."""
+    written = entry.text("updated_at")
+    try:
+        return datetime.fromisoformat(written).timestamp(), written
+    except (ValueError, OverflowError, OSError):
+        return 0, written
 
 
 def _add_link(plan: Plan, item: Item, link: Entry, deleted: set[str]) -> None:

@@ -23,6 +23,7 @@ def read_checklist(text: str, name: str) -> Plan:
     plan, sections = Plan("checklist"), [Section("", [])]
     bodies: dict[Item, list[str]] = {}
     around: list[tuple[int, Item]] = []
+    headings: list[str] = []
     for place, line, prose in _lines(text, name, plan):
         indent = len(line) - len(line.lstrip())
         while line.strip() and around and around[-1][0] >= indent:
@@ -40,12 +41,18 @@ def read_checklist(text: str, name: str) -> Plan:
         elif prose and (heading := _HEADING.match(line)):
             if len(heading[1]) <= 2 or re.match(r"\W*phase\b", heading[2], re.IGNORECASE):
                 sections.append(Section(" ".join(heading[2].split()), []))
+            is_title = len(heading[1]) == 1 and not plan.items
+            if not is_title:
+                headings.append(place)
         elif line.strip(" -=*_"):
             plan.leave_out("lines outside the checklist", place)
     for item, body in bodies.items():
         item.text = dedent("\n".join(body)).strip()
     if is_spec_kit(plan):
         apply_spec_kit(plan, sections)
+    else:
+        for place in headings:
+            plan.leave_out("headings", place)
     _finish(plan)
     return plan
 
@@ -60,6 +67,8 @@ def _lines(text: str, name: str, plan: Plan) -> Iterator[tuple[str, str, bool]]:
         is_comment = bool(line) and not seen.strip()
         if (is_comment or not prose) and _CHECKBOX.match(line):
             plan.leave_out("checkboxes in code or comments", place)
+        elif is_comment:
+            plan.leave_out("comments", place)
         if not is_comment:
             rest = line.lstrip()
             yield place, line[: len(line) - len(rest)].expandtabs(4) + rest, prose
@@ -72,6 +81,8 @@ def _take_label(plan: Plan, item: Item, line: str, place: str) -> bool:
     elif (value := labelled(line, "scope")) is not None:
         item.scope += filter(None, (glob.strip(" \t`") for glob in value.split(",")))
     elif (value := labelled(line, "priority")) is not None:
+        if item.priority is not None:
+            plan.leave_out("all but the last `priority`, which is given more than once", place)
         item.priority = plan.priority(value, place)
     return value is not None
 
@@ -86,6 +97,7 @@ def _finish(plan: Plan) -> None:
         item.after = [other for name in names for other in _called(name, by_title.get(_plain(name), []), item)]
     for item in plan.items:
         if len(item.title) > _TITLE_LENGTH:
+            plan.leave_out(f"the end of a title over {_TITLE_LENGTH} characters (the text has all of it)", item.place)
             item.title, item.text = shorten(item.title, _TITLE_LENGTH), f"{item.title}\n\n{item.text}".strip()
 
 

@@ -7,18 +7,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from gitflow_agent.tasks.importing.plans import Entry, at_line, broken
+from gitflow_agent.tasks.importing.plans import Entry, Written, at_line, broken
 
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}]')
 _REMARKS = re.compile(r"\A(?:\s*+(?:#|//).*)++")
 
 
-class Located(dict[str, Any]):
-    place = ""
-
-
 def entry(value: object, around: str) -> Entry:
-    return Entry(value, value.place if isinstance(value, Located) else around)
+    return Entry(value, value.place if isinstance(value, Written) else around)
 
 
 def without_title(text: str) -> str:
@@ -29,13 +25,7 @@ def without_title(text: str) -> str:
 def read_document(text: str, name: str) -> Any:
     text = without_title(text)
     lines = _opening_lines(text)
-
-    def locate(values: dict[str, Any]) -> Located:
-        located = Located(values)
-        located.place = at_line(name, next(lines))
-        return located
-
-    return _parse(text, name, 1, object_hook=locate)
+    return _parse(text, name, 1, object_pairs_hook=lambda pairs: Written(pairs, at_line(name, next(lines))))
 
 
 def read_entries(text: str, name: str) -> list[Entry]:
@@ -45,7 +35,7 @@ def read_entries(text: str, name: str) -> list[Entry]:
     # Files that were joined end to end keep their byte-order marks.
     lines = ((number, line.lstrip("\ufeff").strip()) for number, line in enumerate(text.split("\n"), 1))
     return [
-        Entry(_parse(line, name, number), at_line(name, number))
+        Entry(_parse(line, name, number, object_pairs_hook=Written), at_line(name, number))
         for number, line in lines
         if line and not line.startswith(("#", "//"))
     ]

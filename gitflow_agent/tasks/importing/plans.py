@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -76,6 +77,15 @@ class Plan:
         return _PRIORITIES.get(word)
 
 
+class Written(dict[str, Any]):
+    """An object as a file has it, where a name may come twice. The last value holds."""
+
+    def __init__(self, pairs: list[tuple[str, Any]], place: str = "") -> None:
+        super().__init__(pairs)
+        self.names = [name for name, _ in pairs]
+        self.place = place
+
+
 class Entry:
     """One object of a file, with names in any letter case. It remembers which of its fields were read."""
 
@@ -85,6 +95,9 @@ class Entry:
         self.place = place
         self._values: dict[str, Any] = {str(name).strip().casefold(): value for name, value in values.items()}
         self._read: set[str] = set()
+        names = values.names if isinstance(values, Written) else values
+        counts = Counter(str(name).strip().casefold() for name in names)
+        self._repeated = [name for name, count in counts.items() if count > 1]
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
@@ -113,6 +126,8 @@ class Entry:
         for name, value in self._values.items():
             if value and name not in self._read and name not in derived:
                 plan.leave_out(f"{FIELD}`{name}`", self.place)
+        for name in self._repeated:
+            plan.leave_out(f"all but the last `{name}`, which is given more than once", self.place)
 
     def _as_text(self, name: str, value: object) -> str:
         if isinstance(value, bool | list | dict):

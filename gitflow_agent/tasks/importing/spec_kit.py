@@ -15,6 +15,7 @@ _DEPENDS = re.compile(
     rf"\b(?:depends?\son|blocked\sby|dependenc(?:y|ies)|deps)\b[\s:*]*+((?:{_ID}\b(?:[\s,&+/–-]|and\b)*+)+)",
     re.IGNORECASE,
 )
+_OTHER_TAG = re.compile(r"\[(?!P\]|US[0-9]+\])", re.IGNORECASE)
 _RANGE = re.compile(rf"({_ID})(?:\s?[–-]\s?({_ID}))?", re.IGNORECASE)
 
 
@@ -38,6 +39,9 @@ def apply_spec_kit(plan: Plan, sections: list[Section]) -> None:
                 plan.leave_out("checkboxes in a section without task ids", item.place)
             continue
         plan.items += section.items
+        for item in section.items:
+            if (head := _HEAD.match(item.title)) and _OTHER_TAG.search(head[2]):
+                plan.leave_out("tags other than `[P]` and a user story's", item.place)
         if re.search(r"\buser story\b|\bUS[0-9]", section.heading, re.IGNORECASE):
             stories += _chain(section, foundation)
         else:

@@ -7,6 +7,7 @@ from gitflow_agent.tasks.importing.json_files import entry, read_document
 from gitflow_agent.tasks.importing.plans import Entry, Item, Plan, broken
 
 _SECTIONS = {"details": "Details", "acceptancecriteria": "Acceptance criteria", "teststrategy": "Test strategy"}
+_BOOKKEEPING = ("meta", "metadata")
 _DERIVED = ("parentid", "parenttask", "parenttaskid", "issubtask")
 
 
@@ -20,6 +21,9 @@ def read_taskmaster(text: str, name: str) -> Plan:
         prefix = "" if tag.casefold() == "master" else f"{tag}/"
         for task in (entry(each, group.place) for each in group.many("tasks")):
             _add_task(plan, task, prefix)
+        group.leave_out_unread(plan, _BOOKKEEPING)
+    if tags is document:
+        top.leave_out_unread(plan, [tag.strip().casefold() for tag in tags])
     return plan
 
 
