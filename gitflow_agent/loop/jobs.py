@@ -10,14 +10,16 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import brakes, control, preflight
 from gitflow_agent.loop.calls import Job
 from gitflow_agent.loop.control import Halt
+from gitflow_agent.loop.lost_calls import charge_lost_calls
 from gitflow_agent.loop.occupying import occupied
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.sources import is_workable
 from gitflow_agent.loop.tick import tick
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.rules.loop_rules import HUMAN
+from gitflow_agent.rules.loop_rules import HUMAN, find_loop
 from gitflow_agent.rules.state import Task
-from gitflow_agent.tasks import advancing, claims
+from gitflow_agent.rules.text import some
+from gitflow_agent.tasks import advancing, claims, strays
 from gitflow_agent.tasks.changes import branch_base
 from gitflow_agent.tasks.sharing import try_exchange
 
@@ -64,8 +66,18 @@ def _prepare(job: Job, task: Task) -> bool:
         job.run.notice(refusal.message, task.id)
         _park(job, task, Halt(HUMAN, "a setup command fails on its branch"))
         return False
+    charge_lost_calls(job.run, job.ledger, task.id)
+    _name_what_a_goal_lacks(job, task)
     _hand_in_what_is_written(job, task)
     return True
+
+
+def _name_what_a_goal_lacks(job: Job, task: Task) -> None:
+    """Before its spec is paid for. To take uncommitted files along would commit what the person has not."""
+    run, loop = job.run, find_loop(job.ledger.state, job.run.loop)
+    is_beginning = loop and loop["source"] == "goal" and task.id == run.root and task.position == 0
+    if is_beginning and (paths := sorted(strays.own_uncommitted(run.repository))):
+        run.notice(f"the goal begins from a commit, and does not see your uncommitted changes to {some(paths)}")
 
 
 def _hand_in_what_is_written(job: Job, task: Task) -> None:
