@@ -41,7 +41,19 @@ def equip(repository: Repository) -> None:
     if "core.hookspath" not in repository.config and repository.project and hooks_are_displaced(repository):
         _share_folder(repository, CLIENT_HOOKS)
     if husky.generated_folder(repository) and (repository.common_dir / SHIM).exists():
-        husky.join(repository, _needed_as_files(repository, CLIENT_HOOKS))
+        names = _needed_as_files(repository, CLIENT_HOOKS)
+        can_lose_them = names == CLIENT_HOOKS and bool(husky.without_tracked_line(repository, names))
+        husky.join(repository, names, watches=can_lose_them)
+
+
+def keep_in_force(repository: Repository) -> Refusal | None:
+    """For commands that are run often: equips, and says if `core.hooksPath` leads git to hooks that are not ours."""
+    equip(repository)
+    if (repository.common_dir / SHIM).exists() and not (
+        _has_own_folder(repository) or husky.generated_folder(repository)
+    ):
+        return _refusal(repository, (_COMMIT_GATE, "pre-push"))
+    return None
 
 
 def hooks_run(repository: Repository) -> Refusal | None:
@@ -124,7 +136,8 @@ def _weak_spots(repository: Repository, names: tuple[str, ...]) -> list[Diagnosi
     gates, is_new = tuple(name for name in names if name in GATES), reads_config_hooks(repository)
     if files := husky.without_tracked_line(repository, gates if is_new else names):
         whom = "a client with a git older than 2.54" if is_new else "git"
-        message = f"after husky's next install, {whom} will skip our hooks until the next `start`, `advance` or `init`"
+        until = "`start`, `advance` or `init`" if is_new else "`git add`, `git commit` or `git merge`"
+        message = f"after husky's next install, {whom} will skip our hooks until the next {until}"
         remedy = "to prevent that, commit this change after `git automaton approve --staged`: "
         return [Diagnosis("husky", "note", message, remedy + _add_line(", ".join(map(str, files))))]
     if is_new and not _has_own_folder(repository) and not husky.generated_folder(repository):

@@ -152,6 +152,26 @@ def test_hooks_that_a_manager_took_all_at_once_come_back_with_the_next_command_o
         assert is_guarded(repo) and not hooks_are_displaced(Repository.discover(repo.path))
 
 
+def test_after_huskys_install_git_itself_brings_the_hooks_back(sandbox):
+    use_git(sandbox, "old")
+    repo = sandbox.repo()
+    husky(repo)
+    repo.init()
+    husky(repo)
+    repo.write({"README.md": "Changed\n"})
+    assert "README.md may not change" in repo.run("git", "commit", "-anm", "Change", code=1).text
+    assert failed(repo) == []
+
+
+def test_a_hooks_path_that_is_set_later_is_noticed(sandbox):
+    use_git(sandbox, "old")
+    repo = sandbox.repo().init()
+    assert git_hooks.keep_in_force(Repository.discover(repo.path)) is None
+    repo.git("config", "core.hooksPath", ".githooks")
+    follow_the_steps(git_hooks.keep_in_force(Repository.discover(repo.path)).hint, repo.path / ".githooks")
+    assert git_hooks.keep_in_force(Repository.discover(repo.path)) is None and is_guarded(repo)
+
+
 @pytest.mark.parametrize("age", ["old", "new"])
 def test_husky_in_the_main_and_in_linked_work_trees(sandbox, age):
     use_git(sandbox, age)
