@@ -74,6 +74,8 @@ def needed_places(env: Mapping[str, str], words: str, tools: Iterable[Path], wri
 
 def links_on_the_way(path: Path) -> Iterator[Path]:
     """Each symbolic link that is followed to reach `path`, which must exist."""
+    if os.path.realpath(path) == str(path):
+        return
     for part in (*reversed(path.parents), path):
         if part.is_symlink():
             link = part.parent.resolve() / part.name
@@ -99,8 +101,8 @@ def _needed_by(path: Path) -> Iterator[Path]:
     elif path.name in ("bin", "shims") and str(path.parent) not in ("/", "/usr"):
         if path.name == "shims" or _is_installation(path.parent):
             yield path.parent
-        # Installers such as pipx put links there.
-        yield from (program for program in path.iterdir() if program.is_symlink())
+        # Installers such as pipx put links there that lead to other folders.
+        yield from (Path(each) for each in os.scandir(path) if each.is_symlink() and "/" in os.readlink(each))
     elif (path / "pyvenv.cfg").is_file():
         yield path / "bin"
         yield from _paths_in((path / "pyvenv.cfg").read_text(errors="replace").partition("\ncommand")[0])
