@@ -1,4 +1,8 @@
-"""Reading artifacts as people and models save them."""
+"""Reading artifacts as the fold does.
+
+Every release must replay a stored document to the same state, so what `parse_verdict` and `parse_plan` return can never
+change, even where it is wrong. A new document goes through `rules.reading` first.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +36,16 @@ def decode(document: bytes, name: str) -> str:
 
 
 def without_comments(text: str) -> str:
-    """Drops HTML comments, which templates use for guidance, and keeps the line numbers."""
+    """Drops HTML comments, which templates use for guidance. Those in code stay, as do the line numbers."""
+    if "<!--" not in text:
+        return text
+    from gitflow_agent.rules.reading.markdown import scan_leniently
+
+    lines, _ = scan_leniently(text)
+    return "\n".join(line.text for line in lines)
+
+
+def _without_any_comments(text: str) -> str:
     kept, position = [], 0
     while (start := text.find("<!--", position)) >= 0 and (end := text.find("-->", start)) >= 0:
         kept += [text[position:start], "\n" * text.count("\n", start, end)]
@@ -43,7 +56,7 @@ def without_comments(text: str) -> str:
 def marked_lines(text: str) -> Iterator[tuple[int, str, bool]]:
     """Each line outside comments, with its number and whether it is prose rather than fenced code."""
     fence = ""
-    for number, line in enumerate(without_comments(text).split("\n"), 1):
+    for number, line in enumerate(_without_any_comments(text).split("\n"), 1):
         marker = re.match(r" *(`{3,}(?=[^`]*$)|~{3,})", line[:LINE_LIMIT])
         yield number, line, not (fence or marker)
         if marker and not fence:
