@@ -14,7 +14,7 @@ from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.calls import Job
 from gitflow_agent.loop.figures import plan_of
 from gitflow_agent.loop.run import Run
-from gitflow_agent.rules.documents import decode, parse_plan
+from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.text import one_line
 from gitflow_agent.system.files import read_if_present, write_atomically
@@ -60,7 +60,9 @@ def prompt_values(job: Job, task: Task) -> dict[str, str]:
 
 def check_plan_fits(job: Job, task: Task) -> None:
     """Refuses a plan with a subtask that is too large for the model, and names it."""
-    entries = parse_plan(decode(read_artifact(job.ledger, task), task.artifact_name), task.artifact_name)
+    from gitflow_agent.rules.reading.plans import read_plan
+
+    entries = read_plan(decode(read_artifact(job.ledger, task), task.artifact_name), task.artifact_name)
     found = estimates.estimate_plan(job.workspace.repository, entries, _budget(job.run))
     estimates.require_fit(found, _budget(job.run))
     for number, estimate in enumerate(found, 1):

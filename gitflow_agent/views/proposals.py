@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from click import style
 
 from gitflow_agent.git.diffs import FilePatch
+from gitflow_agent.rules.documents import PlanEntry
 from gitflow_agent.rules.text import one_line, visible
 from gitflow_agent.tasks.approvals import Proposal
 from gitflow_agent.views.terminal import facts, quoted
@@ -21,12 +24,24 @@ def proposal_text(proposal: Proposal, whole: bool = False) -> str:
     elif proposal.document:
         unchanged = ", unchanged since its last approval" if proposal.since_last_approval == "" else ""
         parts += [f"\n{proposal.document_name}{unchanged}:", quoted(proposal.document)]
+    if proposal.subtasks:
+        parts.append(_subtasks_text(proposal.subtasks))
     for each in proposal.patches:
         parts += ["\n" + style(patch_heading(each), bold=True), diff_text(each.text)]
     if proposal.patches:
         added, removed = sum(each.added for each in proposal.patches), sum(each.removed for each in proposal.patches)
         parts.append(f"\nfiles: {len(proposal.patches)}, lines: +{added} -{removed}")
     return "\n".join(filter(None, parts))
+
+
+def _subtasks_text(subtasks: Sequence[PlanEntry]) -> str:
+    """Last, so that it is still on the screen when the person is asked."""
+    lines = ["\n" + style(f"Subtasks as they were understood ({len(subtasks)}):", bold=True)]
+    for entry in subtasks:
+        scope = ", ".join(entry["scope"]) or "all of the task's scope"
+        lines += [f"- {one_line(entry['title'])}", f"    scope: {one_line(scope)}"]
+        lines += [f"    after: {one_line(title)}" for title in entry["after"]] or ["    waits for no other"]
+    return "\n".join(lines)
 
 
 def patch_heading(patch: FilePatch) -> str:

@@ -1,16 +1,26 @@
+import json
+
 import pytest
+
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.tasks.documents import require_understood
+from tests.released import Installation
 
 PLAN = "## Model\n\nStore names.\nScope: src/model.py\n\n## View\n\nShow names.\nAfter: Model\n"
 
 
 @pytest.fixture
-def planned(repo):
+def undivided(repo):
     phases = '{ name = "decompose", artifact = "DECOMPOSITION.md", approvals = 1, optional = true, subtasks = true },'
     spec = '[workflows.standard]\nphases = [\n  { name = "spec", artifact = "SPEC.md", approvals = 1 },'
     repo.set_policy(spec, f"{spec}\n{phases}")
-    parent = repo.approved("Names", "--with", "decompose", "--scope", "src/", start=False)
-    repo.write_artifact(PLAN, parent)
-    return parent, *repo.json("approve", parent, "--yes")["children"]
+    return repo.approved("Names", "--with", "decompose", "--scope", "src/", start=False)
+
+
+@pytest.fixture
+def planned(repo, undivided):
+    repo.write_artifact(PLAN, undivided)
+    return undivided, *repo.json("approve", undivided, "--yes")["children"]
 
 
 def test_subtasks_run_within_their_parent_and_only_the_parent_reaches_the_trunk(repo, planned):
@@ -69,3 +79,58 @@ def test_a_parent_does_not_go_on_without_a_landed_subtask(sandbox, repo, remote,
     other.git("push", "origin", "HEAD")
     repo.git("pull", "--no-rebase", "--no-edit", "origin", f"task/{parent}")
     assert repo.json("advance")["phase"] == "referee"
+
+
+AS_MODELS_WRITE = (
+    "## Overview\n\nTwo steps.\n\n## Subtasks\n\n### 1. Model\n\nScope:\n- src/model.py (new)\n\nStore names.\n\n"
+    "### 2. View, with paging\n\n**Depends on:** 1\n\nShow names.\n\n## Risks\n\nFew.\n"
+)
+
+
+def test_a_person_signs_what_was_understood_and_the_first_release_replays_it(sandbox, repo, remote, undivided):
+    repo.write_artifact(AS_MODELS_WRITE, undivided)
+    repo.auto("advance", undivided, code=3)
+    submitted = repo.tip()
+    repo.auto("advance", undivided, code=3)
+    assert repo.tip() == submitted
+    shown = repo.auto("approve", undivided, "--yes").text
+    assert repo.head("refs/automaton/ledger^") == submitted
+    assert (
+        "- 1. Model\n    scope: src/model.py\n    waits for no other\n"
+        "- 2. View, with paging\n    scope: all of the task's scope\n    after: 1. Model\n"
+    ) in shown
+    assert "edited_artifact" not in repo.auto("audit", "--json").text
+    assert (repo.path / f".automaton/tasks/{undivided}/DECOMPOSITION.previous.md").read_text() == AS_MODELS_WRITE
+
+    repo.auto("sync")
+    teammate, old = sandbox.clone(remote, "teammate", join=False), Installation(sandbox).program
+    teammate.run(old, "join", "--yes", "--approver-key", sandbox.key("ada"))
+    model, view = (json.loads(teammate.run(old, "show", each, "--json").stdout) for each in ("1-model", "2-view"))
+    assert (model["scope"], view["after"]) == (["src/model.py"], [model["id"]])
+    assert json.loads(teammate.run(old, "show", undivided, "--json").stdout)["children"] == [model["id"], view["id"]]
+
+    repo.auto("reopen", undivided, "--to", "decompose")
+    repo.write_artifact(AS_MODELS_WRITE.replace("Few.", "Many."), undivided)
+    shown = repo.auto("approve", undivided, "--yes").text
+    assert "since its last approval" in shown and "    after: 1. Model\n" in shown
+    assert repo.json("show", undivided)["children"] == [model["id"], view["id"]]
+
+
+def test_a_plan_that_the_first_release_misread_is_read_anew_before_it_is_signed(sandbox, repo, undivided):
+    repo.write_artifact("## Model\nScope:\n- src/model.py\n\nStore names.\n", undivided)
+    repo.run(Installation(sandbox).program, "advance", undivided, code=3)
+    ledger = repo.ledger()
+    with pytest.raises(Refusal, match="was not read as it is meant"):
+        require_understood(ledger, ledger.state.task(undivided))
+    (model,) = repo.json("approve", undivided, "--yes")["children"]
+    assert repo.json("show", model)["scope"] == ["src/model.py"]
+
+
+def test_only_a_plain_pass_completes_a_task(repo):
+    repo.approved()
+    repo.commit({"src/a.py": "1\n"})
+    verdict = repo.json("advance")["artifact"]
+    repo.write({verdict: "1. It greets.\n   Verdict: pass\n\n**Final verdict: FAIL**\n"})
+    assert "pass on line 2 and fail on line 4" in repo.refused("advance")["message"]
+    repo.write({verdict: "Final verdict: pass\n"})
+    assert repo.json("advance")["phase"] == "complete"

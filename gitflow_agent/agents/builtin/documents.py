@@ -10,12 +10,12 @@ from gitflow_agent.agents.builtin.journal import Party
 from gitflow_agent.agents.builtin.tools import Tools, read_only
 from gitflow_agent.agents.protocol import Result
 from gitflow_agent.agents.replies import read_reply
-from gitflow_agent.rules.documents import decode, parse_plan, parse_verdict
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import Phase
 from gitflow_agent.tasks.artifacts import read_artifact
+from gitflow_agent.tasks.documents import as_understood
 
 
 def write_artifact(job: Job, task: Task, phase: Phase) -> Result:
@@ -23,11 +23,7 @@ def write_artifact(job: Job, task: Task, phase: Phase) -> Result:
 
     def require_sound(finish: Finish) -> None:
         try:
-            text = decode(read_artifact(job.ledger, task), phase.artifact)
-            if phase.subtasks:
-                parse_plan(text, phase.artifact)
-            if phase.verdict:
-                parse_verdict(text, phase.artifact)
+            as_understood(read_artifact(job.ledger, task), phase)
         except Refusal as refusal:
             raise Mistake(f"{refusal.message}; {refusal.hint.partition(', then run')[0]}") from None
 

@@ -6,8 +6,9 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from gitflow_agent.rules.documents import labelled, marked_lines, parse_verdict
+from gitflow_agent.rules.documents import labelled, marked_lines
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.reading.verdicts import read_verdict
 from gitflow_agent.rules.workflows import LANDED
 from gitflow_agent.tasks.importing.plans import Item, Plan, at_line, ending_of, entries_of, names_in, read_file
 
@@ -45,7 +46,7 @@ def _add_task(plan: Plan, folder: Path, inside: dict[str, Path], parent: Item | 
     item.closed = plan.ending(status, item.place)
     if not status and "verdict.md" in files:
         with suppress(Refusal):
-            item.closed = LANDED if parse_verdict(read_file(files["verdict.md"]), "") == "pass" else None
+            item.closed = LANDED if read_verdict(read_file(files["verdict.md"]), "") == "pass" else None
     for name, path in inside.items():
         if name not in ("spec.md", ".state", "subtasks"):
             plan.leave_out(path.name, str(path))
