@@ -27,6 +27,7 @@ _POLL_SECONDS, _FETCH_EVERY = 0.5, 20
 @click.option("--here", is_flag=True, help="Adopt the current branch, and what is on it.")
 def start(app: App, name: str, worktree: bool, here: bool) -> None:
     """Claim a task and switch to its branch, keeping uncommitted work."""
+    from gitflow_agent.git.worktree_links import default_work_tree
     from gitflow_agent.tasks import starting
 
     if worktree and here:
@@ -37,13 +38,10 @@ def start(app: App, name: str, worktree: bool, here: bool) -> None:
         # A teammate may have made it since the last sync.
         app.say(*try_exchange(app.ledger, push=False))
         task = app.task(name)
-    folder = starting.default_work_tree(app.repository, task.id) if worktree else None
+    folder = default_work_tree(app.repository, task.id) if worktree else None
     task, there, notices = starting.start(app.ledger, task, here, folder)
     equip_with_hooks(there.repository)
-    if worktree:
-        from gitflow_agent.install import harnesses
-
-        notices += harnesses.connect_work_tree(there.repository)
+    notices += equip_with_harnesses(there.repository)
     app.say(*notices, *([f"its work tree is {there.repository.root}"] if worktree else []))
     if app.as_json:
         app.emit({**task.summary(), "worktree": str(there.repository.root)}, "")
@@ -87,6 +85,17 @@ def equip_with_hooks(repository: Repository) -> None:
         from gitflow_agent.install import git_hooks
 
         git_hooks.equip(repository)
+
+
+def equip_with_harnesses(repository: Repository) -> list[str]:
+    """For a linked work tree that no `post-checkout` hook has connected. Returns what could not be done."""
+    from gitflow_agent.guard.traces import FOLDER
+
+    if repository.git_dir == repository.common_dir or not (repository.common_dir / FOLDER).exists():
+        return []
+    from gitflow_agent.install import harnesses
+
+    return harnesses.connect_work_tree(repository)
 
 
 def announcing_runner(app: App) -> CheckRunner:

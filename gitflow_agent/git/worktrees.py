@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.status import uncommitted_paths
+from gitflow_agent.git.worktree_links import mend_links
 
 _HASH_LIMIT = 16 * 1024 * 1024
 # What git keeps in a work tree's git directory during each command that can stop half way.
@@ -25,11 +26,12 @@ _OPERATIONS = {
 
 
 def checkouts(repository: Repository) -> dict[Path, str]:
-    """Each work tree that still exists, with its branch (empty when detached)."""
+    """Each work tree that still exists, with its branch (empty when detached). Mends those that a move has cut off."""
+    unusable = {folder for folder, is_usable in mend_links(repository).items() if not is_usable}
     found = {}
     for block in repository.run("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]:
         values = {name: value for name, _, value in (line.partition(" ") for line in block.split("\0"))}
-        if "bare" not in values and os.path.isdir(values["worktree"]):
+        if "bare" not in values and os.path.isdir(values["worktree"]) and Path(values["worktree"]) not in unusable:
             found[Path(values["worktree"])] = values.get("branch", "").removeprefix("refs/heads/")
     return found
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import tomlkit
 
 from gitflow_agent.git.history import branch_tips
+from gitflow_agent.git.lookout import SPARES, dismiss_lookouts
 from gitflow_agent.git.repository import SHELVED_CONFIG, Repository
 from gitflow_agent.git.worktrees import checkouts
 from gitflow_agent.ledger.notes import NOTES_REF
@@ -133,6 +134,7 @@ def unsettle(repository: Repository, purge: bool) -> list[str]:
     """Drafts are people's writing, and work trees may hold unsaved work, so even a purge leaves both."""
     done = []
     folders = checkouts(repository)
+    dismiss_lookouts(repository)
     exclude = repository.common_dir / "info" / "exclude"
     content = read_if_present(exclude) or b""
     if _EXCLUDE in content:
@@ -145,13 +147,12 @@ def unsettle(repository: Repository, purge: bool) -> list[str]:
     if purge:
         forget_ledger(repository)
         for entry in repository.private_dir.glob("*"):
-            if entry.name != "snapshots" and not any(folder.is_relative_to(entry) for folder in folders):
+            if entry.name not in ("snapshots", SPARES) and not any(folder.is_relative_to(entry) for folder in folders):
                 shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
         if repository.private_dir.is_dir() and not any(repository.private_dir.iterdir()):
             repository.private_dir.rmdir()
         done.append("removed the ledger, its notes and its index from this clone")
     else:
         _shelve_config(repository)
-    return done + [
-        f"left the drafts in {drafts}" for folder in folders if (drafts := folder / ARTIFACT_FOLDER).is_dir()
-    ]
+    places = [*(folder / ARTIFACT_FOLDER for folder in folders), repository.private_dir / SPARES]
+    return done + [f"left the drafts in {place}" for place in places if place.is_dir()]

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from gitflow_agent.git import worktrees
-from gitflow_agent.git.objects import object_id
+from gitflow_agent.git.lookout import Lookout
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import branches, ignored, workspaces
@@ -16,14 +16,12 @@ from gitflow_agent.loop.run import Run, new_id
 from gitflow_agent.loop.saving import is_merging
 from gitflow_agent.loop.workspaces import Workspace
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.rules.events import DOCUMENT_LIMIT
 from gitflow_agent.rules.loop_rules import find_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import ENDED
-from gitflow_agent.system.files import read_if_present
 from gitflow_agent.tasks import ancestry, claims, starting, strays
-from gitflow_agent.tasks.artifacts import read_artifact, read_known
+from gitflow_agent.tasks.artifacts import copy_draft, read_artifact, recover_drafts, unsaved_drafts
 from gitflow_agent.tasks.lookup import current_task
 
 
@@ -40,7 +38,7 @@ def occupied(run: Run, ledger: Ledger, task_id: str) -> Iterator[Workspace]:
             branches.catch_up(ledger, task, is_checked_out=folder is not None)
             stack.callback(vacate, run, workspace)
             if not kept and task.position < ledger.state.work_position(task):
-                workspace.has_persons_draft = _bring_draft(task, folder or run.repository.root, workspace)
+                workspace.has_persons_draft = _bring_drafts(task, folder or run.repository.root, workspace)
             _start(run, workspace, task, None if kept else folder)
         yield workspace
 
@@ -66,6 +64,8 @@ def vacate(run: Run, workspace: Workspace) -> None:
     if not repository.branch or "tick" in workspace.notes:
         return
     task = current_task(ledger)
+    if task and unsaved_drafts(workspace.path / task.folder):
+        Lookout(repository).watch_drafts(task.id)
     if strays.own_uncommitted(repository) or is_merging(repository) or (task and _has_draft(ledger, task)):
         return
     # Without the claim, another machine would begin again where this one has commits that it cannot see.
@@ -74,7 +74,7 @@ def vacate(run: Run, workspace: Workspace) -> None:
     if notice := ignored.kept_notice(*ignored.put_away(workspace)):
         run.notice(notice)
     workspace.detach(repository.commit("HEAD"))
-    if task and task.phase in ENDED:
+    if task and task.phase in ENDED and not unsaved_drafts(workspace.path / task.folder):
         shutil.rmtree(workspace.path / task.folder, ignore_errors=True)
 
 
@@ -123,16 +123,10 @@ def _branch_off(run: Run, workspace: Workspace, task: Task, folder: Path) -> Non
     run.notice(f"{task.branch} is checked out in {folder}, so {task.id} goes on from there on {branch}", task.id)
 
 
-def _bring_draft(task: Task, source: Path, workspace: Workspace) -> bool:
-    """Whether a person had written to this phase's document in their checkout, and it is now in the workspace."""
-    if task.artifact is None or not _is_edited(source, task):
-        return False
-    target = workspace.path / task.artifact
-    if target.resolve() != workspace.path.resolve() / task.artifact:
-        return False
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(source / task.artifact, target)
-    return True
+def _bring_drafts(task: Task, source: Path, workspace: Workspace) -> bool:
+    """Whether a person had written to this phase's document, and it is now in the workspace."""
+    brought = recover_drafts(workspace.repository, task) + copy_draft(source, workspace.repository, task)
+    return task.artifact_name in brought
 
 
 def _has_draft(ledger: Ledger, task: Task) -> bool:
@@ -141,12 +135,3 @@ def _has_draft(ledger: Ledger, task: Task) -> bool:
     with suppress(Refusal):
         return bool(read_artifact(ledger, task))
     return False
-
-
-def _is_edited(root: Path, task: Task) -> bool:
-    """Whether the working copy is a plain file that differs from what we last wrote there."""
-    draft = root / (task.artifact or "")
-    if draft.resolve() != root.resolve() / (task.artifact or "") or not draft.is_file():
-        return False
-    ours = read_known(draft.parent).get(task.artifact_name), task.artifacts.get(task.artifact_name)
-    return object_id("blob", read_if_present(draft, DOCUMENT_LIMIT + 1) or b"") not in ours

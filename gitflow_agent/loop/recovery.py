@@ -26,8 +26,7 @@ def recover(run: Run, ledger: Ledger) -> list[str]:
     with workspaces.arranging(ledger.repository):
         for workspace in workspaces.unattended(ledger.repository):
             if not workspace.path.exists():
-                # Git would go on counting its branch as checked out.
-                ledger.repository.attempt("worktree", "remove", "--force", str(workspace.path))
+                workspaces.forget_deleted(ledger.repository, workspace)
             elif (workspace.path / ".git").exists():
                 with suppress(Refusal):
                     workspace.open()

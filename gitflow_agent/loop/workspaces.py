@@ -14,12 +14,14 @@ from filelock import FileLock, Timeout
 from gitflow_agent.git import worktrees
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import Hookless
+from gitflow_agent.git.worktree_links import default_work_tree, mend_links
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import ignored
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.state import ARTIFACT_FOLDER
 from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.tasks import strays
-from gitflow_agent.tasks.starting import default_work_tree
+from gitflow_agent.tasks.artifacts import unsaved_drafts
 
 PREFIX = "automaton-"
 
@@ -28,7 +30,8 @@ class Workspace:
     """`notes` outlast a crash. They hold the tick and the call in progress, and what the work tree was set up for."""
 
     def __init__(self, repository: Repository, name: str) -> None:
-        self.name, self.path = name, default_work_tree(repository, name)
+        self.name = name
+        self.path = _place(repository, name)
         self._file = _folder(repository) / f"{name}.json"
         self._lock = FileLock(self._file.with_suffix(".lock"), thread_local=False)
         self.notes: dict[str, Any] = {}
@@ -75,6 +78,10 @@ class Workspace:
         if self.repository.branch or "tick" in self.notes or strays.own_uncommitted(self.repository):
             return False
         return self.repository.resolve("HEAD") == self.notes.get("left_at")
+
+    def has_drafts(self) -> bool:
+        """Of any task that was ever here, and never handed in."""
+        return any(map(unsaved_drafts, (self.path / ARTIFACT_FOLDER).glob("*/")))
 
     def clear_locks(self) -> None:
         """After a git here was killed. A sandbox ends at once, and so gives git no time to remove them."""
@@ -168,7 +175,7 @@ def uninstall(repository: Repository) -> list[str]:
     for workspace in unattended(repository):
         with suppress(Refusal):
             workspace.open()
-            if not workspace.is_idle():
+            if not workspace.is_idle() or workspace.has_drafts():
                 done.append(f"kept {workspace.path}, which holds unfinished work")
                 continue
             done += filter(None, [ignored.kept_notice(*ignored.put_away(workspace))])
@@ -177,6 +184,19 @@ def uninstall(repository: Repository) -> list[str]:
             with suppress(OSError):
                 workspace.path.parent.rmdir()
     return done
+
+
+def forget_deleted(repository: Repository, workspace: Workspace) -> None:
+    """Git would go on counting its branch as checked out."""
+    for folder in mend_links(repository):
+        if folder.name == workspace.name and not folder.exists():
+            repository.attempt("worktree", "remove", "--force", str(folder))
+
+
+def _place(repository: Repository, name: str) -> Path:
+    """One that was made before the project's folder was renamed stays where it is."""
+    usable = (folder for folder, is_usable in mend_links(repository).items() if is_usable and folder.name == name)
+    return next(usable, default_work_tree(repository, name))
 
 
 def _folder(repository: Repository) -> Path:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
+from itertools import count
 from pathlib import Path
 
+from gitflow_agent.git.lookout import Lookout, discard_spare, orphaned_spares
 from gitflow_agent.git.objects import object_id
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
@@ -16,6 +19,8 @@ from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.system.templates import fill, find_template
 
 _KNOWN = ".known.json"
+PLAN_FILE = "PLAN.md"
+"""The loop writes it anew for each call."""
 
 
 def template_for(repository: Repository, task: Task, name: str) -> str:
@@ -45,6 +50,7 @@ def materialise(ledger: Ledger, task: Task) -> None:
     if task.closed or repository.project is None:
         return
     folder = _folder(repository, task)
+    recover_drafts(repository, task)
     known = read_known(folder)
     before = dict(known)
     for name, blob in task.artifacts.items():
@@ -53,22 +59,91 @@ def materialise(ledger: Ledger, task: Task) -> None:
         if is_untouched and not _is_due_again(ledger, task, name):
             if content is None or object_id("blob", content) != blob:
                 if content and known.get(f"{name} seed") != object_id("blob", content):
-                    write_atomically(folder / _previous(name), content)
+                    known |= _set_aside(folder, name, content, known)
                 write_atomically(folder / name, repository.objects.content(blob))
             known[name] = blob
         elif is_untouched and known.get("step") != task.step:
-            write_atomically(folder / _previous(name), repository.objects.content(blob))
+            known |= _set_aside(folder, name, repository.objects.content(blob), known)
             (folder / name).unlink(missing_ok=True)
     first = ledger.state.phases(task)[0].artifact
     for name in {task.artifact_name, first if task.planned else ""} - {""}:
-        if not (folder / name).exists():
+        # A first draft that nobody has touched follows the task's text.
+        is_seed = name not in task.artifacts and _blob_of(folder / name) == known.get(f"{name} seed", "")
+        if is_seed or not (folder / name).exists():
             seeded = f"# {task.title}\n\n{task.text}\n" if task.text and name == first else None
             content = (seeded or template_for(repository, task, name)).encode()
-            write_atomically(folder / name, content)
+            if not is_seed or object_id("blob", content) != known[f"{name} seed"]:
+                write_atomically(folder / name, content)
             known[name] = known[f"{name} seed"] = object_id("blob", content)
+        known.setdefault(name, "")
     known["step"] = task.step
     if known != before and folder.is_dir():
-        write_atomically(folder / _KNOWN, json.dumps(known).encode())
+        _write_known(folder, known)
+    if repository.git_dir != repository.common_dir:
+        _guard_against_removal(repository, task)
+
+
+def unsaved_drafts(folder: Path) -> dict[str, str]:
+    """The blob of each file in a task's folder that holds neither what we last wrote there nor what was handed in."""
+    known = read_known(folder)
+    ours = {_KNOWN, PLAN_FILE} - known.keys()
+    blobs = {file.name: _blob_of(file) for file in sorted(folder.glob("*")) if file.name not in ours}
+    return {name: blob for name, blob in blobs.items() if blob and blob != known.get(name)}
+
+
+def copy_draft(root: Path, repository: Repository, task: Task) -> list[str]:
+    """Only this phase's, from the work tree at `root`, which is only read. Returns its name if it is now the draft."""
+    source = root / task.folder
+    is_linked = source.resolve() != root.resolve() / task.folder
+    return [] if is_linked else _take_in(source, repository, task, only=task.artifact_name)
+
+
+def hand_over_drafts(source: Repository, target: Repository, task: Task) -> None:
+    """Their copies stay behind, but count as saved, so that they never come to replace a later version."""
+    folder = _folder(source, task)
+    if drafts := unsaved_drafts(folder):
+        _take_in(folder, target, task)
+        _write_known(folder, read_known(folder) | drafts)
+
+
+def recover_drafts(repository: Repository, task: Task) -> list[str]:
+    """Those of work trees that have been removed. Returns the names of those that are now the drafts here."""
+    names = []
+    for spare in orphaned_spares(repository, task.id):
+        names += _take_in(spare, repository, task)
+        discard_spare(spare)
+    return names
+
+
+def _take_in(source: Path, repository: Repository, task: Task, only: str | None = None) -> list[str]:
+    """A draft that cannot take its place, because one is there or its phase is over, is set aside."""
+    folder = _folder(repository, task)
+    present = unsaved_drafts(folder)
+    taken = []
+    # Reports on an earlier version of the change must not pass for new ones.
+    is_report = task.position > 0 and task.change is not None
+    is_current = not is_report or read_known(source).get("step") == task.step
+    for name, blob in unsaved_drafts(source).items():
+        if only not in (None, name) or blob == task.artifacts.get(name):
+            continue
+        content = (source / name).read_bytes()
+        is_open = is_current and (name == task.artifact_name or name not in task.artifacts)
+        if present.get(name) == blob or (is_open and name not in present):
+            write_atomically(folder / name, content)
+            taken.append(name)
+        else:
+            _set_aside(folder, name, content, read_known(folder))
+    return taken
+
+
+def _guard_against_removal(repository: Repository, task: Task) -> None:
+    from gitflow_agent.git.unattended import Hookless
+
+    if not task.artifact_name and not unsaved_drafts(repository.root / task.folder):
+        Lookout(repository).forget_drafts(task.id)
+    # A loop sees to that itself, when it leaves a draft behind.
+    elif not isinstance(repository, Hookless):
+        Lookout(repository).watch_drafts(task.id)
 
 
 def edited_after_approval(ledger: Ledger, task: Task) -> list[str]:
@@ -85,13 +160,26 @@ def edited_after_approval(ledger: Ledger, task: Task) -> list[str]:
     ]
 
 
+def _blob_of(path: Path) -> str | None:
+    """None for anything but a plain file."""
+    return object_id("blob", _read(path) or b"") if path.is_file() and not path.is_symlink() else None
+
+
 def _is_due_again(ledger: Ledger, task: Task, name: str) -> bool:
     """A report on an earlier version of the change must be written anew, whereas a spec is revised."""
     return name == task.artifact_name and not task.submitted and task.position > ledger.state.work_position(task)
 
 
-def _previous(name: str) -> str:
-    return name.removesuffix(".md") + ".previous.md"
+def _set_aside(folder: Path, name: str, content: bytes, known: dict[str, str]) -> dict[str, str]:
+    """As NAME.previous.md. What is there gets a number, unless `known` has it. Returns its own entry for `known`."""
+    stem = name.removesuffix(".md")
+    previous = folder / f"{stem}.previous.md"
+    earlier = _read(previous)
+    if earlier and earlier != content and object_id("blob", earlier) != known.get(previous.name):
+        numbered = (folder / f"{stem}.previous-{number}.md" for number in count(1))
+        previous.rename(next(path for path in numbered if not os.path.lexists(path)))
+    write_atomically(previous, content)
+    return {previous.name: object_id("blob", content)}
 
 
 def _folder(repository: Repository, task: Task) -> Path:
@@ -114,6 +202,10 @@ def read_known(folder: Path) -> dict[str, str]:
         return dict(json.loads(read_if_present(folder / _KNOWN) or b"{}"))
     except (ValueError, TypeError):
         return {}
+
+
+def _write_known(folder: Path, known: dict[str, str]) -> None:
+    write_atomically(folder / _KNOWN, json.dumps(known).encode())
 
 
 def _own_lines(text: str) -> list[str]:

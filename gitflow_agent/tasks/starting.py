@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.system.settings import load_settings
 from gitflow_agent.tasks import claims, strays
-from gitflow_agent.tasks.artifacts import materialise
+from gitflow_agent.tasks.artifacts import hand_over_drafts, materialise
 from gitflow_agent.tasks.changes import branch_base, change_between, has_trees, seek_landing, target_tips
 from gitflow_agent.tasks.leaving import check_may_leave, check_nothing_under_way
 from gitflow_agent.tasks.lookup import is_checked_out
@@ -40,7 +39,7 @@ def start(
     repository, state = ledger.repository, ledger.state
     task = state.task(task.id)
     _check_startable(ledger, task)
-    is_first_start = task.branch is None
+    earlier_branch = task.branch
     branch = _branch_for(ledger, task, here)
     bind_branch(state, state.task(task.id), branch)
     if not is_checked and not here and not worktree and repository.branch != branch:
@@ -48,7 +47,8 @@ def start(
     if task.parent and state.task(task.parent).branch is None:
         _give_branch(ledger, state.task(task.parent))
     adopted = None
-    if here and not is_checked_out(ledger, task):
+    adopts = here and not is_checked_out(ledger, task)
+    if adopts:
         if not is_checked:
             _check_adoption(ledger, task)
         head = repository.commit("HEAD")
@@ -62,17 +62,15 @@ def start(
     is_our_clones = task.claim is not None and task.claim["key"] == ledger.worker.key
     task = claims.hold_locally(ledger, task, is_our_clones, branch, adopted)
     ledger.repository.set_config(f"branch.{branch}.automatonTask", task.id)
-    if is_first_start:
+    if earlier_branch is None:
         strays.excuse(ledger.repository, task.id, strays.own_uncommitted(ledger.repository))
     materialise(ledger, task)
     notices = notices or try_exchange(ledger)
+    if adopts and earlier_branch not in (None, branch):
+        notices = [*notices, f"{task.id} has left {earlier_branch}; merge that branch if its commits are still wanted"]
+    if worktree and ledger.repository.git_dir == repository.common_dir:
+        notices = [*notices, f"no work tree was made, because the main one has {branch} checked out"]
     return Started(claims.require_mine(ledger, task), ledger, notices)
-
-
-def default_work_tree(repository: Repository, name: str) -> Path:
-    """Beside the main work tree: inside it, test runners and editors would find every file twice."""
-    main = repository.common_dir.parent if repository.common_dir.name == ".git" else repository.common_dir
-    return main.with_name(f"{main.name}.worktrees") / name
 
 
 def _check_startable(ledger: Ledger, task: Task) -> None:
@@ -159,6 +157,7 @@ def _in_new_work_tree(ledger: Ledger, task: Task, branch: str, path: Path) -> Le
     existing = worktrees.checkout_of(repository, branch)
     if existing is None:
         worktrees.add_worktree(repository, path, branch, _start_point(ledger, task, branch))
-        if repository.project and (drafts := repository.project / task.folder).is_dir():
-            shutil.copytree(drafts, path / task.folder, symlinks=True, dirs_exist_ok=True)
-    return Ledger.open(Repository.discover(existing or path), ledger.progress)
+    there = Ledger.open(Repository.discover(existing or path), ledger.progress)
+    if repository.project and repository.project != there.repository.project:
+        hand_over_drafts(repository, there.repository, task)
+    return there
