@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -11,6 +12,17 @@ from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.tasks.creation import create_task, edit_task
 
 
+def _single_option(name: str, **settings: Any) -> Callable[[Callback], Callback]:
+    """Given twice, click would keep the last value and drop the other without a word."""
+
+    def only_value(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+        if len(set(values)) > 1:
+            raise click.UsageError(f"{name} takes one value, and was given {len(values)}", context)
+        return values[0] if values else None
+
+    return click.option(name, multiple=True, callback=only_value, **settings)
+
+
 def _task_options(function: Callback) -> Callback:
     options = (
         click.option("--with", "with_phases", metavar="PHASE", multiple=True, help="Add an optional phase."),
@@ -18,8 +30,8 @@ def _task_options(function: Callback) -> Callback:
             "--after", metavar="TASK", multiple=True, shell_complete=complete_task, help="Wait until it has landed."
         ),
         click.option("--scope", metavar="GLOB", multiple=True, help="What the task may change, as in .gitignore."),
-        click.option("--priority", metavar="N", type=click.IntRange(min=0), help="Lower comes first; 2 is usual."),
-        click.option("--text", help="A description, which becomes the first draft of the spec."),
+        _single_option("--priority", metavar="N", type=click.IntRange(min=0), help="Lower comes first; 2 is usual."),
+        _single_option("--text", help="A description, which becomes the first draft of the spec."),
     )
     for option in reversed(options):
         function = option(function)
@@ -28,7 +40,7 @@ def _task_options(function: Callback) -> Callback:
 
 @command("new")
 @click.argument("title")
-@click.option("--workflow", metavar="NAME", help="full, standard, quick, or one of your own.")
+@_single_option("--workflow", metavar="NAME", help="full, standard, quick, or one of your own.")
 @_task_options
 @click.option("--start", is_flag=True, help="Start it at once.")
 @click.option("--quick", is_flag=True, help="Short for --workflow quick --start.")
@@ -42,7 +54,7 @@ def new(app: App, title: str, workflow: str | None, start: bool, quick: bool, **
         check_may_leave(app.ledger)
     task = create_task(app.ledger, title, "quick" if quick else workflow, **fields)
     if start or quick:
-        from gitflow_agent.cli.working import equip_with_hooks
+        from gitflow_agent.cli.working import equip_with_harnesses, equip_with_hooks
         from gitflow_agent.tasks import starting
 
         try:
@@ -51,13 +63,13 @@ def new(app: App, title: str, workflow: str | None, start: bool, quick: bool, **
             hint = f"{refusal.hint}; then run `git automaton start {task.id}`"
             raise Refusal(refusal.code, f"{task.id} was made, but not started: {refusal.message}", hint) from None
         equip_with_hooks(app.repository)
-        app.say(*notices)
+        app.say(*notices, *equip_with_harnesses(app.repository))
     app.emit_task(task)
 
 
 @command("edit")
 @task_argument(required=False)
-@click.option("--title", help="A new title. The id stays.")
+@_single_option("--title", help="A new title. The id stays.")
 @_task_options
 @click.option("--without", "without_phases", metavar="PHASE", multiple=True, help="Drop an optional phase.")
 @click.option("--not-after", metavar="TASK", multiple=True, shell_complete=complete_task, help="Drop a dependency.")

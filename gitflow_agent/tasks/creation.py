@@ -10,7 +10,8 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import slug
-from gitflow_agent.tasks.artifacts import materialise
+from gitflow_agent.tasks.artifacts import materialise, unsaved_drafts
+from gitflow_agent.tasks.lookup import at_work_tree_of
 
 
 def new_task_id(title: str) -> str:
@@ -30,8 +31,8 @@ def create_task(
     task_id = new_task_id(title)
     fields = {
         "task": task_id,
-        "title": " ".join(title.split()),
-        "workflow": workflow or ledger.policy.default_workflow,
+        "title": _title(title),
+        "workflow": ledger.policy.default_workflow if workflow is None else workflow,
         "with": list(with_phases) or None,
         "after": _ids(ledger, after),
         "scope": list(scope) or None,
@@ -57,24 +58,66 @@ def edit_task(
     text: str | None = None,
 ) -> Task:
     """Names only the fields that change, so that edits of different fields never undo each other."""
+    added, dropped = _ids(ledger, after), _ids(ledger, not_after)
+    _check_dependencies(task, added or [], dropped or [])
+    if both := set(with_phases) & set(without_phases):
+        raise _contradiction("--with", "--without", min(both))
     optional = [phase.name for phase in ledger.state.phases(task) if phase.optional]
     if unknown := set(without_phases) - set(optional):
         message = f"`{min(unknown)}` is not an optional phase that {task.id} has"
         raise Refusal("unknown_phase", message, f"run `git automaton show {task.id}`")
     chosen = [name for name in (*optional, *with_phases) if name not in without_phases]
     fields = {
-        "title": title and " ".join(title.split()),
+        "title": None if title is None else _title(title),
         "with": chosen if with_phases or without_phases else None,
-        "after": _ids(ledger, after),
-        "not_after": _ids(ledger, not_after),
+        "after": added,
+        "not_after": dropped,
         "scope": list(scope) or None,
         "priority": priority,
         "text": text,
     }
     if all(value is None for value in fields.values()):
         raise Refusal("usage", "there is nothing to change", "run `git automaton edit -h` for the options", EXIT_USAGE)
+    if text is not None:
+        ledger = at_work_tree_of(ledger, task)
+        _check_undrafted(ledger, task)
     ledger.append("edit", {"task": task.id, **fields})
-    return ledger.state.task(task.id)
+    task = ledger.state.task(task.id)
+    if text is not None:
+        materialise(ledger, task)
+    return task
+
+
+def _title(title: str) -> str:
+    if not title.split():
+        raise Refusal("bad_input", "the title is empty", "give a few words that say what the task is for")
+    return " ".join(title.split())
+
+
+def _check_dependencies(task: Task, added: list[str], dropped: list[str]) -> None:
+    if both := set(added) & set(dropped):
+        raise _contradiction("--after", "--not-after", min(both))
+    if unknown := set(dropped) - set(task.after):
+        hint = f"run `git automaton show {task.id}` to see what it waits for"
+        raise Refusal("no_dependency", f"{task.id} does not wait for {min(unknown)}", hint)
+
+
+def _contradiction(option: str, opposite: str, value: str) -> Refusal:
+    message = f"`{option} {value}` and `{opposite} {value}` contradict each other"
+    return Refusal("usage", message, "leave one of them out", EXIT_USAGE)
+
+
+def _check_undrafted(ledger: Ledger, task: Task) -> None:
+    """The text only seeds the first document, so it would come to nothing once that is written."""
+    first = ledger.state.phases(task)[0]
+    if not first.artifact or task.planned or task.closed:
+        return
+    materialise(ledger, task)
+    project = ledger.repository.project
+    if first.artifact in task.artifacts or (project and first.artifact in unsaved_drafts(project / task.folder)):
+        reopen = f"run `git automaton reopen {task.id} --to {first.name}`, then " if task.position else ""
+        message = f"the {first.artifact} of {task.id} has been written, and `--text` is only its first draft"
+        raise Refusal("drafted", message, f"{reopen}edit {task.folder}/{first.artifact}")
 
 
 def _ids(ledger: Ledger, names: Sequence[str]) -> list[str] | None:
