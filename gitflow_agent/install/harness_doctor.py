@@ -10,7 +10,7 @@ from typing import Any
 
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.guard.calls import SETTINGS
-from gitflow_agent.install import json_text
+from gitflow_agent.install import harness_checkouts, json_text
 from gitflow_agent.install.diagnosis import Diagnosis
 from gitflow_agent.install.harness_inventory import Inventory
 from gitflow_agent.install.harness_settings import edits_for, hook_command
@@ -56,6 +56,10 @@ def examine(repository: Repository) -> list[Diagnosis]:
             results.append(_examine(repository, name))
         except Refusal as refusal:
             results.append(Diagnosis(name, "failed", refusal.message, refusal.hint))
+    copied = next((name for name in names if name != "claude"), None)
+    if copied and not harness_checkouts.is_installed(repository):
+        remedy = harness_checkouts.remedy(repository, copied)
+        results.append(Diagnosis("post-checkout hook", "note", harness_checkouts.UNGUARDED, remedy))
     others = [name for name in found(repository) if name not in names]
     return results + [Diagnosis(name, "note", "found, and not connected", _connect(name)) for name in others]
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from gitflow_agent.git.lookout import Lookout
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.guard.calls import SETTINGS
 from gitflow_agent.guard.traces import FOLDER
@@ -74,13 +75,31 @@ class Inventory:
         """Where nobody ran `connect`. In a linked work tree, untracked files would stop `git worktree remove`.
 
         info/exclude would hide their names in every work tree, so each folder gets a .gitignore that hides itself.
+        Git deletes and overwrites what is ignored, so that .gitignore lasts only until somebody edits a copy.
         """
-        made = [Path(self._real(path)) for path in self.apply(edits, name) if self._files[path]["before"] is None]
+        changed = self.apply(edits, name)
+        # The lookout would take the place of the user's file system monitor for good.
+        if changed and not Lookout(self.repository).would_displace_monitor():
+            self._hide(changed)
+        for path in edits:
+            self._watch_hidden(path)
+
+    def _hide(self, changed: list[str]) -> None:
+        made = [Path(self._real(path)) for path in changed if self._files[path]["before"] is None]
         # A .gitignore at the top would be taken for the project's own.
         shared = [path for path in made if path.parent.name and not _is_private(str(path))]
         for folder in {path.parent for path in shared} if self.repository.git_dir != self.repository.common_dir else ():
             lines = "".join(f"/{path.name}\n" for path in shared if path.parent == folder)
             self.apply({(folder / ".gitignore").as_posix(): WholeFile(f"/.gitignore\n{lines}")}, None)
+
+    def _watch_hidden(self, path: str) -> None:
+        ignore = Path(self._real(path)).with_name(".gitignore").as_posix()
+        if path not in self._files or ignore not in self._files or self.read(ignore) != self._files[ignore]["after"]:
+            return
+        if self._files[path]["before"] is None and self.read(path) == self._files[path]["after"]:
+            Lookout(self.repository).watch_hidden(self._real(path))
+        else:
+            self._write(ignore, None)
 
     def apply_unseen(self, path: str, edit: Edit) -> None:
         """For a work tree of a loop's own: git is told to overlook our change even in a tracked file."""
@@ -89,7 +108,7 @@ class Inventory:
         if self.is_tracked(path):
             self.repository.run("update-index", "--skip-worktree", "--", self._real(path))
             self._unseen.append(self._real(path))
-        self.apply_copies({path: edit}, None)
+        self._hide(self.apply({path: edit}, None))
 
     def undo(self, edits: Mapping[str, Edit]) -> list[str]:
         done = []

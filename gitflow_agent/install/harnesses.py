@@ -71,7 +71,7 @@ def connect(ledger: Ledger, name: str) -> list[str]:
         done += _connect_untracked(other, name) if other.folder != here.folder else []
     # Claude Code reads the main checkout's settings in any work tree.
     if name != "claude" and not harness_checkouts.install(repository):
-        done.append(f"after `git worktree add`, run `git automaton connect {name}` again")
+        done.append(f"{harness_checkouts.UNGUARDED}; {harness_checkouts.remedy(repository, name)}")
     if name == "codex" and CODEX_SETTINGS not in edits:
         done.append(
             "to work within Codex's sandbox, where .git is read-only, install `gitflow-agent[mcp]` and connect again"
@@ -121,7 +121,7 @@ def uninstall(repository: Repository) -> list[str]:
     edits = {path: edit for name in NAMES for path, edit in edits_for(name).items()}
     done = [line for inventory in inventories(repository) for line in inventory.undo(edits)]
     stop_excluding(repository)
-    harness_checkouts.uninstall(repository)
+    done += harness_checkouts.uninstall(repository)
     for folder in (repository.common_dir / FOLDER, *repository.common_dir.glob(f"worktrees/*/{FOLDER}")):
         shutil.rmtree(folder, ignore_errors=True)
     return list(dict.fromkeys(done))

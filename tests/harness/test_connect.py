@@ -211,12 +211,51 @@ def test_linked_work_trees_are_guarded_whether_made_before_or_after(repo, is_new
     assert "post-checkout" not in repo.git("config", "--list") and not (repo.path / ".git/hooks/post-checkout").exists()
 
 
-def test_somebody_elses_checkout_hook_is_left_alone(repo):
-    repo.write({".git/hooks/post-checkout": "#!/bin/sh\ntheirs\n"})
-    said = repo.auto("connect", "gemini").stdout
-    assert ("after `git worktree add`" in said) != ("post-checkout" in repo.git("config", "--list"))
-    repo.auto("uninstall")
-    assert (repo.path / ".git/hooks/post-checkout").read_text() == "#!/bin/sh\ntheirs\n"
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_new_work_tree_is_guarded_beside_the_users_own_checkout_hook(repo, is_linked):
+    hook, log = repo.path / ".git/hooks/post-checkout", repo.sandbox.folder / "log"
+    theirs = hook.with_name("dispatch") if is_linked else hook
+    repo.write({theirs: '#!/bin/sh\n. "${0%/*}/helper"\n', ".git/hooks/helper": f'echo "${{0##*/}} $3" >> {log}\n'})
+    theirs.chmod(0o755)
+    if is_linked:
+        hook.symlink_to("dispatch")
+    before = sorted(repo.path.glob(".git/*")), hook.read_text()
+    repo.auto("connect", "gemini", "codex")
+    repo.git("worktree", "add", "-q", "../by-hand")
+    tree = Repo(repo.sandbox, repo.path / "../by-hand")
+    assert "may not change" in installed(tree, "gemini", writing("gemini", tree, "new.txt")).stdout
+    assert log.read_text() == "post-checkout 1\n"
+    repo.git("worktree", "remove", tree)
+    uninstall(repo.ledger().repository)
+    assert (sorted(repo.path.glob(".git/*")), hook.read_text()) == before and hook.is_symlink() == is_linked
+
+
+def test_where_the_hooks_folder_is_not_ours_doctor_says_so_and_starting_a_task_connects_the_work_tree(repo):
+    repo.git("config", "core.hooksPath", repo.sandbox.home)
+    repo.auto("connect", "gemini")
+    repo.git("worktree", "add", "-q", "../by-hand")
+    tree = Repo(repo.sandbox, repo.path / "../by-hand")
+    if not (tree.path / SETTINGS["gemini"]).exists():
+        assert "not guarded" in diagnosis(repo, "post-checkout hook")["message"]
+    tree.auto("new", "Add greeting", "--start")
+    assert "may not change" in installed(tree, "gemini", writing("gemini", tree, "new.txt")).stdout
+
+
+@pytest.mark.parametrize("is_newest_git", [False, True])
+def test_git_neither_removes_nor_overwrites_a_copy_of_the_settings_that_was_edited(repo, is_newest_git):
+    if is_newest_git:
+        repo.sandbox.use_newest_git()
+    path = SETTINGS["gemini"]
+    repo.git("switch", "-qc", "theirs")
+    repo.commit({path: "{}\n"}, hooks=False)
+    repo.git("switch", "-q", "main")
+    repo.auto("connect", "gemini")
+    for name, command in (("removed", ("worktree", "remove", ".")), ("merged", ("merge", "theirs"))):
+        repo.git("worktree", "add", "-q", f"../{name}")
+        tree = Repo(repo.sandbox, repo.sandbox.folder / name)
+        tree.write({path: (tree.path / path).read_text() + "// Mine.\n"})
+        assert tree.run("git", *command, code=None).returncode
+        assert (tree.path / path).read_text().endswith("// Mine.\n")
 
 
 def test_a_change_to_tracked_settings_is_announced_and_stops_no_task(repo):
