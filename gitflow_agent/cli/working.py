@@ -27,7 +27,6 @@ _POLL_SECONDS, _FETCH_EVERY = 0.5, 20
 @click.option("--here", is_flag=True, help="Adopt the current branch, and what is on it.")
 def start(app: App, name: str, worktree: bool, here: bool) -> None:
     """Claim a task and switch to its branch, keeping uncommitted work."""
-    from gitflow_agent.git.worktree_links import default_work_tree
     from gitflow_agent.tasks import starting
 
     if worktree and here:
@@ -38,7 +37,7 @@ def start(app: App, name: str, worktree: bool, here: bool) -> None:
         # A teammate may have made it since the last sync.
         app.say(*try_exchange(app.ledger, push=False))
         task = app.task(name)
-    folder = default_work_tree(app.repository, task.id) if worktree else None
+    folder = starting.default_work_tree(app.repository, task.id) if worktree else None
     task, there, notices = starting.start(app.ledger, task, here, folder)
     equip_with_hooks(there.repository)
     notices += equip_with_harnesses(there.repository)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gitflow_agent.git import history, worktrees
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.git.worktree_links import default_work_tree as default_work_tree
 from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.claim_rules import bind_branch, claimed
