@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -9,7 +12,15 @@ import click
 from gitflow_agent.cli.app import App, command
 from gitflow_agent.cli.signing import PersonsKey, fetch, publish, signing_options
 from gitflow_agent.git.diffs import compare
-from gitflow_agent.ledger.keys import new_recovery_code, parse_public_key, public_key, recovery_signer
+from gitflow_agent.ledger.key_lists import count_keys
+from gitflow_agent.ledger.keys import (
+    KEY_FILE_LIMIT,
+    key_file_text,
+    new_recovery_code,
+    parse_public_keys,
+    public_keys,
+    recovery_signer,
+)
 from gitflow_agent.ledger.signatures import key_fingerprint
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.policy import ADMIN, APPROVER, RECOVERY, WORKER
@@ -17,6 +28,7 @@ from gitflow_agent.rules.text import one_line, refusal_text, visible
 from gitflow_agent.system.environment import at_terminal
 from gitflow_agent.system.templates import read_text
 from gitflow_agent.tasks.people import PolicyDraft, allowed_signers
+from gitflow_agent.tasks.trunk import trunk_problem
 from gitflow_agent.views.proposals import diff_text
 from gitflow_agent.views.terminal import table
 
@@ -43,7 +55,7 @@ def edit(app: App, key: str | None, yes: bool) -> None:
             click.edit(draft.text, editor=app.repository.ask("var", "GIT_EDITOR"), extension=".toml") or draft.text
         )
         try:
-            draft.check()
+            draft.check_written()
             break
         except Refusal as refusal:
             app.say(refusal_text(refusal.message, refusal.hint).rstrip())
@@ -64,31 +76,36 @@ def set_policy(app: App, file: Path, key: str | None, yes: bool) -> None:
     draft = PolicyDraft(app.ledger)
     admin = _begin(app, key, yes)[1]
     draft.text = text
+    draft.check_written()
     _sign(app, draft, admin, yes)
 
 
 @command("add", trust)
 @click.argument("name")
-@click.argument("keyfile")
+@click.argument("keyfile", metavar="KEYS")
 @click.option("--role", type=click.Choice([APPROVER, ADMIN, WORKER]), help="Default: approver, or the role they have.")
 @signing_options
 def add(app: App, name: str, keyfile: str, role: str | None, key: str | None, yes: bool) -> None:
-    """Trust a key, given as a file or as the public key itself. Use the same name for a person's further devices."""
-    added = _named_key(keyfile)
+    """Trust a person's keys. Use the same name for their further devices.
+
+    KEYS is a file of one or more keys, - for standard input, or the public key itself.
+    """
+    added = _named_keys(keyfile)
     draft, admin = _begin(app, key, yes)
-    draft.add_key(name, added, role)
-    app.say(f"the key's fingerprint is {key_fingerprint(added)}")
+    draft.add_keys(name, added, role)
+    app.say(*(f"the key's fingerprint is {key_fingerprint(each)}" for each in added))
     _sign(app, draft, admin, yes)
 
 
 @command("remove", trust)
 @click.argument("name")
-@click.argument("keyfile", required=False)
+@click.argument("keyfile", metavar="[KEYS]", required=False)
 @signing_options
 def remove(app: App, name: str, keyfile: str | None, key: str | None, yes: bool) -> None:
-    """Stop trusting a person or a worker, or only one key of theirs. What they signed before still counts."""
+    """Stop trusting a person or a worker, or only some keys of theirs. What they signed before still counts."""
+    removed = None if keyfile is None else _named_keys(keyfile)
     draft, admin = _begin(app, key, yes)
-    draft.remove(name, _named_key(keyfile) if keyfile else None)
+    draft.remove(name, removed)
     _sign(app, draft, admin, yes)
 
 
@@ -132,9 +149,23 @@ def recovery_notice(code: str) -> str:
     )
 
 
-def _named_key(keyfile: str) -> str:
-    is_key = keyfile.startswith(("ssh-", "ecdsa-", "sk-")) and " AAAA" in keyfile
-    return parse_public_key(keyfile, "that") if is_key else public_key(Path(keyfile))
+def _named_keys(keyfile: str) -> list[str]:
+    if keyfile == "-":
+        text = key_file_text(sys.stdin.buffer.read(KEY_FILE_LIMIT + 1), "standard input")
+        _listen_to_terminal()
+        return parse_public_keys(text, "standard input")
+    if count_keys(keyfile):
+        return parse_public_keys(keyfile, "the argument")
+    if not os.path.exists(keyfile):
+        raise Refusal("key_missing", f"there is no key file {keyfile}", "give a .pub file, or the public key itself")
+    return public_keys(Path(keyfile))
+
+
+def _listen_to_terminal() -> None:
+    """The keys came through a pipe, and the confirmation and the passphrase are still to be typed."""
+    if os.isatty(2):
+        with suppress(OSError), open("/dev/tty", "rb") as terminal:
+            os.dup2(terminal.fileno(), 0)
 
 
 def _begin(app: App, key: str | None, yes: bool) -> tuple[PolicyDraft, PersonsKey]:
@@ -152,4 +183,6 @@ def _sign(app: App, draft: PolicyDraft, admin: PersonsKey, yes: bool) -> None:
     app.confirm("Sign this policy?", yes)
     draft.sign(admin.signer)
     publish(app)
+    if problem := trunk_problem(app.ledger):
+        app.say(f"warning: {problem.message}; {problem.hint}")
     app.emit({"changed": True}, "the policy is changed")

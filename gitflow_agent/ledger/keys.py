@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from gitflow_agent.ledger.key_lists import KEY_HINT, count_keys, parse_key_list
 from gitflow_agent.ledger.other_keys import sign_other
 from gitflow_agent.ledger.signatures import key_text, make_signature, take_strings
 from gitflow_agent.ledger.signers import Signer, seed_signer
@@ -27,7 +28,7 @@ from gitflow_agent.system.files import read_if_present, write_atomically
 AskPassphrase = Callable[[Path], str | None]
 """Returns None where nobody can be asked."""
 
-_KEY_FILE_LIMIT = 64 * 1024
+KEY_FILE_LIMIT = 64 * 1024
 _PRIVATE_BEGIN = "-----BEGIN OPENSSH PRIVATE KEY-----"
 _PRIVATE_MAGIC = b"openssh-key-v1\0"
 _ATTENDED_SECONDS, _UNATTENDED_SECONDS = 90, 10
@@ -51,20 +52,39 @@ def create_key(path: Path, passphrase: str | None) -> Signer:
 
 
 def public_key(path: Path) -> str:
-    """From a public or a private key file. Needs no passphrase."""
-    return parse_public_key(_read_key_file(path), str(path))
+    """The one key of a public or a private key file. Needs no passphrase."""
+    first, *others = public_keys(path)
+    if others:
+        raise Refusal("bad_key", f"{path} holds several keys, and only one can sign", "name a file with one key")
+    return first
 
 
-def parse_public_key(text: str, name: str) -> str:
+def public_keys(path: Path) -> list[str]:
+    return parse_public_keys(_read_key_file(path), str(path))
+
+
+def parse_public_keys(text: str, name: str) -> list[str]:
+    """A list of public keys, or the public half of one private key or of a recovery code."""
+    if _recovery_letters(text):
+        return [recovery_signer(text).key]
+    if _PRIVATE_BEGIN not in text:
+        return parse_key_list(text, name)
     try:
-        if _PRIVATE_BEGIN in text:
-            return key_text(_private_header(text)[1])
-        if _recovery_letters(text):
-            return recovery_signer(text).key
-        return key_text(base64.b64decode(text.split()[1], validate=True))
-    except (ValueError, IndexError):
-        hint = "give a key in OpenSSH's format; `ssh-keygen -t ed25519 -f FILE` makes one"
-        raise Refusal("bad_key", f"{name} is not an SSH key", hint) from None
+        key = key_text(_private_header(text)[1])
+    except ValueError:
+        raise Refusal("bad_key", f"{name} is not an SSH key", KEY_HINT) from None
+    if text.count(_PRIVATE_BEGIN) > 1 or count_keys(text.replace(key, "")):
+        raise Refusal("bad_key", f"{name} holds other keys beside a private one", KEY_HINT)
+    return [key]
+
+
+def key_file_text(content: bytes, name: str) -> str:
+    """Comments may be in any encoding."""
+    if len(content) > KEY_FILE_LIMIT:
+        raise Refusal("bad_key", f"{name} is not an SSH key file: it is larger than the limit of 64 KiB", KEY_HINT)
+    if b"\0" in content:
+        raise Refusal("bad_key", f"{name} is not an SSH key file: it is binary or UTF-16", "save it as UTF-8")
+    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def needs_a_person(path: Path) -> bool:
@@ -117,10 +137,10 @@ def _recovery_letters(text: str) -> str:
 
 
 def _read_key_file(path: Path) -> str:
-    content = None if path.is_dir() else read_if_present(path, _KEY_FILE_LIMIT)
+    content = None if path.is_dir() else read_if_present(path, KEY_FILE_LIMIT + 1)
     if content is None:
         raise Refusal("key_missing", f"there is no key file {path}", "name your key with `--key FILE`")
-    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return key_file_text(content, str(path))
 
 
 def _private_header(text: str) -> tuple[bytes, bytes]:

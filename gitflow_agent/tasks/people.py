@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import tomlkit
 
+from gitflow_agent.ledger.key_lists import count_keys
+from gitflow_agent.ledger.signatures import key_fingerprint
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.view import POLICY_FILE
 from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.errors import Refusal, did_you_mean
 from gitflow_agent.rules.policy import WORKER, read_policy
+from gitflow_agent.rules.text import some
 
 
 class PolicyDraft:
@@ -26,45 +30,55 @@ class PolicyDraft:
     def check(self) -> None:
         read_policy(self.text.encode())
 
-    def add_key(self, name: str, key: str, role: str | None) -> None:
-        """A second key for a person who is listed already keeps their role, unless one is given."""
+    def check_written(self) -> None:
+        """For text that a person wrote. A slip in the signed policy must not keep `trust` from removing a key."""
+        check_one_key_each(read_policy(self.text.encode()))
+
+    def add_keys(self, name: str, keys: list[str], role: str | None) -> None:
+        """A person who is listed already keeps their role, unless one is given."""
         document: Any = tomlkit.parse(self.text)
+        policy = self._ledger.policy
         if role == WORKER:
             workers = document.setdefault("workers", [])
-            # The first listed worker shuts out all others, which must not include the clone that lists it.
-            wanted = [key] if workers else [key, self._ledger.worker.key]
-            names = {self._ledger.worker.key: "the admin's clone", key: name}
-            workers.extend(
-                f"{each} {names[each]}" for each in dict.fromkeys(wanted) if each not in self._ledger.policy.workers
-            )
+            names = dict.fromkeys(keys, name)
+            if not workers:
+                # The first listed worker shuts out all others, which must not include the clone that lists it.
+                names.setdefault(self._ledger.worker.key, "the admin's clone")
+            workers.extend(f"{key} {label}" for key, label in names.items() if key not in policy.workers)
             workers.multiline(True)
         else:
+            for key in keys:
+                if (owner := policy.person(key)) not in (None, name):
+                    message = f"{key_fingerprint(key)} is a key of {owner}, and one person must not count as two"
+                    raise Refusal("bad_policy", message, "take that key out of the list")
             person = document["people"].setdefault(name, {"role": role or "approver", "keys": []})
             person["role"] = role or person.get("role", "approver")
-            if self._ledger.policy.person(key) != name:
-                person["keys"].append(key)
+            person["keys"].extend(key for key in keys if policy.person(key) is None)
         self.text = tomlkit.dumps(document)
 
-    def remove(self, name: str, key: str | None) -> None:
-        """A person or a named worker, or with `key` only that key of theirs."""
+    def remove(self, name: str, keys: list[str] | None) -> None:
+        """A person or a named worker, or with `keys` only those keys of theirs."""
         document: Any = tomlkit.parse(self.text)
-        workers = [line for line in document.get("workers", []) if line.split(maxsplit=2)[2:] == [name]]
         people = document["people"]
-        if name not in people and not workers:
+        as_worker = [line for line in document.get("workers", []) if line.split(maxsplit=2)[2:] == [name]]
+        as_person = list(people[name]["keys"]) if name in people else []
+        theirs = [_key_in(line) for line in (*as_worker, *as_person)]
+        if not theirs:
             raise Refusal("unknown_person", f"the policy does not list {name}", did_you_mean(name, list(people)))
+        going = keys or theirs
+        if unknown := [key_fingerprint(key) for key in going if key not in theirs]:
+            raise Refusal("unknown_key", f"{name} has no key {some(unknown)}", "run `git automaton trust list`")
+        workers = [line for line in as_worker if _key_in(line) in going]
         if workers and len(workers) == len(document["workers"]):
             message = f"{name} is the last listed worker, and with none listed every key may write"
             raise Refusal(
                 "last_worker", message, "add another first, or empty `workers` with `git automaton policy edit`"
             )
-        if key and name in people and self._ledger.policy.person(key) != name:
-            raise Refusal("unknown_key", f"that is not a key of {name}", "run `git automaton trust list`")
         for line in workers:
             document["workers"].remove(line)
-        kept = [line for line in people[name]["keys"] if key and not line.startswith(key)] if name in people else []
-        if kept:
+        if kept := [line for line in as_person if _key_in(line) not in going]:
             people[name]["keys"] = kept
-        elif name in people:
+        elif as_person:
             del people[name]
         self.text = tomlkit.dumps(document)
 
@@ -75,6 +89,22 @@ class PolicyDraft:
 
     def sign(self, signer: Signer) -> None:
         self._ledger.append("policy", {"previous": self._previous}, signer, (POLICY_FILE, self.text.encode()))
+
+
+def check_one_key_each(values: Mapping[str, Any]) -> None:
+    """The rules read a string's first key and take the rest for a comment. `values` are a valid policy's."""
+    places = {"workers": values.get("workers", []), "recovery_key": [values.get("recovery_key", "")]}
+    places |= {f"people.{name}.keys": person["keys"] for name, person in values["people"].items()}
+    for number, exemption in enumerate(values.get("exemptions", []), 1):
+        places[f"exemptions[{number}].key"] = [exemption.get("key", "")]
+    for place, strings in places.items():
+        if any(count_keys(each) > 1 for each in strings):
+            message = f"`{place}` has several keys in one string, of which only the first counts"
+            raise Refusal("bad_policy", message, "give each key a string of its own")
+
+
+def _key_in(line: str) -> str:
+    return " ".join(line.split()[:2])
 
 
 def allowed_signers(ledger: Ledger) -> str:
