@@ -13,13 +13,16 @@ from gitflow_agent.cli.checking import root_option
 from gitflow_agent.cli.policy import recovery_notice
 from gitflow_agent.cli.signing import new_key, open_key
 from gitflow_agent.install import git_hooks, harnesses, setup
+from gitflow_agent.install.policy_template import read_template
 from gitflow_agent.install.stacks import detect_checks
 from gitflow_agent.ledger import keys
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.rules.policy import ADMIN
-from gitflow_agent.rules.text import one_line
+from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
+from gitflow_agent.rules.policy import ADMIN, read_policy
+from gitflow_agent.rules.text import one_line, refusal_text
 from gitflow_agent.system.environment import at_terminal
+from gitflow_agent.tasks.first_sync import ONLY_HERE, has_ledger, how_to_share, unchosen_remotes
+from gitflow_agent.tasks.people import check_one_key_each
 from gitflow_agent.views.terminal import facts, next_line
 
 _FIRST_STEP = 'run `git automaton new "TITLE" --start`'
@@ -47,24 +50,36 @@ def init(
     """Start the ledger, with you as admin and approver, and install the hooks. Adds no tracked file.
 
     Without `--approver-key` it makes a key with a passphrase. Run again, it only repairs the hooks.
+    At a terminal it offers to publish the ledger on your remote; `--yes` never does.
     """
     repository = app.repository
     if repository.location.tip:
-        _repair(app, changes_asked=bool(key or checks or workflow or trunk), dry_run=dry_run)
+        _refuse_other_policy(app.ledger, list(checks), workflow, trunk)
+        _repair(app, key, yes, dry_run)
         return
     if "automaton.root" in repository.config:
         raise Refusal(
             "no_ledger", "this clone's ledger is gone", "run `git automaton join`, or `uninstall --purge` first"
         )
     plan, path = setup.plan_ledger(repository, trunk), key or keys.default_key_path()
-    commands = list(checks) or detect_checks(repository.root)
+    template = read_template()
+    commands = list(checks) or template.checks or detect_checks(repository.root)
     is_new_key = key is None and not path.exists()
     shown = {"trunk": plan.trunk, "admin": plan.name, "key": f"{path}{' (new)' * is_new_key}", "checks": commands}
     summary = facts({**shown, "checks": "; ".join(commands) or "none found; set some with --check"}.items())
+    app.say(*template.left_out(plan.trunk))
+    taken = next((remote for remote in unchosen_remotes(repository) if has_ledger(repository, remote)), None)
+    if taken:
+        app.say(
+            f"warning: {taken} has a ledger already, and a second one cannot be shared there",
+            f"to work with your team, run `git automaton join {shlex.quote(taken)}` and not `init`",
+        )
     if dry_run:
         app.emit({**shown, "root": None}, f"{summary}\nwould start the ledger and install the git hooks")
         return
     app.require_consent(yes)
+    if taken:
+        app.confirm("Start a separate ledger all the same?", yes)
     click.echo(summary, err=True)
     if commands and not checks and not yes and not click.confirm("Use those checks?", default=True, err=True):
         commands = list(
@@ -74,10 +89,15 @@ def init(
     admin = new_key(path) if is_new_key else open_key(app, path)
     code = keys.new_recovery_code() if at_terminal() else None
     policy = setup.first_policy(plan, admin.key, code and keys.recovery_signer(code).key, commands, workflow)
+    check_one_key_each(read_policy(policy.encode()))
     ledger = app.ledger = setup.create_ledger(repository, plan, policy, admin, path)
     if code:
         app.say(recovery_notice(code))
     _install(app, ledger, yes)
+    if taken:
+        app.say(f"{ONLY_HERE}; to use the team's ledger instead, run `git automaton uninstall --purge`, then `join`")
+    else:
+        _offer_remote(app, ledger, yes)
     app.emit({**shown, "root": ledger.root}, f"the ledger's root is {ledger.root}\n{next_line(_FIRST_STEP)}")
 
 
@@ -122,13 +142,48 @@ def join(app: App, remote: str | None, root: str | None, key: Path | None, yes: 
     app.emit({"root": ledger.root, "remote": ledger.remote, "events": ledger.index.length()}, text)
 
 
-def _repair(app: App, changes_asked: bool, dry_run: bool) -> None:
+def _refuse_other_policy(ledger: Ledger, checks: list[str], workflow: str | None, trunk: str | None) -> None:
+    """The command that made the ledger may be run again."""
+    policy = ledger.policy
+    for flag, given, key in (
+        ("--check", checks, "checks"),
+        ("--workflow", workflow, "default_workflow"),
+        ("--trunk", trunk, "trunk"),
+    ):
+        if given and given != getattr(policy, key):
+            message = f"this repository has a ledger already, and {flag} does not change its policy"
+            hint = f"an admin sets `{key}` with `git automaton policy edit`; `init` alone repairs the hooks"
+            raise Refusal("usage", message, hint, EXIT_USAGE)
+
+
+def _offer_remote(app: App, ledger: Ledger, yes: bool) -> None:
+    """Whoever can read the remote can then read the specs, so only a person's own word publishes them."""
+    remotes = unchosen_remotes(ledger.repository)
+    if len(remotes) == 1 and at_terminal() and not yes:
+        from gitflow_agent.tasks import teamwork
+
+        question = f"Publish the ledger on {remotes[0]}, so that specs and approvals are shared and backed up there?"
+        try:
+            if click.confirm(one_line(question), err=True):
+                teamwork.sync(ledger, remotes[0])
+                app.say(f"published on {remotes[0]}; from now on `git push` takes the ledger along")
+                return
+        except Refusal as refusal:
+            app.say(refusal_text(refusal.message, refusal.hint).rstrip())
+    if remotes:
+        app.say(f"{ONLY_HERE}; {how_to_share(remotes)}")
+
+
+def _repair(app: App, key: Path | None, yes: bool, dry_run: bool) -> None:
     ledger = app.ledger
-    if changes_asked:
-        app.say("this repository has a ledger already, so its policy stays; change it with `git automaton policy edit`")
+    if key:
+        keys.public_key(key)
     if not dry_run:
         setup.settle(ledger)
         app.say(*git_hooks.install(app.repository))
+        if key:
+            _choose_key(app, ledger, key, yes)
+        _offer_remote(app, ledger, yes)
     app.emit({"root": ledger.root}, f"the ledger's root is {ledger.root}\n{next_line('run `git automaton doctor`')}")
 
 

@@ -13,6 +13,8 @@ from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.policy import APPROVER, WORKER
 from gitflow_agent.system.processes import run_bounded
 from gitflow_agent.system.settings import load_settings
+from gitflow_agent.tasks.first_sync import ONLY_HERE, how_to_share, unchosen_remotes
+from gitflow_agent.tasks.people import check_one_key_each
 from gitflow_agent.tasks.sharing import unpublished
 from gitflow_agent.tasks.trunk import ask_remote, remote_problem, trunk_problem
 
@@ -21,6 +23,12 @@ def examine(ledger: Ledger) -> list[Diagnosis]:
     policy, found = ledger.policy, [Diagnosis("ledger", "ok", f"{ledger.index.length()} events from {ledger.root}")]
     if count := unpublished(ledger):
         found.append(Diagnosis("ledger", "note", f"{count} events are not published", "run `git automaton sync`"))
+    if remotes := unchosen_remotes(ledger.repository):
+        found.append(Diagnosis("ledger", "note", ONLY_HERE, how_to_share(remotes)))
+    try:
+        check_one_key_each(ledger.state.record("policy")["values"])
+    except Refusal as refusal:
+        found.append(Diagnosis("policy", "note", refusal.message, f"{refusal.hint}, with `git automaton policy edit`"))
     if not policy.allows(ledger.worker.key, WORKER):
         remedy = "an admin adds what `git automaton trust list --worker-key` prints, with `trust add --role worker`"
         found.append(Diagnosis("worker key", "failed", "the policy lists its workers, and not this clone", remedy))
@@ -62,11 +70,11 @@ def _examine_key(ledger: Ledger) -> Diagnosis:
     chosen = ledger.repository.config.get("automaton.key")
     if chosen is None:
         return Diagnosis("approver key", "note", "this clone has none", "to approve here, run `git automaton join`")
-    key = public_key(Path(chosen))
+    key = public_key(Path(chosen).expanduser())
     if not ledger.policy.allows(key, APPROVER):
         remedy = f"an admin runs `git automaton trust add NAME {chosen}.pub`"
         return Diagnosis("approver key", "note", f"the policy does not list {chosen}", remedy)
-    if not needs_a_person(Path(chosen)) or _is_in_agent(key):
+    if not needs_a_person(Path(chosen).expanduser()) or _is_in_agent(key):
         remedy = "give it a passphrase (`ssh-keygen -p -f FILE`) and keep it out of ssh-agent, or use a hardware key"
         return Diagnosis(
             "approver key", "note", f"{chosen} can sign without a person, so an agent could use it", remedy

@@ -31,9 +31,9 @@ def trunk_problem(ledger: Ledger) -> Refusal | None:
 
 def ask_remote(ledger: Ledger, remote: str) -> Branches | None:
     """None if it does not answer. A hook cannot ask for a password, so a push may get through where this does not."""
-    from gitflow_agent.git.remote_branches import RemoteBranches
+    from gitflow_agent.git.remote_refs import RemoteRefs
 
-    return RemoteBranches(ledger.repository, remote, _ASKING_SECONDS).ask()
+    return RemoteRefs(ledger.repository, remote, _ASKING_SECONDS).branches()
 
 
 def remote_problem(ledger: Ledger, remote: str, theirs: Branches) -> Refusal | None:

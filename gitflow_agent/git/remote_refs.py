@@ -1,0 +1,33 @@
+"""Asking a remote what it has, without fetching any of it."""
+
+from __future__ import annotations
+
+from gitflow_agent.git.branch_names import HEADS, Branches
+from gitflow_agent.git.transport import Transport, Unreachable
+
+
+class RemoteRefs(Transport):
+    def branches(self) -> Branches | None:
+        """None if the remote does not answer."""
+        listing = self._list("HEAD", f"{HEADS}*")
+        if listing is None:
+            return None
+        names = set()
+        default = ""
+        for line in listing.split("\n")[:-1]:
+            value, _, ref = line.partition("\t")
+            if ref == "HEAD" and value.startswith("ref: "):
+                default = value.removeprefix(f"ref: {HEADS}")
+            elif ref.startswith(HEADS):
+                names.add(ref.removeprefix(HEADS))
+        return Branches(names, default)
+
+    def has_any(self, refs: list[str]) -> bool:
+        return bool(self._list(*refs))
+
+    def _list(self, *patterns: str) -> str | None:
+        try:
+            code, output, _ = self._git("ls-remote", "--symref", "--", self._remote, *patterns)
+        except Unreachable:
+            return None
+        return None if code else output

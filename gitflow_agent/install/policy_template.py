@@ -1,0 +1,37 @@
+"""The keys of a user's own `policy.toml` that `init` also has an answer for."""
+
+from __future__ import annotations
+
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from gitflow_agent.ledger.view import POLICY_FILE
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.fields import Fields
+from gitflow_agent.system.environment import automaton_home
+from gitflow_agent.system.templates import read_text
+
+
+class PolicyTemplate(NamedTuple):
+    path: Path
+    checks: list[str]
+    trunk: str
+    has_people: bool
+
+    def left_out(self, trunk: str) -> list[str]:
+        notices = []
+        if self.trunk not in ("", trunk):
+            notices.append(f"{self.path} names the trunk {self.trunk}, but {trunk} is taken; `--trunk` chooses")
+        if self.has_people:
+            notices.append(f"the people in {self.path} are not taken; add them with `git automaton trust add`")
+        return notices
+
+
+def read_template() -> PolicyTemplate:
+    path = Path(automaton_home()) / POLICY_FILE
+    try:
+        table = Fields(tomllib.loads(read_text(path) or ""), f"{path}: ", "bad_policy")
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Refusal("bad_policy", f"{path} is not valid TOML: {error}", "correct it and try again") from None
+    return PolicyTemplate(path, table.lines("checks"), table.line("trunk", ""), bool(table.table("people").values))
