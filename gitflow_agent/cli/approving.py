@@ -6,7 +6,7 @@ import click
 
 from gitflow_agent.cli.app import App, command, complete_task, task_argument
 from gitflow_agent.cli.landing import land_and_leave
-from gitflow_agent.cli.signing import PersonsKey, fetch, publish, signing_options
+from gitflow_agent.cli.signing import PersonsKey, fetch, note_unused_key, publish, signing_options
 from gitflow_agent.cli.working import announcing_runner
 from gitflow_agent.ledger import queries
 from gitflow_agent.rules.errors import Refusal
@@ -40,6 +40,8 @@ def approve(
     """Show what is to be signed, sign it, and move the task on once enough people have."""
     if sum(map(bool, (names or land, span, staged))) > 1:
         raise click.UsageError("give tasks, --change or --staged, and only one of them")
+    if whole and (span or staged):
+        raise click.UsageError("--whole goes with a task's document; a change is always shown in full")
     ledger = app.ledger
     app.require_consent(yes)
     fetch(app)
@@ -89,7 +91,7 @@ def reject(
     app: App, name: str | None, reason: str, to: str | None, span: str | None, key: str | None, yes: bool
 ) -> None:
     """Send a document back to its phase, or a change back to its edit phase."""
-    if span and (name or to):
+    if span and (name is not None or to):
         raise click.UsageError("give a task or --change, not both")
     fetch(app)
     if span:
@@ -137,6 +139,7 @@ def manual(app: App, duration: str | None, off: bool, key: str | None, yes: bool
     if off and duration:
         raise click.UsageError("--for and --off contradict each other")
     if off:
+        note_unused_key(app, key)
         steering.end_manual(app.ledger)
         app.emit({"until": None}, "commits need a task again")
         return

@@ -14,5 +14,5 @@ def brief(app: App, name: str | None) -> None:
     That is the phase's instructions, what may change, the approved documents' paths, any rejection or answer, and the
     project's .automaton/rules.md and agent.md. On a branch without a task, it says how to begin one.
     """
-    text = task_brief(app.ledger, app.task(name)) if name else brief_here(app.ledger)
+    text = brief_here(app.ledger) if name is None else task_brief(app.ledger, app.task(name))
     app.emit({"brief": text}, text)

@@ -58,6 +58,9 @@ def review(app: App, subject: str | None, actor: str | None) -> None:
         if refusal.code != "unknown_task" or not subject or not (".." in subject or app.repository.resolve(subject)):
             raise
         text = review_range(app.ledger, *parse_range(app.ledger, subject), actor)
+    else:
+        if actor:
+            raise click.UsageError("--actor needs a RANGE")
     app.emit({"markdown": text}, text)
 
 

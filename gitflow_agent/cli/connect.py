@@ -20,6 +20,8 @@ def connect(app: App, names: tuple[str, ...], report_only: bool, source: str | N
 
     The harnesses are claude, codex, gemini, opencode, copilot, cursor and aider.
     """
+    if (report_only or source) and not set(names) & set(ci.NAMES):
+        raise click.UsageError(f"--report-only and --source go with a CI job: {' or '.join(ci.NAMES)}")
     done = []
     for name in names:
         done += (

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import time
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from gitflow_agent.cli import running
 from gitflow_agent.cli.app import App, command
 from gitflow_agent.cli.signing import PersonsKey, fetch, publish, signing_options
-from gitflow_agent.cli.standing import create_loop, schedule_loop, tick_once, with_flags
+from gitflow_agent.cli.standing import change_loop, create_loop, schedule_loop, tick_once, with_flags
 from gitflow_agent.loop import control, figures
 from gitflow_agent.rules.loop_rules import RUNNING, Loop, require_loop, standing_of
 from gitflow_agent.tasks.sharing import try_exchange
 from gitflow_agent.views.loops import loop_rows, loop_text, summary_text
 from gitflow_agent.views.terminal import next_line
-
-if TYPE_CHECKING:
-    pass
 
 loop = click.Group("loop", help="Standing loops, which tick by hand, as a daemon, on a schedule or in CI.")
 _name = click.argument("name", metavar="NAME")
@@ -54,11 +51,16 @@ def create(app: App, name: str, **options: Any) -> None:
 @signing_options
 def sign(app: App, name: str, **options: Any) -> None:
     """Sign a loop's mandate anew, to change its scope or limits, or to let this clone make its tasks."""
+    from gitflow_agent.loop.schedules import scheduled
     from gitflow_agent.loop.terms import terms_of
 
     fetch(app)
     terms = with_flags(terms_of(require_loop(app.ledger.state, name)), options)
-    _show(app, running.sign_mandate(app, terms, options["key"], options["yes"]))
+    signed = running.sign_mandate(app, terms, options["key"], options["yes"])
+    change_loop(app, signed, options, {})
+    if options["interval"] and scheduled(app.repository, name):
+        app.say(f"its schedule keeps the old interval until you run `git automaton loop schedule {name}`")
+    _show(app, signed)
 
 
 @command("tick", loop)
@@ -75,13 +77,13 @@ def tick(app: App, name: str, **options: Any) -> int:
 @_interval
 @running.agent_options
 @click.option("--time-limit", callback=running.duration, metavar="DURATION", help="For the whole daemon.")
-def daemon(app: App, name: str, interval: float | None, **options: Any) -> int:
+def daemon(app: App, name: str, interval: float | None, time_limit: float | None, **options: Any) -> int:
     """Tick at the loop's interval, in the foreground, until the loop stops or you interrupt it."""
-    deadline, stop = time.monotonic() + (options["time_limit"] or float("inf")), Event()
+    deadline, stop = time.monotonic() + (time_limit or float("inf")), Event()
     totals = {"iterations": 0, "cost_usd": 0.0, "tokens": 0}
     while True:
-        left = options["time_limit"] and max(0.001, deadline - time.monotonic())
-        summary = tick_once(app, name, options | {"time_limit": left})
+        left = time_limit and max(0.001, deadline - time.monotonic())
+        summary = tick_once(app, name, options, left)
         totals = {part: round(total + getattr(summary, part), 8) for part, total in totals.items()}
         found = require_loop(app.ledger.state, name)
         if summary.outcome == "interrupted" or standing_of(app.ledger.state, found) != RUNNING:

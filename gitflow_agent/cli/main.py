@@ -12,6 +12,7 @@ import click
 
 from gitflow_agent import __version__
 from gitflow_agent.cli.app import App
+from gitflow_agent.cli.usage import check_words
 from gitflow_agent.rules.errors import EXIT_INTERRUPTED, EXIT_USAGE, Refusal, did_you_mean
 from gitflow_agent.rules.text import refusal_text
 
@@ -58,7 +59,10 @@ class Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in MODULES and not ctx.resilient_parsing:
             raise Refusal("usage", f"there is no command `{args[0]}`", did_you_mean(args[0], list(MODULES)), EXIT_USAGE)
-        return super().resolve_command(ctx, args)
+        name, found, words = super().resolve_command(ctx, args)
+        if found and not ctx.resilient_parsing:
+            check_words(found, words, ctx)
+        return name, found, words
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, modules in SECTIONS.items():

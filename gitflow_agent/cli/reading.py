@@ -58,8 +58,10 @@ def log(app: App, name: str | None, everything: bool) -> None:
     from gitflow_agent.rules.events import parse_message
     from gitflow_agent.tasks.lookup import current_task
 
+    if everything and name is not None:
+        raise click.UsageError("give a task or --all, not both")
     ledger = app.ledger
-    task = app.task(name) if name else None if everything else current_task(ledger)
+    task = app.task(name) if name is not None else None if everything else current_task(ledger)
     entries = ledger.index.entries("task = ?", (task.id,)) if task else ledger.index.entries()
     events = [entry.public() for entry in entries]
     for event in events:

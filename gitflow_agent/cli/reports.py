@@ -43,12 +43,12 @@ def report(app: App, path: Path) -> None:
 
 @command("graph")
 @task_argument(required=False)
-@click.option("--all", "everything", is_flag=True, help="Landed and cancelled tasks too.")
+@click.option("--all", "everything", is_flag=True, help="Landed and cancelled tasks too, as always with TASK.")
 def graph(app: App, name: str | None, everything: bool) -> None:
     """Print the open tasks' dependencies and subtasks as Mermaid. With TASK, all that leads to it or follows it."""
     from gitflow_agent.views import graph as graphs
 
-    found = graphs.task_graph(app.ledger, app.task(name).id if name else None, everything)
+    found = graphs.task_graph(app.ledger, None if name is None else app.task(name).id, everything)
     text = graphs.mermaid(found)
     if not app.as_json and (len(found["edges"]) > graphs.MERMAID_EDGES or len(text) > graphs.MERMAID_CHARACTERS):
         app.say("this is more than Mermaid draws by default: name a task, or run `git automaton report --html FILE`")
@@ -57,7 +57,7 @@ def graph(app: App, name: str | None, everything: bool) -> None:
 
 @command("cost")
 @task_argument(required=False)
-@click.option("--by", type=click.Choice(["task", "model", "day", "loop"]), help="Only this table, and all of it.")
+@click.option("--by", type=click.Choice(["task", "model", "day", "loop"]), help="Print only this table, and all of it.")
 @click.option("--since", metavar="YYYY-MM-DD", type=click.DateTime(["%Y-%m-%d"]), help="From this day on, in UTC.")
 def cost(app: App, name: str | None, by: str | None, since: datetime | None) -> None:
     """Show what agents have spent, by task, model, day and loop. With TASK, on it and its subtasks."""
@@ -65,7 +65,7 @@ def cost(app: App, name: str | None, by: str | None, since: datetime | None) -> 
     from gitflow_agent.views.costs import cost_text, cost_value
 
     rows = spending(app.ledger, since.date().isoformat() if since else "")
-    if name:
+    if name is not None:
         state, family = app.ledger.state, [app.task(name).id]
         for member in family:
             family += state.task(member).children

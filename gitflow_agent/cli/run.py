@@ -9,7 +9,7 @@ import click
 from gitflow_agent.cli import running
 from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.cli.running import Options
-from gitflow_agent.cli.signing import PersonsKey, fetch, publish, signing_options
+from gitflow_agent.cli.signing import PersonsKey, fetch, note_unused_key, publish, signing_options
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.loop_rules import FINISHED, Loop, find_loop, has_mandate, limits_of, standing_of
 from gitflow_agent.tasks.lookup import current_task
@@ -54,6 +54,7 @@ def run(app: App, name: str | None, **options: Any) -> int:
     loop = loop if loop and standing_of(state, loop) != FINISHED else None
     kept = terms.kept_choices(app.repository, own_name) or {}
     made = running.new_run(app, kept, choices, caps=running.caps_in(options), land=options["land"])
+    running.note_idle_cost(app, options, kept, choices)
     made.root = task.id if task else None
     if source == "explore":
         from gitflow_agent.agents.prompts import load_prompt
@@ -91,8 +92,6 @@ def _check_usage(name: str | None, options: Options) -> None:
         raise click.UsageError("give a task, --continuous or --goal, and only one of them")
     if options["explore"] is not None and not options["continuous"]:
         raise click.UsageError("--explore goes with --continuous")
-    if any(options[flag] is not None and not options[flag].strip() for flag in ("goal", "explore")):
-        raise click.UsageError("say in words what is wanted")
     if (options["workflow"] or options["scope"]) and not (options["goal"] or options["explore"]):
         raise click.UsageError("--workflow and --scope go with --goal or --explore")
 
@@ -119,6 +118,7 @@ def _with_authority(
         wanted |= {name: value for name, value in given.items() if 0 < wanted[name] < value}
         may_propose = has_mandate(policy, loop) and ledger.worker.key in loop["workers"]
         if wanted == terms.terms_of(loop) and (may_propose or not source):
+            note_unused_key(app, options["key"])
             return loop
     elif source or higher:
         wanted = {
@@ -132,6 +132,7 @@ def _with_authority(
             "max_tokens": (caps.tokens or 0) if source else 0,
         }
     else:
+        note_unused_key(app, options["key"])
         return None
     return running.sign_mandate(app, wanted, options["key"], options["yes"])
 

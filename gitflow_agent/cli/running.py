@@ -12,6 +12,7 @@ import click
 
 from gitflow_agent.cli.app import App, Callback
 from gitflow_agent.cli.signing import PersonsKey, publish
+from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
 from gitflow_agent.rules.fields import NUMBER_LIMIT
 from gitflow_agent.system.durations import parse_duration
 
@@ -32,6 +33,7 @@ _SETTINGS = {
     "notify": "notify",
     "push": "push",
 }
+_NOT_GIVEN = (None, False, ())
 _COUNT = click.IntRange(1, NUMBER_LIMIT)
 
 
@@ -84,7 +86,7 @@ def choices_in(options: Options) -> dict[str, Any]:
     """The settings that flags override."""
     if options["agent"] and options["agent_command"]:
         raise click.UsageError("--agent and --agent-command contradict each other")
-    given = {setting: options[flag] for flag, setting in _SETTINGS.items() if options[flag]}
+    given = {setting: options[flag] for flag, setting in _SETTINGS.items() if options[flag] not in _NOT_GIVEN}
     chosen = {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
     return chosen | ({"sandbox.enabled": False} if options["no_sandbox"] else {})
 
@@ -98,18 +100,27 @@ def caps_in(options: Options) -> Caps:
 
 
 def new_run(app: App, *layers: dict[str, Any], **plan: Any) -> Run:
-    """Refuses a wrong agent, setting or prompt, before anything is signed or spent."""
-    from gitflow_agent.loop.crew import assemble, settings_with
+    """Refuses a wrong agent, setting or prompt, before anything is signed or spent. The last layer is the flags'."""
+    from gitflow_agent.loop.crew import assemble, not_heeded, settings_with
     from gitflow_agent.loop.run import Run
 
-    settings = settings_with(app.repository.root, *layers)
+    settings, flags = settings_with(app.repository.root, *layers), layers[-1]
+    if flags.get("push") and app.ledger.remote is None:
+        raise Refusal("no_remote", "--push needs a remote, and none is chosen", "run `git automaton sync`", EXIT_USAGE)
+    app.say(*not_heeded(settings, flags))
     return Run(app.repository, settings, assemble(settings, app.repository.root), app.ledger.policy.limits, **plan)
+
+
+def note_idle_cost(app: App, options: Options, *layers: dict[str, Any]) -> None:
+    from gitflow_agent.loop.crew import settings_with
+
+    if options["max_cost"] and (billing := settings_with(app.repository.root, *layers)["agent.billing"]) != "api":
+        app.say(f"billing is `{billing}`, so --max-cost stops nothing; --max-tokens and --max-iterations do")
 
 
 def sign_mandate(app: App, terms: dict[str, Any], key: str | None, yes: bool, signer: Signer | None = None) -> Loop:
     """`signer` is a key that this command has opened already."""
     from gitflow_agent.loop.terms import draft_mandate, establish
-    from gitflow_agent.rules.errors import Refusal
     from gitflow_agent.views.loops import mandate_text
 
     fields = draft_mandate(app.ledger, terms)

@@ -10,7 +10,8 @@ import click
 
 from gitflow_agent.cli import running
 from gitflow_agent.cli.app import App, command
-from gitflow_agent.cli.signing import open_key, signing_options
+from gitflow_agent.cli.signing import note_unused_key, open_key, signing_options
+from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
 from gitflow_agent.rules.loop_rules import find_loop
 from gitflow_agent.rules.text import one_line
 from gitflow_agent.system.environment import at_terminal
@@ -36,7 +37,7 @@ def setup(app: App, source: str | None, checks: tuple[str, ...], schedule: bool 
     The loop works through the audit's findings there. It never lands anything, and it is scheduled only if you say so,
     because it spends money: --yes does not.
     """
-    from gitflow_agent.cli.standing import create_loop, schedule_loop
+    from gitflow_agent.cli.standing import change_loop, create_loop, schedule_loop, with_flags
     from gitflow_agent.loop import schedules, selfcare, terms
 
     choices = running.choices_in(options)
@@ -47,13 +48,19 @@ def setup(app: App, source: str | None, checks: tuple[str, ...], schedule: bool 
         find_loop(app.ledger.state, selfcare.LOOP),
         f"git -C {shlex.quote(str(app.repository.root))} automaton",
     )
+    if checks and list(checks) != app.ledger.policy.checks:
+        message = "the ledger exists already, and its policy has other checks"
+        raise Refusal("usage", message, f"leave out --check, or run `{there} policy edit`", EXIT_USAGE)
+    options["interval"] = None
     if loop is None:
-        loop = create_loop(app, selfcare.LOOP, options | {"template": selfcare.LOOP, "interval": None}, signer)
+        loop = create_loop(app, selfcare.LOOP, options | {"template": selfcare.LOOP}, signer)
     else:
-        app.say(f"the loop exists, and keeps its mandate; to change that, run `{there} loop sign {selfcare.LOOP}`")
-        terms.keep_choices(
-            app.repository, selfcare.LOOP, terms.kept_choices(app.repository, selfcare.LOOP) or {}, choices
-        )
+        wanted = with_flags(terms.terms_of(loop), options)
+        if wanted == terms.terms_of(loop):
+            note_unused_key(app, options["key"])
+        else:
+            loop = running.sign_mandate(app, wanted, options["key"], options["yes"])
+        change_loop(app, loop, options, choices)
     if (
         schedule is None
         and at_terminal()
@@ -86,7 +93,7 @@ def update(app: App, source: str | None) -> None:
 
 def _start_ledger(app: App, key: str | None, checks: list[str]) -> Signer:
     """A ledger of the user's own, which is never published: the source's has other approvers."""
-    from gitflow_agent.cli.signing import new_key as new_key
+    from gitflow_agent.cli.signing import new_key
     from gitflow_agent.install import git_hooks
     from gitflow_agent.install import setup as installing
     from gitflow_agent.install.stacks import detect_checks

@@ -7,7 +7,7 @@ import click
 from gitflow_agent.cli.app import App, command
 from gitflow_agent.cli.checking import root_option
 from gitflow_agent.cli.signing import PersonsKey, signing_options
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
 from gitflow_agent.rules.policy import ADMIN
 
 server = click.Group("server", help="Enforce the rules in a bare repository that others push to.")
@@ -22,6 +22,14 @@ def sync(app: App, remote: str | None, on_branch: bool, restore: bool, key: str 
     """Fetch, check, merge and push the ledger. The first sync chooses the remote; any other is a mirror."""
     from gitflow_agent.tasks import teamwork
 
+    if key and not restore:
+        raise click.UsageError("--key goes with --restore; nothing else here is signed by a person")
+    chosen = app.ledger.remote
+    is_mirror = remote not in (None, chosen) and f"remote.{chosen}.url" in app.repository.config
+    if is_mirror and (restore or on_branch):
+        message = f"--restore and --on-branch are for the chosen remote, {chosen}; {remote} would only be a mirror"
+        hint = f"leave out `{remote}`; or choose it first, with `git automaton join {remote}`"
+        raise Refusal("usage", message, hint, EXIT_USAGE)
     admin = None
     if restore:
         person = PersonsKey(app, key, ADMIN)

@@ -85,6 +85,12 @@ class PersonsKey:
         return recovery_signer(click.prompt("Recovery code", hide_input=True, err=True))
 
 
+def note_unused_key(app: App, key: str | None) -> None:
+    """For commands that sign only sometimes. A script cannot know beforehand, so this is no refusal."""
+    if key:
+        app.say("nothing here needs a person's signature, so --key is not used")
+
+
 def publish(app: App) -> None:
     """Shares what a person has signed. Offline that is only noted, but a lost race is a failure."""
     from gitflow_agent.tasks.sharing import exchange, lost, take_losses

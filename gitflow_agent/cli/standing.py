@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from gitflow_agent.cli import running
 from gitflow_agent.cli.app import App
 from gitflow_agent.cli.running import Options
-from gitflow_agent.cli.signing import fetch
+from gitflow_agent.cli.signing import fetch, note_unused_key
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.rules.loop_rules import FINISHED, Loop, find_loop, require_loop, standing_of
+from gitflow_agent.rules.loop_rules import FINISHED, MAKING_SOURCES, Loop, find_loop, require_loop, standing_of
 from gitflow_agent.tasks.sharing import try_exchange
 
 if TYPE_CHECKING:
@@ -19,29 +21,47 @@ if TYPE_CHECKING:
 
 def create_loop(app: App, name: str, options: Options, signer: Signer | None = None) -> Loop:
     from gitflow_agent.loop import terms
+    from gitflow_agent.loop.crew import layered
 
     ledger, policy = app.ledger, app.ledger.policy
     template = terms.load_template(options["template"], app.repository.project, policy)
-    choices = template.settings | running.choices_in(options)
+    if options.get("workflow") and template.terms["source"] not in MAKING_SOURCES:
+        raise click.UsageError(f"--workflow is for the tasks that a loop makes, and {options['template']} makes none")
+    flags = running.choices_in(options)
+    choices = layered(template.settings, flags)
     if find_loop(ledger.state, name if name.isascii() else None):
         raise Refusal(
             "duplicate_loop", f"the loop {name} exists already", f"to change it, run `git automaton loop sign {name}`"
         )
     try:
-        running.new_run(app, choices)
+        running.new_run(app, template.settings, flags)
     except Refusal as refusal:
         # The agent may be chosen later, on the machine that ticks.
-        if refusal.code != "usage" or choices.keys() & {"agent.name", "roles.implement.agent"}:
+        if refusal.code != "usage" or choices.get("agent.name") or choices.get("roles.implement.agent"):
             raise
+    running.note_idle_cost(app, options, choices)
     workflow = options.get("workflow") or template.terms["workflow"] or policy.default_workflow
     wanted = with_flags(template.terms | {"loop": name, "workflow": workflow}, options)
     if terms.needs_signature(policy, wanted):
         made = running.sign_mandate(app, wanted, options["key"], options["yes"], signer)
     else:
+        note_unused_key(app, options["key"])
         made = terms.establish(ledger, wanted, None)
         app.say(*try_exchange(ledger))
     terms.keep_choices(app.repository, name, choices | {"time_limit": options["time_limit"]})
     return made
+
+
+def change_loop(app: App, found: Loop, options: Options, choices: dict[str, Any]) -> None:
+    """Keeps what the flags say of this clone, which no mandate holds."""
+    from gitflow_agent.loop import terms
+
+    kept, seconds = _kept(app, found)
+    running.note_idle_cost(app, options, kept, choices)
+    if choices or options["time_limit"]:
+        terms.keep_choices(
+            app.repository, found["name"], kept, choices, {"time_limit": options["time_limit"] or seconds}
+        )
 
 
 def schedule_loop(
@@ -56,7 +76,8 @@ def schedule_loop(
     app.say(*made.notices)
 
 
-def tick_once(app: App, name: str, options: Options) -> Summary:
+def tick_once(app: App, name: str, options: Options, seconds_left: float | None = None) -> Summary:
+    """`seconds_left` are a daemon's."""
     from gitflow_agent.agents.prompts import load_prompt
     from gitflow_agent.loop.run import Caps
     from gitflow_agent.loop.summary import Summary
@@ -69,7 +90,7 @@ def tick_once(app: App, name: str, options: Options) -> Summary:
     if standing_of(app.ledger.state, found) == FINISHED:
         return Summary("complete", "nothing_left", f"the loop {name} is complete", loop=name)
     kept, seconds = _kept(app, found)
-    caps = Caps(seconds=min(filter(None, [seconds, options["time_limit"]]), default=None))
+    caps = Caps(seconds=min(filter(None, [options.get("time_limit") or seconds, seconds_left]), default=None))
     root = next(iter(found["tasks"]), None) if found["source"] == "goal" else None
     run = running.new_run(app, kept, running.choices_in(options), caps=caps, loop=name, root=root, once=True)
     if found["source"] == "explore":

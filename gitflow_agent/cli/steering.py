@@ -25,7 +25,7 @@ def reopen(app: App, name: str | None, to: str) -> None:
 def cancel(app: App, name: str, reason: str | None, key: str | None, yes: bool) -> None:
     """End a task and its open subtasks. Branches and drafts stay. Dropping a planned subtask needs an approver."""
     task = app.task(name)
-    signer = PersonsKey(app, key).signer if task.planned and not task.closed else None
+    signer = PersonsKey(app, key).signer if key or (task.planned and not task.closed) else None
     app.emit_task(steering.cancel(app.ledger, task, reason, signer))
 
 

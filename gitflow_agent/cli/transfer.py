@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from gitflow_agent.cli.app import App, command
+from gitflow_agent.rules.errors import Refusal, did_you_mean
 
 FORMATS = ("jsonl", "checklist", "taskmaster", "backlog", "beads", "folders")
 
@@ -31,12 +32,17 @@ def import_tasks(app: App, path: Path, dry_run: bool, workflow: str | None, form
     from gitflow_agent.views.imports import import_text, import_value
 
     ledger = app.ledger
+    if workflow and workflow not in ledger.policy.workflows:
+        hint = did_you_mean(workflow, list(ledger.policy.workflows))
+        raise Refusal("unknown_workflow", f"there is no workflow `{workflow}`", hint)
     if str(path) == earlier.STANDARD_INPUT and format not in ("backlog", "folders"):
         text = plans.as_text(sys.stdin.buffer.read(plans.SIZE_LIMIT + 1), "standard input")
         plan, origin = sources.read_text(text, "standard input", format), earlier.STANDARD_INPUT
     else:
-        path, format = sources.locate(path, format)
-        plan, origin = sources.read_path(path, format), earlier.origin_of(ledger, path)
+        path, found = sources.locate(path, format)
+        if format not in (None, found):
+            raise click.UsageError(f"{path} holds the format `{found}`, not `{format}`; name the file that you mean")
+        plan, origin = sources.read_path(path, found), earlier.origin_of(ledger, path)
     value = import_value(plan, take_in(ledger, plan, origin, workflow, dry_run), dry_run)
     app.emit(value, lambda: import_text(value))
 

@@ -11,10 +11,12 @@ from gitflow_agent.agents.protocol import Agent, Role
 from gitflow_agent.agents.registry import make_agent
 from gitflow_agent.agents.sizing import chosen_model
 from gitflow_agent.rules.errors import Refusal, did_you_mean
-from gitflow_agent.system.settings import Settings, load_settings
+from gitflow_agent.system.settings import AGENT_CHOICES, Settings, load_settings
 
 ROLES: tuple[Role, ...] = get_args(Role)
 BILLINGS = ("api", "subscription", "local")
+_USUAL = ("agent.name", "agent.command")
+_IMPLEMENTER = ("roles.implement.agent", "roles.implement.command")
 
 
 class Member(NamedTuple):
@@ -25,11 +27,26 @@ class Member(NamedTuple):
 
 def layered(*layers: Mapping[str, Any]) -> Settings:
     """Later layers win. One that names an agent or a command replaces both."""
-    pairs = [("agent.name", "agent.command"), *((f"roles.{role}.agent", f"roles.{role}.command") for role in ROLES)]
     settings: Settings = {}
     for layer in layers:
-        settings |= {name: "" for pair in pairs if layer.keys() & pair for name in pair} | dict(layer)
+        replaced = [name for pair in AGENT_CHOICES if any(map(layer.get, pair)) for name in pair]
+        replaced += filter(settings.get, _outranked(settings, layer))
+        settings |= dict.fromkeys(replaced, "") | dict(layer)
     return settings
+
+
+def not_heeded(settings: Settings, choices: Mapping[str, Any]) -> list[str]:
+    """What to tell the user about the roles that keep their own agent or model although `choices` name one."""
+    notices = []
+    for role in ROLES:
+        agent, model = _agent_of(settings, role), _model_of(settings, role)
+        if any(map(choices.get, _USUAL)) and agent != _choice(choices, _USUAL):
+            notices.append(f"the {role} role keeps its own agent, as `roles.{role}` says")
+        elif choices.get("model") and model != chosen_model(settings):
+            notices.append(
+                f"the {role} role does not get {choices['model']}: `roles.{role}` has its own agent or model"
+            )
+    return notices
 
 
 def settings_with(project: Path | None, *layers: Mapping[str, Any]) -> Settings:
@@ -42,13 +59,34 @@ def settings_with(project: Path | None, *layers: Mapping[str, Any]) -> Settings:
 def assemble(settings: Settings, project: Path | None) -> dict[Role, Member]:
     agents: dict[tuple[str, str], Agent] = {}
     crew = {}
-    usual = settings["agent.name"], settings["agent.command"]
     for role in ROLES:
-        own = settings[f"roles.{role}.agent"], settings[f"roles.{role}.command"]
-        choice = own if any(own) else usual
+        choice = _agent_of(settings, role)
         if choice not in agents:
             agents[choice] = make_agent(*choice, settings)
-        # One harness's name for a model means nothing to another.
-        model = settings[f"roles.{role}.model"] or (chosen_model(settings) if choice == usual else None)
-        crew[role] = Member(agents[choice], model, load_prompt(settings[f"roles.{role}.prompt"], project))
+        prompt = load_prompt(settings[f"roles.{role}.prompt"], project)
+        crew[role] = Member(agents[choice], _model_of(settings, role), prompt)
     return crew
+
+
+def _outranked(earlier: Settings, layer: Mapping[str, Any]) -> list[str]:
+    """A later choice of agent or model is meant for the work itself. The reviewers keep theirs, to stay independent."""
+    own = _choice(earlier, _IMPLEMENTER)
+    if any(own) and any(map(layer.get, _USUAL)) and own != _choice(layer, _USUAL):
+        return [*_IMPLEMENTER, "roles.implement.model"]
+    is_usual = not any(own) or own == _choice(layer if any(map(layer.get, _USUAL)) else earlier, _USUAL)
+    return ["roles.implement.model"] if layer.get("model") and is_usual else []
+
+
+def _choice(settings: Mapping[str, Any], keys: tuple[str, str]) -> tuple[str, str]:
+    return settings.get(keys[0], ""), settings.get(keys[1], "")
+
+
+def _agent_of(settings: Settings, role: Role) -> tuple[str, str]:
+    own = _choice(settings, (f"roles.{role}.agent", f"roles.{role}.command"))
+    return own if any(own) else _choice(settings, _USUAL)
+
+
+def _model_of(settings: Settings, role: Role) -> str | None:
+    """One harness's name for a model means nothing to another."""
+    is_usual = _agent_of(settings, role) == _choice(settings, _USUAL)
+    return settings[f"roles.{role}.model"] or (chosen_model(settings) if is_usual else None)

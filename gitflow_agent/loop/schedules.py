@@ -31,6 +31,8 @@ _REMEMBERED = (
     *("CARGO_HOME", "CONDA_PREFIX", "GOPATH", "GOROOT", "JAVA_HOME", "RUSTUP_HOME", "VIRTUAL_ENV"),
     *("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"),
 )
+# These choose the model and the way to it. An address can hold a password, so they are named, not remembered.
+_STEERING = ("_BASE_URL", "_API_BASE", "_MODEL", "HTTPS_PROXY", "https_proxy")
 
 
 class Schedule(NamedTuple):
@@ -49,6 +51,7 @@ def schedule(
         hint = did_you_mean(scheduler, list(SCHEDULERS))
         raise Refusal("usage", f"there is no scheduler `{scheduler}`", hint, EXIT_USAGE)
     missing = sorted(set(billing_keys(os.environ)) - set(given_variables()))
+    steering = sorted(name for name in os.environ.keys() - given_variables().keys() if name.endswith(_STEERING))
     job = _new_job(repository, name, seconds, scheduler or usual_scheduler(), arguments)
     if earlier := _job(_record(repository, name)):
         _remove(earlier)
@@ -63,6 +66,8 @@ def schedule(
         notices.append(f"schedulers count in minutes, so it ticks every {job.minutes}")
     if missing:
         notices.append(f"scheduled ticks will not see {some(missing)}; a key to bill goes in {variables_file()}")
+    if steering:
+        notices.append(f"scheduled ticks will not see {some(steering)}; what they need goes in {variables_file()}")
     return _described(job)._replace(notices=tuple(notices))
 
 

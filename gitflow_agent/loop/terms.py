@@ -23,6 +23,7 @@ from gitflow_agent.rules.policy import Limits, Policy, parse_limits
 from gitflow_agent.rules.text import slug
 from gitflow_agent.system.durations import parse_duration
 from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.settings import check_one_agent_each
 from gitflow_agent.system.templates import locate_template, read_text, search_path
 
 Terms = dict[str, Any]
@@ -119,6 +120,8 @@ def _template_terms(table: Fields, policy: Policy) -> Terms:
     if table.line("source") not in _STANDING_SOURCES:
         raise table.wrong("source", f"must be one of: {', '.join(_STANDING_SOURCES)}")
     limits, workflow = parse_limits(table.table("limits"), policy.limits), table.line("workflow", "")
+    if "claim_hours" in table.table("limits"):
+        raise Refusal("bad_template", "`limits.claim_hours` counts only in the policy", "take it out of the template")
     interval = table.values.get("interval", "1h")
     return {
         "source": table.line("source"),
@@ -144,4 +147,5 @@ def _role_settings(roles: Fields, is_own: bool) -> dict[str, str]:
                 message = f"`roles.{role}.{name}` is never taken from a work tree"
                 raise Refusal("bad_template", message, "move the template to ~/.automaton/loops/")
             settings[f"roles.{role}.{name}"] = table.text(name)
+    check_one_agent_each(settings, "it")
     return settings

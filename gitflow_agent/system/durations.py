@@ -11,7 +11,7 @@ _SECONDS = {"s": 1, "m": 60, "": 60, "h": 3600, "d": 86400}
 
 def parse_duration(text: str) -> float:
     """Seconds in `90s`, `2h` or `1h30m`. A bare number is minutes."""
-    compact = text.lower().replace(" ", "")
+    compact = re.sub(r" *([smhd]) *", r"\1", text.lower().strip())
     number = r"\d{1,9}(?:\.\d{1,9})?"
     seconds = 0.0
     if re.fullmatch(rf"{number}|(?:{number}[smhd])+", compact, re.ASCII):

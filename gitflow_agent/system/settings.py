@@ -7,6 +7,7 @@ set only the keys that those files list under `project_keys`.
 from __future__ import annotations
 
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,11 @@ from gitflow_agent.system.environment import automaton_home
 from gitflow_agent.system.templates import read_text, shipped
 
 Settings = dict[str, Any]
+AGENT_CHOICES = [
+    ("agent.name", "agent.command"),
+    *((f"roles.{role}.agent", f"roles.{role}.command") for role in ("implement", "verify", "orchestrate")),
+]
+"""Of each pair, one says who the agent is."""
 
 
 def load_settings(project: Path | None) -> Settings:
@@ -37,6 +43,12 @@ def load_settings(project: Path | None) -> Settings:
     return settings
 
 
+def check_one_agent_each(values: Settings, place: str) -> None:
+    for name, command in AGENT_CHOICES:
+        if values.get(name) and values.get(command):
+            raise Refusal("bad_setting", f"{place} sets both `{name}` and `{command}`", "keep one of them")
+
+
 def _checked(path: Path, defaults: Settings) -> Settings:
     values = _read(path)
     for name, value in values.items():
@@ -49,18 +61,27 @@ def _checked(path: Path, defaults: Settings) -> Settings:
         if not fits or (isinstance(value, list) and not all(isinstance(item, str) for item in value)):
             kind = {bool: "true or false", str: "a string", list: "a list of strings"}.get(expected, "a number")
             raise Refusal("bad_setting", f"`{name}` in {path} must be {kind}", "correct it and try again")
+    check_one_agent_each(values, str(path))
     return values
 
 
 def _read(path: Path) -> Settings:
     try:
-        return _flatten(tomllib.loads(read_text(path) or ""), "")
+        entries = list(_flatten(tomllib.loads(read_text(path) or ""), ""))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Refusal("bad_setting", f"{path} is not valid TOML: {error}", "correct it and try again") from None
+    values: Settings = {}
+    for name, value in entries:
+        # To TOML, a quoted `"agent.name"` is another key than `name` under `[agent]`.
+        if name in values:
+            raise Refusal("bad_setting", f"{path} sets `{name}` twice", "keep one of them")
+        values[name] = value
+    return values
 
 
-def _flatten(table: dict[str, Any], prefix: str) -> Settings:
-    flat: Settings = {}
+def _flatten(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     for name, value in table.items():
-        flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-    return flat
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
