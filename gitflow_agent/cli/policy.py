@@ -92,8 +92,9 @@ def add(app: App, name: str, keyfile: str, role: str | None, key: str | None, ye
     """
     added = _named_keys(keyfile)
     draft, admin = _begin(app, key, yes)
-    draft.add_keys(name, added, role)
-    app.say(*(f"the key's fingerprint is {key_fingerprint(each)}" for each in added))
+    for each in added:
+        draft.add_key(name, each, role)
+        app.say(f"the key's fingerprint is {key_fingerprint(each)}")
     _sign(app, draft, admin, yes)
 
 

@@ -14,7 +14,7 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.view import POLICY_FILE
 from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.errors import Refusal, did_you_mean
-from gitflow_agent.rules.policy import WORKER, read_policy
+from gitflow_agent.rules.policy import WORKER, parse_policy, read_policy
 from gitflow_agent.rules.text import some
 
 
@@ -34,26 +34,26 @@ class PolicyDraft:
         """For text that a person wrote. A slip in the signed policy must not keep `trust` from removing a key."""
         check_one_key_each(read_policy(self.text.encode()))
 
-    def add_keys(self, name: str, keys: list[str], role: str | None) -> None:
+    def add_key(self, name: str, key: str, role: str | None) -> None:
         """A person who is listed already keeps their role, unless one is given."""
         document: Any = tomlkit.parse(self.text)
-        policy = self._ledger.policy
+        policy = parse_policy(read_policy(self.text.encode()))
         if role == WORKER:
             workers = document.setdefault("workers", [])
-            names = dict.fromkeys(keys, name)
+            names = {key: name}
             if not workers:
                 # The first listed worker shuts out all others, which must not include the clone that lists it.
                 names.setdefault(self._ledger.worker.key, "the admin's clone")
-            workers.extend(f"{key} {label}" for key, label in names.items() if key not in policy.workers)
+            workers.extend(f"{each} {label}" for each, label in names.items() if each not in policy.workers)
             workers.multiline(True)
         else:
-            for key in keys:
-                if (owner := policy.person(key)) not in (None, name):
-                    message = f"{key_fingerprint(key)} is a key of {owner}, and one person must not count as two"
-                    raise Refusal("bad_policy", message, "take that key out of the list")
+            if (owner := policy.person(key)) not in (None, name):
+                message = f"{key_fingerprint(key)} is a key of {owner}, and one person must not count as two"
+                raise Refusal("bad_policy", message, "take that key out of the list")
             person = document["people"].setdefault(name, {"role": role or "approver", "keys": []})
             person["role"] = role or person.get("role", "approver")
-            person["keys"].extend(key for key in keys if policy.person(key) is None)
+            if owner is None:
+                person["keys"].append(key)
         self.text = tomlkit.dumps(document)
 
     def remove(self, name: str, keys: list[str] | None) -> None:
