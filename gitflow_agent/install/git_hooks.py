@@ -62,6 +62,14 @@ def hooks_run(repository: Repository) -> Refusal | None:
     return _refusal(repository, (_COMMIT_GATE,))
 
 
+def has_only_ours(repository: Repository) -> bool:
+    """Whether no hook of the user's can run here."""
+    ours = tuple(f"{config_section(name)}." for name in ALL_HOOKS)
+    if any(key.startswith(("core.hookspath", "hook.")) and not key.startswith(ours) for key in repository.config):
+        return False
+    return HookFolder(repository).has_only_stubs()
+
+
 def uninstall(repository: Repository) -> list[str]:
     sections = tuple(f"{config_section(name)}." for name in ALL_HOOKS)
     keys = [key for key in repository.config if key.startswith(sections)]

@@ -47,6 +47,10 @@ class HookFolder:
         self._unlink_neighbours()
         return [line for name in ALL_HOOKS for line in self._withdraw(name)]
 
+    def has_only_stubs(self) -> bool:
+        hooks = [path for path in self.path.glob("*") if path.suffix != ".sample"]
+        return all(script(hook) == self._stub for hook in hooks) and not any(map(self._is_kept, ALL_HOOKS))
+
     def _slot(self, name: str) -> Path:
         """The pre-commit framework runs `NAME.legacy` itself, and keeps it when it installs again."""
         return self.path / (f"{name}.legacy" if FRAMEWORK_MARK in script(self.path / name) else name)

@@ -16,6 +16,7 @@ from gitflow_agent.git.repository import DURABLE, Repository
 from gitflow_agent.git.scratch_git_dir import scratch_git_dir
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.guard.derive import renew_permit
+from gitflow_agent.install.git_hooks import has_only_ours
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.saving import is_merging
 from gitflow_agent.loop.snapshots import joined, listed_files
@@ -59,7 +60,7 @@ def commit(run: Run, workspace: Workspace, task: Task, paths: list[str]) -> None
             if signs(repository):
                 repository.move_ref("HEAD", signed_copy(repository))
             return
-        if not is_merging(repository) and repository.ask("diff-index", "--cached", "--quiet", "HEAD", "--") is not None:
+        if _has_nothing_to_commit(repository):
             return
         if done.code is None or not listed_files(repository, "--modified"):
             break
@@ -89,12 +90,27 @@ def _commit(run: Run, repository: Repository, message: str) -> Finished:
     file = repository.git_dir / _MESSAGE_FILE
     write_atomically(file, message.encode(errors="replace"))
     words = [*_COMMIT, "--cleanup=whitespace", "--file", file.as_posix()]
-    runner = _runner(run, repository, None if is_stopping else run.stop)
+    stop = None if is_stopping else run.stop
+    if has_only_ours(repository):
+        return _commit_without_hooks(repository, words, seconds, stop)
+    runner = _runner(run, repository, stop)
     if not isinstance(runner, SandboxRunner):
         command = list2cmdline(words) if sys.platform == "win32" else f"exec {shlex.join(words)}"
         return runner(command, repository.root, seconds)
     commit_there = _commit_on_copy if require_sandbox() == "bubblewrap" else _commit_in_place
     return commit_there(_for_hooks(runner, repository), repository, shlex.join(words), seconds)
+
+
+def _commit_without_hooks(repository: Repository, words: list[str], seconds: float, stop: Event | None) -> Finished:
+    """The loop has judged the paths and written the trailer, so our own hooks would add nothing."""
+    if _has_nothing_to_commit(repository):
+        # Git would print the status, and run a submodule's own config for that.
+        return Finished(1, "nothing to commit")
+    return run_bounded(words, repository.root, repository.env, seconds, stop)
+
+
+def _has_nothing_to_commit(repository: Repository) -> bool:
+    return not is_merging(repository) and repository.ask("diff-index", "--cached", "--quiet", "HEAD", "--") is not None
 
 
 def _commit_on_copy(runner: SandboxRunner, repository: Repository, command: str, seconds: float) -> Finished:
