@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import sys
 
@@ -212,7 +213,7 @@ def test_hooks_work_from_a_linked_work_tree_without_a_path_and_after_a_move(sand
 
 def test_with_its_environment_gone_a_hook_tries_the_path_and_then_shows_the_way_out(repo):
     shim = repo.path / ".git" / SHIM
-    shim.write_text(shim.read_text().replace(sys.executable, "/removed/bin/python"))
+    shim.write_text(re.sub("(?m)^automaton_python=.*", "automaton_python=/removed/bin/python", shim.read_text()))
     assert is_guarded(repo)
     bare = {"PATH": os.environ["PATH"].partition(":")[2]}
     said = repo.run("git", "commit", "--allow-empty", "-mx", code=1, env=bare).stderr
