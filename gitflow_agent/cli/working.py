@@ -87,11 +87,15 @@ def equip_with_hooks(repository: Repository) -> None:
 
 
 def equip_with_harnesses(repository: Repository) -> list[str]:
-    """For a linked work tree that no `post-checkout` hook has connected. Returns what could not be done."""
+    """For a linked work tree that no `post-checkout` hook has connected. Returns what is still unguarded."""
     from gitflow_agent.guard.traces import FOLDER
 
-    if repository.git_dir == repository.common_dir or not (repository.common_dir / FOLDER).exists():
+    if not (repository.common_dir / FOLDER).exists():
         return []
+    if repository.git_dir == repository.common_dir:
+        from gitflow_agent.install.harness_losses import lost_guards
+
+        return lost_guards(repository)
     from gitflow_agent.install import harnesses
 
     return harnesses.connect_work_tree(repository)

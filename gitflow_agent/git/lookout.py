@@ -65,11 +65,15 @@ class Lookout:
         write_atomically(self.folder / "config", _CONFIG.encode())
 
 
-def orphaned_spares(repository: Repository, task_id: str) -> list[Path]:
-    """The copies of a task's folder from work trees that have been removed since."""
+def orphaned_spares(repository: Repository, task_id: str, is_wiped_here: bool) -> list[Path]:
+    """The copies of a task's folder from work trees that have been removed since, and from this one if it has none."""
     admin = repository.common_dir / "worktrees"
-    spares = sorted((repository.private_dir / SPARES / task_id).glob("*"))
-    return [spare for spare in spares if not (admin / spare.name / _FOLDER / "drafts" / task_id).exists()]
+    return [
+        spare
+        for spare in sorted((repository.private_dir / SPARES / task_id).glob("*"))
+        if not (admin / spare.name / _FOLDER / "drafts" / task_id).exists()
+        or (is_wiped_here and admin / spare.name == repository.git_dir)
+    ]
 
 
 def discard_spare(spare: Path) -> None:

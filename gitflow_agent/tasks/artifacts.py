@@ -107,9 +107,9 @@ def hand_over_drafts(source: Repository, target: Repository, task: Task) -> None
 
 
 def recover_drafts(repository: Repository, task: Task) -> list[str]:
-    """Those of work trees that have been removed. Returns the names of those that are now the drafts here."""
+    """From removed work trees, or after `git clean -x`. Returns the names of those that are now the drafts here."""
     names = []
-    for spare in orphaned_spares(repository, task.id):
+    for spare in orphaned_spares(repository, task.id, not (repository.root / task.folder).exists()):
         names += _take_in(spare, repository, task)
         discard_spare(spare)
     return names

@@ -177,6 +177,13 @@ def test_settings_that_a_teammate_may_commit_are_never_overwritten_and_stop_no_t
     repo.auto("land")
 
 
+def test_starting_a_task_says_that_git_has_taken_the_guard_away(repo):
+    repo.auto("connect", "gemini")
+    assert "not guarded" not in repo.auto("new", "First", "--start").text
+    repo.git("clean", "-fd")
+    assert "git automaton connect gemini" in repo.auto("new", "Second", "--start").stderr
+
+
 def test_a_plugin_file_that_holds_other_text_is_refused(repo):
     repo.write({SETTINGS["opencode"]: "// Mine.\n"})
     before = snapshot(repo)

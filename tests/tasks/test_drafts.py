@@ -22,6 +22,10 @@ def test_a_draft_outlives_the_removal_of_its_work_tree(repo, is_newest_git):
     repo.git("worktree", "remove", tree)
     tree = in_work_tree(repo, task["id"])
     assert (tree.path / task["artifact"]).read_text() == "Second try.\n"
+    tree.write({task["artifact"]: "Third try.\n"})
+    tree.git("clean", "-xdf")
+    tree.auto("status")
+    assert (tree.path / task["artifact"]).read_text() == "Third try.\n"
     tree.write({task["artifact"]: SPEC})
     repo.git("worktree", "remove", tree)
     assert "greets people" in repo.auto("approve", task["id"], "--yes").stdout
