@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import click
@@ -12,17 +11,6 @@ from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.tasks.creation import create_task, edit_task
 
 
-def _single_option(name: str, **settings: Any) -> Callable[[Callback], Callback]:
-    """Given twice, click would keep the last value and drop the other without a word."""
-
-    def only_value(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
-        if len(set(values)) > 1:
-            raise click.UsageError(f"{name} takes one value, and was given {len(values)}", context)
-        return values[0] if values else None
-
-    return click.option(name, multiple=True, callback=only_value, **settings)
-
-
 def _task_options(function: Callback) -> Callback:
     options = (
         click.option("--with", "with_phases", metavar="PHASE", multiple=True, help="Add an optional phase."),
@@ -30,8 +18,8 @@ def _task_options(function: Callback) -> Callback:
             "--after", metavar="TASK", multiple=True, shell_complete=complete_task, help="Wait until it has landed."
         ),
         click.option("--scope", metavar="GLOB", multiple=True, help="What the task may change, as in .gitignore."),
-        _single_option("--priority", metavar="N", type=click.IntRange(min=0), help="Lower comes first; 2 is usual."),
-        _single_option("--text", help="A description, which becomes the first draft of the spec."),
+        click.option("--priority", metavar="N", type=click.IntRange(min=0), help="Lower comes first; 2 is usual."),
+        click.option("--text", help="A description, which becomes the first draft of the spec."),
     )
     for option in reversed(options):
         function = option(function)
@@ -40,7 +28,7 @@ def _task_options(function: Callback) -> Callback:
 
 @command("new")
 @click.argument("title")
-@_single_option("--workflow", metavar="NAME", help="full, standard, quick, or one of your own.")
+@click.option("--workflow", metavar="NAME", help="full, standard, quick, or one of your own.")
 @_task_options
 @click.option("--start", is_flag=True, help="Start it at once.")
 @click.option("--quick", is_flag=True, help="Short for --workflow quick --start.")
@@ -69,7 +57,7 @@ def new(app: App, title: str, workflow: str | None, start: bool, quick: bool, **
 
 @command("edit")
 @task_argument(required=False)
-@_single_option("--title", help="A new title. The id stays.")
+@click.option("--title", help="A new title. The id stays.")
 @_task_options
 @click.option("--without", "without_phases", metavar="PHASE", multiple=True, help="Drop an optional phase.")
 @click.option("--not-after", metavar="TASK", multiple=True, shell_complete=complete_task, help="Drop a dependency.")

@@ -31,7 +31,7 @@ def create_task(
     task_id = new_task_id(title)
     fields = {
         "task": task_id,
-        "title": _title(title),
+        "title": " ".join(title.split()),
         "workflow": ledger.policy.default_workflow if workflow is None else workflow,
         "with": list(with_phases) or None,
         "after": _ids(ledger, after),
@@ -68,7 +68,7 @@ def edit_task(
         raise Refusal("unknown_phase", message, f"run `git automaton show {task.id}`")
     chosen = [name for name in (*optional, *with_phases) if name not in without_phases]
     fields = {
-        "title": None if title is None else _title(title),
+        "title": None if title is None else " ".join(title.split()),
         "with": chosen if with_phases or without_phases else None,
         "after": added,
         "not_after": dropped,
@@ -86,12 +86,6 @@ def edit_task(
     if text is not None:
         materialise(ledger, task)
     return task
-
-
-def _title(title: str) -> str:
-    if not title.split():
-        raise Refusal("bad_input", "the title is empty", "give a few words that say what the task is for")
-    return " ".join(title.split())
 
 
 def _check_dependencies(task: Task, added: list[str], dropped: list[str]) -> None:

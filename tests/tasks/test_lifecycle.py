@@ -341,14 +341,14 @@ def test_no_option_of_new_or_edit_is_dropped_in_silence(repo):
     task = repo.json("new", "Add greeting", "--workflow", "full", "--with", "design", "--text", "First words.")
     edit, spec = ("edit", task["id"]), repo.path / task["artifact"]
     for options in (
+        ("--title", "", "--priority", "1"),
         ("--title", "One", "--title", "Two"),
         ("--with", "design", "--without", "design"),
         ("--after", other, "--not-after", "other"),
     ):
         assert repo.refused(*edit, *options, code=2)["error"] == "usage"
-    assert repo.refused(*edit, "--title", "", "--priority", "1")["error"] == "bad_input"
     assert repo.refused(*edit, "--not-after", other)["error"] == "no_dependency"
-    assert "workflow" in repo.refused("new", "X", "--workflow", "")["message"]
+    assert "workflow" in repo.refused("new", "X", "--workflow", "", code=2)["message"]
     repo.auto(*edit, "--text", "Better words.", "--without", "design")
     assert spec.read_text() == "# Add greeting\n\nBetter words.\n"
     assert "design" not in repo.ledger().state.task(task["id"]).phases
