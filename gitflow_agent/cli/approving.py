@@ -10,8 +10,9 @@ from gitflow_agent.cli.signing import PersonsKey, fetch, note_unused_key, publis
 from gitflow_agent.cli.working import announcing_runner
 from gitflow_agent.ledger import queries
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.lapses import is_in_force, record_signers
+from gitflow_agent.rules.state import change_key
 from gitflow_agent.rules.text import one_line
-from gitflow_agent.rules.trust_rules import change_key, is_approved
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.system.durations import parse_duration
 from gitflow_agent.system.environment import at_terminal
@@ -58,9 +59,13 @@ def approve(
         sign(proposal)
         record = ledger.state.record(change_key(proposal.fields["change"]))
         outcome = f"it can be {'committed and ' if staged else ''}pushed, once"
-        if not is_approved(ledger.policy, record):
-            outcome = f"it needs {ledger.policy.change_approvals} people, and has {', '.join(record['people'])}"
-        app.emit({**proposal.fields, "approved_by": record["people"]}, one_line(f"approved; {outcome}"))
+        people = record_signers(ledger.policy, record)
+        if not is_in_force(ledger.policy, record):
+            outcome = f"it needs {ledger.policy.change_approvals} people, and has {', '.join(people)}"
+        app.emit(
+            {"title": record["title"], "change": record["change"], "approved_by": people},
+            one_line(f"approved; {outcome}"),
+        )
         return
     done = []
     for task_id in dict.fromkeys(app.task(name).id for name in names or [None]):

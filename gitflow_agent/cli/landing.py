@@ -7,12 +7,16 @@ import os
 from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
+from gitflow_agent.tasks.lookup import at_work_tree_of
 
 
 @command("land")
 @task_argument(required=False)
 def land(app: App, name: str | None) -> None:
-    """Put a complete task through the trunk gate, and merge it into its target branch."""
+    """Put a complete task through the trunk gate, and merge it into its target branch.
+
+    Where the target has moved, the checks run on the merged tree first. A task that its target has lost lands again.
+    """
     app.emit_task(land_and_leave(app, app.task(name)))
 
 
@@ -21,9 +25,16 @@ def land_and_leave(app: App, task: Task) -> Task:
 
     if os.environ.get("AUTOMATON_ROLE"):
         raise Refusal("in_a_loop", "an agent in an unattended run does not land", "finish your turn; the run goes on")
-    task = landing.land(app.ledger, task)
+
+    def test(commit: str, checks: list[str]) -> None:
+        from gitflow_agent.tasks.scratch import check_in_scratch
+
+        there = at_work_tree_of(app.ledger, task)
+        check_in_scratch(there, commit, checks, lambda check: app.say(f"running {check} on the merged tree"))
+
+    task, commit = landing.land(app.ledger, task, test)
     share = "; push it to share that" if app.ledger.remote else ""
-    app.say(f"{app.ledger.state.target(task)} has it, with {(task.landing or 'an import')[:12]}{share}")
+    app.say(f"it landed on {app.ledger.state.target(task)} with {(commit or 'an import')[:12]}{share}")
     if branch := landing.leave_branch(app.ledger, task):
         app.say(f"switched to {branch}")
     return task

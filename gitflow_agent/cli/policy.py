@@ -28,6 +28,7 @@ from gitflow_agent.rules.text import one_line, refusal_text, visible
 from gitflow_agent.system.environment import at_terminal
 from gitflow_agent.system.templates import read_text
 from gitflow_agent.tasks.people import PolicyDraft, allowed_signers
+from gitflow_agent.tasks.status import awaiting_renewal
 from gitflow_agent.tasks.trunk import trunk_problem
 from gitflow_agent.views.proposals import diff_text
 from gitflow_agent.views.terminal import table
@@ -56,12 +57,14 @@ def edit(app: App, key: str | None, yes: bool) -> None:
         )
         try:
             draft.check_written()
-            break
+            _sign(app, draft, admin, yes)
+            return
         except Refusal as refusal:
+            if refusal.code not in ("bad_policy", "credential"):
+                raise
             app.say(refusal_text(refusal.message, refusal.hint).rstrip())
             if not click.confirm("Edit it again?", default=True, err=True):
                 raise
-    _sign(app, draft, admin, yes)
 
 
 @command("set", policy)
@@ -103,7 +106,10 @@ def add(app: App, name: str, keyfile: str, role: str | None, key: str | None, ye
 @click.argument("keyfile", metavar="[KEYS]", required=False)
 @signing_options
 def remove(app: App, name: str, keyfile: str | None, key: str | None, yes: bool) -> None:
-    """Stop trusting a person or a worker, or only some keys of theirs. What they signed before still counts."""
+    """Stop trusting a person or a worker, or only some keys of theirs. What has landed still counts.
+
+    Work that they approved and that has not landed needs a new approval, and is listed.
+    """
     removed = None if keyfile is None else _named_keys(keyfile)
     draft, admin = _begin(app, key, yes)
     draft.remove(name, removed)
@@ -186,4 +192,6 @@ def _sign(app: App, draft: PolicyDraft, admin: PersonsKey, yes: bool) -> None:
     publish(app)
     if problem := trunk_problem(app.ledger):
         app.say(f"warning: {problem.message}; {problem.hint}")
-    app.emit({"changed": True}, "the policy is changed")
+    lapsed = awaiting_renewal(app.ledger)
+    app.say(*(f"{name} needs a new approval: {step}" for name, step in lapsed.items()))
+    app.emit({"changed": True, "lapsed": list(lapsed)}, "the policy is changed")

@@ -38,6 +38,16 @@ def sync(app: App, remote: str | None, on_branch: bool, restore: bool, key: str 
     report = teamwork.sync(app.ledger, remote, admin, on_branch)
     app.say(*(f"`{event['summary']}` is void: {event['void']}" for event in report["void"]))
     app.say(*(f"{title} has landed" for title in report["landed"]))
+    if report["removed"]:
+        app.say(
+            f"removed {report['removed']} refs with code that release 0.1.0 had published on {report['remote']};"
+            " replace any secret that was ever in a judged change"
+        )
+    if report["not_removed"]:
+        app.say(
+            f"warning: {report['remote']} still has code that release 0.1.0 published: {report['not_removed']}",
+            "allow those refs to be deleted there, and sync again",
+        )
     moved = "mirrored" if report["mirror"] else f"received {report['received']} events, sent {report['sent']}"
     app.emit(report, f"{report['remote']}: {moved}")
 

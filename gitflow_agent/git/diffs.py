@@ -52,16 +52,27 @@ def changed_paths(repository: Repository, old: str, new: str) -> list[str]:
     return [change.path for change in changed_files(repository, old, new)]
 
 
+def content_of(repository: Repository, entry: Entry | None) -> bytes:
+    """Past 8 MiB, a binary stand-in."""
+    if entry is None:
+        return b""
+    if entry[0] == SUBMODULE:
+        return f"Subproject commit {entry[1].hex()}\n".encode()
+    data = repository.objects.read(entry[1].hex(), _BLOB_LIMIT).data
+    return b"\0" + entry[1] if data is None else data
+
+
 def sides(repository: Repository, change: FileChange) -> tuple[bytes, bytes]:
-    """The old and the new content. Past 8 MiB, a side is a binary stand-in."""
+    return content_of(repository, change.old), content_of(repository, change.new)
 
-    def content(entry: Entry | None) -> bytes:
-        if entry is None or entry[0] == SUBMODULE:
-            return f"Subproject commit {entry[1].hex()}\n".encode() if entry else b""
-        data = repository.objects.read(entry[1].hex(), _BLOB_LIMIT).data
-        return b"\0" + entry[1] if data is None else data
 
-    return content(change.old), content(change.new)
+def added_bytes(repository: Repository, change: FileChange) -> int:
+    """Of the lines that are new; for a binary file, all of it."""
+    old, new = sides(repository, change)
+    if change.new and _is_binary(new):
+        return int(repository.run("cat-file", "-s", change.new[1].hex()))
+    known = set(old.splitlines())
+    return sum(len(line) for line in new.splitlines() if line not in known)
 
 
 def patch(repository: Repository, change: FileChange) -> FilePatch:

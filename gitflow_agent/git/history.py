@@ -6,10 +6,12 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gitflow_agent.git.location import quick_git
 from gitflow_agent.git.repository import DURABLE, Repository
 from gitflow_agent.rules.errors import Refusal
 
 _PATHS_ASKED = 200
+_COMMITS_ASKED = 500
 
 
 class Revision(NamedTuple):
@@ -51,9 +53,63 @@ def trailer_values(repository: Repository, key: str, head: str, known: str) -> l
     )
 
 
+def commits_after(repository: Repository, head: str, known: Iterable[str], limit: int) -> list[Revision]:
+    """Newest first, side branches included."""
+    options = ("--ignore-missing", f"--max-count={limit}", "--no-commit-header", "--format=%H %T %P")
+    output = repository.run("rev-list", *options, head, *(f"^{commit}" for commit in known), "--")
+    return [Revision(commit, tree, parents) for commit, tree, *parents in map(str.split, output.splitlines())]
+
+
+def last_mention(repository: Repository, text: str, head: str, known: str) -> str | None:
+    """The latest commit after `known` whose message holds the text."""
+    options = ("--ignore-missing", "--max-count=1", "--fixed-strings", f"--grep={text}")
+    return repository.run("rev-list", *options, head, f"^{known}", "--") or None
+
+
+def not_on_branch(repository: Repository, commits: list[str], branch: str) -> set[str]:
+    """Those that this clone has, and that the branch lacks both here and as the remotes are known to have it."""
+    tips = ("--not", f"refs/heads/{branch}", f"--remotes=*/{branch}")
+    listed = quick_git(repository.folder, "rev-list", "--ignore-missing", *commits, *tips, "--", env=repository.env)[1]
+    return set(listed.split()) & set(commits)
+
+
+def merged_with(repository: Repository, commit: str, head: str) -> str:
+    """The first commit of the first-parent line up to `head` that has `commit`, which must be in that history."""
+    line = first_parent_line(repository, head, [commit])
+    if line[0].id == commit:
+        return commit
+    descendants = set(repository.run("rev-list", "--ancestry-path", head, f"^{commit}", "--").split())
+    return next(revision.id for revision in line if revision.id in descendants)
+
+
+def is_step(repository: Repository, commit: str, parent: str, tree: str) -> bool:
+    """Whether `commit` is here, and leads from its first parent `parent` to `tree`."""
+    found = repository.objects.find(commit)
+    return bool(found and found.data and found.data.startswith(f"tree {tree}\nparent {parent}\n".encode()))
+
+
+def merge_base(repository: Repository, head: str, *others: str) -> str | None:
+    """The latest commit that `head` shares with any of the others."""
+    return repository.ask("merge-base", head, *others)
+
+
+def common_ancestor(repository: Repository, commits: list[str]) -> str | None:
+    """The latest commit that all of them share."""
+    shared: list[str] = []
+    for start in range(0, len(commits), _COMMITS_ASKED):
+        found = repository.ask("merge-base", "--octopus", *shared, *commits[start : start + _COMMITS_ASKED])
+        if found is None:
+            return None
+        shared = [found]
+    return shared[0] if shared else None
+
+
+def message_of(repository: Repository, commit: str) -> bytes:
+    return repository.objects.content(commit).partition(b"\n\n")[2]
+
+
 def subject(repository: Repository, commit: str) -> str:
-    message = repository.objects.content(commit).partition(b"\n\n")[2]
-    return message.partition(b"\n")[0].decode(errors="replace")
+    return message_of(repository, commit).partition(b"\n")[0].decode(errors="replace")
 
 
 def branch_tips(repository: Repository, branch: str) -> list[str]:

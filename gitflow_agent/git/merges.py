@@ -1,32 +1,44 @@
-"""Three-way merges of trees, without attributes, merge drivers or rename detection.
+"""Three-way merges, with the result that git gives: renames count, and attributes and merge drivers do not.
 
-Only the changed paths are visited, so the cost follows the change and not the repository. Results stay in memory until
-the repository's objects are flushed.
+Where the two sides keep out of each other's way only the changed paths are visited, so the cost follows the change and
+not the repository. Anything else is left to git. Results stay in memory until the repository's objects are flushed.
 """
 
 from __future__ import annotations
 
-import os
-import tempfile
-from typing import NamedTuple
-
 from gitflow_agent.git.diffs import FileChange, changed_files
-from gitflow_agent.git.repository import Repository
-from gitflow_agent.git.trees import EXECUTABLE, FILE, Entry, TreeEditor
-
-
-class Merge(NamedTuple):
-    """Where there are conflicts, `tree` has our side."""
-
-    tree: str
-    conflicts: list[str]
+from gitflow_agent.git.merge_tree import Merge as Merge
+from gitflow_agent.git.merge_tree import merge_commits_with_git, merge_with_git
+from gitflow_agent.git.repository import GitFailed, Repository
+from gitflow_agent.git.trees import SUBMODULE, TreeEditor, is_folder
 
 
 def merge_trees(repository: Repository, base: str, ours: str, theirs: str) -> Merge:
-    return apply_changes(repository, changed_files(repository, base, theirs), ours)
+    changes = changed_files(repository, base, theirs)
+    merged = apply_changes(repository, changes, ours)
+    if base == ours or not (merged.conflicts or may_meet_a_rename(repository, changes, ours)):
+        return merged
+    try:
+        return merge_with_git(repository, base, ours, theirs)
+    except GitFailed:
+        _fetch_blobs(repository, [*changes, *changed_files(repository, base, ours)])
+        return merge_with_git(repository, base, ours, theirs)
+
+
+def merge_commits(repository: Repository, ours: str, theirs: str) -> Merge | None:
+    """None if they share no history here."""
+    bases = (repository.ask("merge-base", "--all", ours, theirs) or "").split()
+    if not bases:
+        return None
+    if bases == [ours]:
+        return Merge(repository.tree(theirs), [])
+    if len(bases) > 1:
+        return merge_commits_with_git(repository, ours, theirs)
+    return merge_trees(repository, repository.tree(bases[0]), repository.tree(ours), repository.tree(theirs))
 
 
 def apply_changes(repository: Repository, changes: list[FileChange], onto: str | None) -> Merge:
+    """Path by path, merging no lines: a file that `onto` has in a version of its own is a conflict."""
     editor, conflicts = TreeEditor(repository.objects, onto), []
     tree = ""
     # Deletions go first, so that a file can take the place of a folder and the other way round.
@@ -35,41 +47,44 @@ def apply_changes(repository: Repository, changes: list[FileChange], onto: str |
             ours = editor.get(path)
             if ours == old:
                 editor.put(path, new)
-            elif old and ours and new and ours != new and (merged := _merge_file(repository, old, ours, new)):
-                editor.put(path, merged)
-            elif ours != new:
+            # A file that both sides lack may have been renamed by one of them.
+            elif ours != new or new is None:
                 conflicts.append(path)
         tree = editor.write(repository.objects.add)
     return Merge(tree, sorted(conflicts))
 
 
+def may_meet_a_rename(repository: Repository, changes: list[FileChange], onto: str) -> bool:
+    """Whether one side may have added a file to a folder that the other has renamed."""
+    added = [change.path for change in changes if change.old is None]
+    if added and any(change.new is None for change in changes):
+        return True
+    there = TreeEditor(repository.objects, onto)
+    folders = {path.rpartition("/")[0] for path in added} - {""}
+    return not all((entry := there.get(folder)) and is_folder(entry) for folder in folders)
+
+
+def with_old_versions(repository: Repository, changes: list[FileChange], tree: str) -> str:
+    """`tree`, with the changed files as they were before."""
+    editor = TreeEditor(repository.objects, tree)
+    for deleting in (True, False):
+        for path, old, _ in (change for change in changes if (change.old is None) == deleting):
+            if old or ((entry := editor.get(path)) and entry[0] and not is_folder(entry)):
+                editor.put(path, old)
+        tree = editor.write(repository.objects.add)
+    return tree
+
+
 def narrow(repository: Repository, base: str, result: str) -> tuple[str, str]:
-    """Both trees, cut down to the files in which they differ. They merge onto any tree just as the whole ones do."""
+    """Both trees, cut down to the files in which they differ."""
     changes = changed_files(repository, base, result)
     before = [FileChange(change.path, None, change.old) for change in changes if change.old]
     after = [FileChange(change.path, None, change.new) for change in changes if change.new]
     return apply_changes(repository, before, None).tree, apply_changes(repository, after, None).tree
 
 
-def _merge_file(repository: Repository, *sides: Entry) -> Entry | None:
-    """libgit2 merges the lines, in a scratch object store where no attributes or config can reach it."""
-    if any(mode not in (FILE, EXECUTABLE) for mode, _ in sides):
-        return None
-    import pygit2
-    from pygit2.enums import ConfigLevel, MergeFlag, ObjectType, Option
-
-    for level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
-        pygit2.option(Option.SET_SEARCH_PATH, level, os.devnull)
-    with tempfile.TemporaryDirectory() as folder:
-        scratch, store = pygit2.Repository(), pygit2.Odb(folder)
-        scratch.set_odb(store)
-        blobs = [store.write(ObjectType.BLOB, repository.objects.content(blob.hex())) for _, blob in sides]
-        trees = [
-            store.write(ObjectType.TREE, mode + b" file\0" + blob.raw)
-            for (mode, _), blob in zip(sides, blobs, strict=True)
-        ]
-        index = scratch.merge_trees(trees[0], trees[1], trees[2], flags=MergeFlag(0))
-        if index.conflicts is not None:
-            return None
-        merged = index["file"]
-        return b"%o" % merged.mode, bytes.fromhex(repository.objects.add("blob", store.read(merged.id)[1]))
+def _fetch_blobs(repository: Repository, changes: list[FileChange]) -> None:
+    """A partial clone gets a blob when it is read, which the scratch repository cannot do."""
+    for entry in (entry for change in changes for entry in (change.old, change.new)):
+        if entry and entry[0] != SUBMODULE:
+            repository.objects.read(entry[1].hex(), 0)

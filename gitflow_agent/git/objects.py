@@ -84,6 +84,9 @@ class Objects:
         self._pending[new] = Object(new, kind, data)
         return new
 
+    def unflushed(self, name: str) -> Object | None:
+        return self._pending.get(name)
+
     def flush(self) -> None:
         pending, self._pending = self._pending, {}
         if pending:

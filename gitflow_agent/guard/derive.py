@@ -29,7 +29,7 @@ def renew_permit(ledger: Ledger) -> Permit:
     permit = permit_for(ledger.state, queries.task_on_branch(ledger, branch))
     if not permit.task:
         permit.reason = f"the branch {branch} has no task" if branch else "HEAD is on no branch"
-        grants = queries.records(ledger, "manual").values()
+        grants = [grant for grant in queries.records(ledger, "manual").values() if grant["by"] in ledger.policy.people]
         permit.manual_until = max(
             (grant["until"] for grant in grants if grant["worker"] == ledger.worker.key), default=0
         )

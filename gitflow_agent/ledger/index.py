@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +16,10 @@ from weakref import WeakMethod
 from gitflow_agent import __version__
 from gitflow_agent.rules.errors import Unreadable
 from gitflow_agent.rules.state import Record, Task, decode_record, encode_record
+from gitflow_agent.rules.workflows import COMPLETE, LANDED
 
 # Raise the number when the schema or any rule changes: an index made by other code is rebuilt.
-_VERSION = f"2 {__version__}"
+_VERSION = f"3 {__version__}"
 _LOCK_SECONDS = 180
 _TABLES = {
     "meta": "(key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID",
@@ -30,7 +31,9 @@ _TABLES = {
     "events": "(seq INTEGER PRIMARY KEY, id TEXT UNIQUE, kind TEXT, task TEXT, signer TEXT, time INTEGER,"
     " summary TEXT, void TEXT, key TEXT, digest BLOB UNIQUE)",
     "tasks": "(id TEXT PRIMARY KEY, phase TEXT, waiting TEXT, priority INTEGER, created INTEGER, ended INTEGER,"
-    " claimed INTEGER, parent TEXT, after TEXT, title TEXT, landing TEXT, summary TEXT)",
+    " claimed INTEGER, parent TEXT, after TEXT, title TEXT, summary TEXT)",
+    # What can explain a difference on the trunk: finished top-level tasks, and approved changes.
+    "changes": "(key TEXT PRIMARY KEY, event TEXT, origin TEXT, tally INTEGER, landing TEXT, ended INTEGER)",
 }
 _INDEXES = (
     "events_by_task ON events (task)",
@@ -39,7 +42,8 @@ _INDEXES = (
     "open_tasks ON tasks (priority, created) WHERE phase NOT IN ('landed', 'cancelled')",
     "tasks_by_phase ON tasks (phase, ended)",
     "waiting_tasks ON tasks (waiting) WHERE waiting IS NOT NULL",
-    "landings ON tasks (landing) WHERE landing IS NOT NULL",
+    "landings ON changes (landing)",
+    "tallies ON changes (tally, ended)",
     "claimed_tasks ON tasks (claimed) WHERE claimed IS NOT NULL",
 )
 UNPUBLISHED = (
@@ -122,6 +126,9 @@ class Index:
         statement = f"SELECT {', '.join(Entry._fields)} FROM events WHERE {condition} ORDER BY seq"
         return [Entry(*row) for row in self.query(statement, values)]
 
+    def void_among(self, events: Iterable[str]) -> list[Entry]:
+        return self.entries("id IN (SELECT value FROM json_each(?)) AND +void IS NOT NULL", (json.dumps(list(events)),))
+
     @contextmanager
     def locked(self, keep: bool = True) -> Iterator[None]:
         """All or nothing, and one process at a time. Without `keep`, a trial that leaves no trace."""
@@ -153,6 +160,7 @@ class Index:
 
     def roll_back(self) -> None:
         for key, text in self.query("SELECT key, value FROM saved"):
+            self.query("DELETE FROM changes WHERE key = ?", (key,))
             if text is not None:
                 self._store(key, decode_record(key, text))
             else:
@@ -182,14 +190,27 @@ class Index:
             row = (
                 *(record.id, record.phase, record.waiting, record.priority, record.created, record.ended),
                 *(record.claim and record.claim["active"], record.parent, json.dumps(record.after), record.title),
-                *(record.landing, json.dumps(record.summary())),
+                json.dumps(record.summary()),
             )
             # Keeping the row's number keeps tasks in their order of creation.
             self.query(
                 "INSERT OR REPLACE INTO tasks (rowid, id, phase, waiting, priority, created, ended, claimed, parent,"
-                f" after, title, landing, summary) VALUES ((SELECT rowid FROM tasks WHERE id = ?){', ?' * len(row)})",
+                f" after, title, summary) VALUES ((SELECT rowid FROM tasks WHERE id = ?){', ?' * len(row)})",
                 (record.id, *row),
             )
+            if record.change and not record.parent:
+                is_finished = record.phase in (COMPLETE, LANDED)
+                found = (record.step, record.change["commit"], record.clues.get("tally"), record.landing)
+                self._list_change(key, (*found, record.ended if record.landing else 0) if is_finished else None)
+        elif key.startswith("change/"):
+            found = (record["event"], record["change"]["commit"], record["clues"].get("tally"), record["landing"])
+            self._list_change(key, (*found, record["ended"]) if record["people"] else None)
+
+    def _list_change(self, key: str, row: tuple[object, ...] | None) -> None:
+        if row:
+            self.query("INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?)", (key, *row))
+        else:
+            self.query("DELETE FROM changes WHERE key = ?", (key,))
 
     def _mark_unviewed(self, key: str) -> None:
         if self.get("view"):

@@ -1,16 +1,14 @@
-"""Refs that keep the two trees of each judged change, so that they outlive a rebase and reach CI."""
+"""Refs that keep the two trees of each judged change in this clone, so that they outlive a rebase. Never pushed."""
 
 from __future__ import annotations
 
 import time
 
-from gitflow_agent.git.objects import object_id
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.git.trees import FOLDER, Store, write_tree
-from gitflow_agent.ledger import queries
+from gitflow_agent.git.trees import FOLDER, write_tree
 from gitflow_agent.ledger.commits import build_commit
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.state import Change
+from gitflow_agent.rules.state import Change, Task
 
 PINS = "refs/automaton/changes/"
 _KEPT_SECONDS = 90 * 24 * 3600
@@ -18,57 +16,35 @@ _KEPT_SECONDS = 90 * 24 * 3600
 
 def pin(repository: Repository, key: str, change: Change) -> None:
     """`key` is that of the record which holds the change."""
-    commit = _pin_commit(repository, change, None)
-    repository.objects.flush()
-    repository.move_ref(PINS + _name(key), commit)
+    objects = repository.objects
+    sides = {b"base": (FOLDER, bytes.fromhex(change["base"])), b"result": (FOLDER, bytes.fromhex(change["result"]))}
+    message = b"The files of a judged change, before and after\n"
+    commit = objects.add("commit", build_commit(write_tree(objects.add, sides), [], "worker", 0, message, None))
+    objects.flush()
+    repository.move_ref(PINS + key.partition("/")[2], commit)
 
 
-def pins_to_push(ledger: Ledger, seen: str) -> dict[str, str]:
-    """Name to the commit that the remote should get, or to nothing for one that has expired. `seen` holds the remote's.
+def has_trees(repository: Repository, change: Change) -> bool:
+    return all(repository.objects.find(tree) for tree in (change["base"], change["result"]))
 
-    A new pin has the remote's as its parent, so replacing one never takes a force push.
-    """
+
+def keep_published(ledger: Ledger, names: list[str]) -> None:
+    """Release 0.1.0 pushed these refs. Before a remote loses its copies, this clone keeps those that it has fetched."""
     repository, state = ledger.repository, ledger.state
-    ours, theirs = _listed(repository, PINS), _listed(repository, seen)
-    expired = _expired(ledger) if ours or theirs else set()
-    if stale := [PINS + name for name in ours if name in expired]:
-        repository.delete_refs(stale)
-    updates = {name: "" for name in theirs if name in expired}
-    for name, (_, tree) in ours.items():
-        their_commit, their_tree = theirs.get(name, (None, None))
-        if name in expired or tree == their_tree:
-            continue
+    ours = repository.refs(PINS)
+    for name in (name for name in names if name.isascii() and PINS + name not in ours):
         record = state.record(f"task/{name}") or state.record(f"change/{name}")
-        change = record and (record["change"] if isinstance(record, dict) else record.change)
-        if change and _pin_tree(object_id, change) == tree:
-            updates[name] = _pin_commit(repository, change, their_commit)
-    repository.objects.flush()
-    return updates
+        change = record.change if isinstance(record, Task) else record and record["change"]
+        if change and has_trees(repository, change):
+            pin(repository, f"task/{name}", change)
 
 
-def _name(key: str) -> str:
-    return key.partition("/")[2]
-
-
-def _pin_tree(store: Store, change: Change) -> str:
-    base, result = bytes.fromhex(change["base"]), bytes.fromhex(change["result"])
-    return write_tree(store, {b"base": (FOLDER, base), b"result": (FOLDER, result)})
-
-
-def _pin_commit(repository: Repository, change: Change, parent: str | None) -> str:
-    tree, message = _pin_tree(repository.objects.add, change), b"The files of a judged change, before and after\n"
-    return repository.objects.add("commit", build_commit(tree, [parent] if parent else [], "worker", 0, message, None))
-
-
-def _listed(repository: Repository, prefix: str) -> dict[str, tuple[str, str]]:
-    rows = map(
-        str.split, repository.run("for-each-ref", "--format=%(refname) %(objectname) %(tree)", prefix).splitlines()
-    )
-    return {row[0].removeprefix(prefix): (row[1], row[2]) for row in rows if len(row) == 3}
-
-
-def _expired(ledger: Ledger) -> set[str]:
+def drop_expired(ledger: Ledger) -> None:
     before = time.time() - _KEPT_SECONDS
-    rows = ledger.index.query("SELECT id FROM tasks WHERE phase IN ('landed', 'cancelled') AND ended < ?", (before,))
-    changes = queries.records(ledger, "change")
-    return {row[0] for row in rows} | {name for name, record in changes.items() if 0 < record["ended"] < before}
+    ended = (
+        "SELECT id FROM tasks WHERE phase IN ('landed', 'cancelled') AND ended < ?1"
+        " UNION SELECT substr(key, 8) FROM changes WHERE key LIKE 'change/%' AND ended BETWEEN 1 AND ?1"
+    )
+    expired = {PINS + name for (name,) in ledger.index.query(ended, (before,))}
+    if expired and (stale := expired & ledger.repository.refs(PINS).keys()):
+        ledger.repository.delete_refs(sorted(stale))

@@ -1,4 +1,4 @@
-"""Sharing the ledger, the judged changes and the notes through a git remote."""
+"""Sharing the ledger and the notes through a git remote. No code goes with them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from gitflow_agent.ledger.index import UNPUBLISHED, UNREPORTED
 from gitflow_agent.ledger.merging import check_continues, integrate, restore
 from gitflow_agent.ledger.notes import NOTES_REF, merge_notes
 from gitflow_agent.ledger.packing import pack_if_due
-from gitflow_agent.ledger.pins import pins_to_push
+from gitflow_agent.ledger.pins import keep_published
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger, accepted_ref
 from gitflow_agent.rules.errors import Refusal
@@ -22,6 +22,7 @@ from gitflow_agent.rules.errors import Refusal
 ON_BRANCH = "automaton.onbranch"
 PATIENT_SECONDS, BRIEF_SECONDS = 300, 20
 _ATTEMPTS = 100
+_DELETIONS_A_PUSH = 500
 
 
 class Layout(NamedTuple):
@@ -29,6 +30,7 @@ class Layout(NamedTuple):
 
     ledger: str
     pins: str
+    """Release 0.1.0 published the files of judged changes here. They are only ever removed."""
     notes: str
 
 
@@ -40,6 +42,10 @@ LAYOUTS = (_OWN_REFS, _BRANCHES)
 class Synced(NamedTuple):
     received: int
     sent: int
+    removed: int = 0
+    """Refs with code, which release 0.1.0 had published."""
+    not_removed: str = ""
+    """Why the remote still has some."""
 
 
 def choose_remote(ledger: Ledger, name: str | None) -> str:
@@ -64,6 +70,7 @@ class Sync:
         self._transport = Transport(self._repository, remote, seconds)
         self._seen = f"refs/automaton/remotes/{remote}/seen"
         self._layout = _BRANCHES if self._repository.config.get(ON_BRANCH) == "true" else _OWN_REFS
+        self._fetched: dict[str, str] = {}
         self._lock = FileLock(self._repository.private_dir / "sync.lock")
 
     def run(
@@ -74,7 +81,7 @@ class Sync:
         with self._lock:
             ledger.refresh()
             length, known, pending = ledger.index.length(), self._count_events(), self._unpublished()
-            tip = self._fetch(on_branch)
+            tip = self._fetch(on_branch, with_pins=push)
             if admin:
                 self._restore(tip, admin)
             else:
@@ -82,16 +89,18 @@ class Sync:
             if push:
                 self._publish(tip, on_branch)
             pack_if_due(ledger, length)
-            void = [entry for entry in ledger.index.entries("void IS NOT NULL") if entry.id in pending]
+            void = ledger.index.void_among(pending)
             with (self._repository.private_dir / UNREPORTED).open("a") as unreported:
                 unreported.writelines(f"{entry.id}\n" for entry in void)
-            return Synced(self._count_events() - known, len(pending) if push else 0)
+            received = self._count_events() - known
+            return Synced(received, len(pending), *self._remove_pins()) if push else Synced(received, 0)
 
-    def mirror(self) -> None:
+    def mirror(self) -> Synced:
         """Gives another remote what the chosen one has accepted. Nothing is taken from it: order has one source."""
         with self._lock:
             self._fetch(on_branch=False)
             self._push(self._ledger.accepted or self._ledger.tip)
+            return Synced(0, 0, *self._remove_pins())
 
     def try_fetch_branch(self, branch: str) -> str | None:
         """The remote's tip of one branch of code, fetched as `git fetch` would. None if it could not be had."""
@@ -109,10 +118,11 @@ class Sync:
         index = self._ledger.index
         return index.length() - int(index.query("SELECT count(*) FROM events WHERE kind = 'merge'")[0][0])
 
-    def _fetch(self, on_branch: bool) -> str | None:
+    def _fetch(self, on_branch: bool, with_pins: bool = True) -> str | None:
         """The remote's tip. Patterns, unlike plain names, let a ref be missing there."""
-        self._transport.fetch([f"+{ref}*:{self._seen_as(ref)}*" for layout in LAYOUTS for ref in layout])
-        tips = self._repository.refs(*(self._seen_as(layout.ledger) for layout in LAYOUTS))
+        refs = [ref for layout in LAYOUTS for ref in layout if with_pins or ref != layout.pins]
+        self._transport.fetch([f"+{ref}*:{self._seen_as(ref)}*" for ref in refs])
+        self._fetched = tips = self._repository.refs(self._seen)
         own, branch = (tips.get(self._seen_as(layout.ledger)) for layout in LAYOUTS)
         if on_branch or branch:
             self._layout = _BRANCHES
@@ -175,16 +185,29 @@ class Sync:
         self._share_notes()
 
     def _push(self, tip: str) -> None:
-        layout = self._layout
-        pins = pins_to_push(self._ledger, self._seen_as(layout.pins))
-        refspecs = [f"{commit}:{layout.pins}{name}" for name, commit in pins.items() if commit]
-        if self._repository.resolve(self._seen_as(layout.ledger)) != tip:
-            refspecs.append(f"{tip}:{layout.ledger}")
-        if refspecs:
-            self._transport.push(refspecs)
-        if expired := [f":{layout.pins}{name}" for name, commit in pins.items() if not commit][:500]:
-            with suppress(Rejected):
-                self._transport.push(expired)
+        if self._fetched.get(self._seen_as(self._layout.ledger)) != tip:
+            self._transport.push([f"{tip}:{self._layout.ledger}"])
+
+    def _remove_pins(self) -> tuple[int, str]:
+        """How many the remote has lost, and why it still has some."""
+        published = {
+            seen: layout.pins + seen.removeprefix(self._seen_as(layout.pins))
+            for layout in LAYOUTS
+            for seen in self._fetched
+            if seen.startswith(self._seen_as(layout.pins))
+        }
+        if not published:
+            return 0, ""
+        keep_published(self._ledger, [ref.rpartition("/")[2] for ref in published.values()])
+        names = list(published)
+        for start in range(0, len(names), _DELETIONS_A_PUSH):
+            batch = names[start : start + _DELETIONS_A_PUSH]
+            try:
+                self._transport.push([f":{published[seen]}" for seen in batch])
+            except (Rejected, Unreachable) as refusal:
+                return start, refusal.message
+            self._repository.delete_refs(batch)
+        return len(names), ""
 
     def _share_notes(self) -> None:
         """Notes are derived, so a refusal or a lost race can wait for the next sync."""

@@ -12,6 +12,8 @@ from gitflow_agent.rules.state import Record, Task
 POLICY_FILE = "policy.toml"
 # A commit's id depends on its tree, so the view cannot show fields that may hold the id of the event being written.
 _EVENT_IDS = ("event", "id", "step")
+# The view's bytes are part of the format, so it leaves out what later releases have added to a record.
+_NOT_IN_FORMAT_1 = ("clues", "keys", "distrusted")
 _FOLDERS = {"loop": "loops", "change": "changes", "manual": "manual"}
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -36,7 +38,8 @@ def update_view(editor: TreeEditor, store: Store, changed: Mapping[str, Record])
             editor.put(POLICY_FILE, (FILE, bytes.fromhex(record["blob"])))
         elif kind in _FOLDERS:
             fan = "" if kind == "loop" else f"{name[0]}/{name[1]}/"
-            editor.put(f"{_FOLDERS[kind]}/{fan}{name}.toml", (FILE, bytes.fromhex(store("blob", _toml(record)))))
+            shown = {field: value for field, value in record.items() if field not in _NOT_IN_FORMAT_1}
+            editor.put(f"{_FOLDERS[kind]}/{fan}{name}.toml", (FILE, bytes.fromhex(store("blob", _toml(shown)))))
     return editor.write(store)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from filelock import FileLock
 
 from gitflow_agent.git import worktrees
+from gitflow_agent.git.operations import operation_on
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.transport import Transport
 from gitflow_agent.ledger.screening import Screen
@@ -14,8 +15,9 @@ from gitflow_agent.loop.run import Run
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.tasks import drift
-from gitflow_agent.tasks.changes import branch_head, has_trees, target_tips
-from gitflow_agent.tasks.sharing import try_exchange
+from gitflow_agent.tasks.changes import branch_head, target_tips
+from gitflow_agent.tasks.judged import has_judged_change
+from gitflow_agent.tasks.sharing import try_exchange, try_fetch_branch
 from gitflow_agent.tasks.starting import default_work_tree
 
 _SECONDS = 120
@@ -62,15 +64,13 @@ def _users_checkout(run: Run) -> Repository:
 
 def catch_up(ledger: Ledger, task: Task, is_checked_out: bool) -> None:
     """Another machine may have worked on it since this one did. Refuses, unless the branch here has that work."""
-    from gitflow_agent.ledger.sync import BRIEF_SECONDS, Sync
-
     repository, head = ledger.repository, branch_head(ledger, task)
     if ledger.remote is None or task.branch is None or head is None:
         return
-    theirs = Sync(ledger, ledger.remote, BRIEF_SECONDS).try_fetch_branch(task.branch)
+    theirs = try_fetch_branch(ledger, task.branch)
     hint = f"have the newer work pushed, then merge it into {task.branch} here, or delete that branch here"
     if theirs and not repository.is_ancestor(theirs, head):
-        if is_checked_out or not repository.is_ancestor(head, theirs):
+        if is_checked_out or operation_on(repository, task.branch) or not repository.is_ancestor(head, theirs):
             raise Refusal("behind", f"{ledger.remote} has work on {task.branch} that the branch here lacks", hint)
         repository.move_ref(f"refs/heads/{task.branch}", theirs, head)
         head = theirs
@@ -80,9 +80,7 @@ def catch_up(ledger: Ledger, task: Task, is_checked_out: bool) -> None:
 
 def _holds_change(ledger: Ledger, task: Task, head: str) -> bool:
     try:
-        return bool(
-            task.change and has_trees(ledger.repository, task.change) and drift.committed_change(ledger, task, head)
-        )
+        return has_judged_change(ledger, task) and bool(drift.committed_change(ledger, task, head))
     except Refusal as refusal:
         if refusal.code != "drift":
             raise

@@ -15,6 +15,8 @@ from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import brakes, branches, briefing, control, jobs, sources, workspaces
+from gitflow_agent.loop.calls import Stopped
+from gitflow_agent.loop.merged_checks import check_commit
 from gitflow_agent.loop.recovery import recover
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.summary import Summary, summarise
@@ -159,21 +161,30 @@ class Dispatcher:
         busy = {name for name, _ in self._running.values()}
         for task in (task for task in sources.landable(run, ledger) if task.id not in busy):
             try:
-                with workspaces.arranging(ledger.repository):
-                    landing.land(ledger, task)
+                landing.land(ledger, task, partial(self._test, task), workspaces.arranging(ledger.repository))
                 if task.parent:
                     branches.publish(run, ledger, ledger.state.task(task.parent))
                 run.worked[task.id] = None
                 run.say("landed", f"landed on {ledger.state.target(task)}", task.id)
             except Unreadable:
                 raise
+            except Stopped:
+                return
             except Refusal as refusal:
                 self._cannot_land(task, refusal)
 
+    def _test(self, task: Task, commit: str, checks: list[str]) -> None:
+        """In a thread of its own, so that the clock and the brakes are still watched."""
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(check_commit, self._run, task, commit, checks)
+            while not wait([future], _POLL_SECONDS).done:
+                self._watch()
+            future.result()
+
     def _cannot_land(self, task: Task, refusal: Refusal) -> None:
-        """A conflict goes back to an agent, unless a person has signed that very change."""
+        """A merge that conflicts or fails the checks goes back to an agent, unless a person has signed the change."""
         run, ledger = self._run, self._ledger
-        if refusal.code != "conflict" or task.change_approvers:
+        if refusal.code not in ("conflict", "check_failed") or task.change_approvers:
             run.skipped[task.id] = f"{refusal.message}; {refusal.hint}"
             run.notice(f"{task.id} did not land: {run.skipped[task.id]}", task.id)
             return
@@ -181,7 +192,8 @@ class Dispatcher:
         ledger.append(
             "reopen", {"task": task.id, "step": task.step, "to": task.phases[ledger.state.work_position(task)]}
         )
-        run.say("conflict", f"{refusal.message}, so it goes back to an agent", task.id)
+        cause = refusal.message.partition("\n")[0]
+        run.say("conflict", f"{cause}, so it goes back to an agent", task.id)
 
 
 def _close(run: Run, ledger: Ledger) -> None:

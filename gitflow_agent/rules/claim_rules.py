@@ -23,7 +23,9 @@ def claim(state: State, event: Event) -> None:
     if "branch" in fields:
         bind_branch(state, task, branch_name(fields, "branch"))
     if adopted := read_change(fields):
-        task.change, task.adopted = adopted, True
+        task.change = adopted
+        task.clues = {}
+        task.adopted = True
         task.submitted = task.submitted and task.position < state.work_position(task)
         if task.position > state.work_position(task):
             message = f"{task.id} has left its edit phase, so it cannot take on other work"

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from gitflow_agent.rules.documents import decode, parse_plan, parse_verdict
 from gitflow_agent.rules.errors import EXIT_WAITING, Refusal, did_you_mean
 from gitflow_agent.rules.events import Event
 from gitflow_agent.rules.fields import Fields
-from gitflow_agent.rules.state import Approval, Change, State, Task, phrase
+from gitflow_agent.rules.lapses import distrusted_keys
+from gitflow_agent.rules.state import Approval, Change, Clues, State, Task, phrase
 from gitflow_agent.rules.subtasks import create_subtasks
 from gitflow_agent.rules.task_rules import add_feedback, enter, open_task, remark
 from gitflow_agent.rules.text import some
@@ -49,9 +52,17 @@ def approve(state: State, event: Event) -> None:
     change = task.change if subject["change"] else None
     task.approvals.append(
         Approval(
-            phase=task.phase, person=person, event=event.id, time=event.time, title=task.title, blob=blob, change=change
+            phase=task.phase,
+            person=person,
+            key=event.signer,
+            event=event.id,
+            time=event.time,
+            title=task.title,
+            blob=blob,
+            change=change,
         )
     )
+    task.signed_title = ""
     if blob:
         task.last_approved[f"{task.artifact_name} {person}"] = blob
     if len(approvers(state, task)) >= approvals_needed(state, task):
@@ -83,6 +94,7 @@ def land(state: State, event: Event) -> None:
     # The gate may see this landing under a later policy, so what the present one asks for is kept on the task.
     if state.policy.approve_every_change and _BY_POLICY not in task.concerns and not task.change_approvers:
         task.concerns.append(_BY_POLICY)
+    task.distrusted = distrusted_keys(state, task)
     task.landing = event.fields.object_id("commit")
     enter(state, task, LANDED, event)
     if task.parent:
@@ -176,6 +188,19 @@ def read_change(fields: Fields) -> Change | None:
     return change
 
 
+def read_clues(fields: Fields) -> Clues:
+    """Release 0.1.0 ignores this field, so a malformed one is passed over and voids nothing."""
+    clues = Clues()
+    with suppress(Refusal):
+        table = fields.table("clues")
+        clues["tally"] = table.integer("tally")
+        if "tasks" in table:
+            clues["tasks"] = table.lines("tasks")
+        if "head" in table:
+            clues["head"] = table.object_id("head")
+    return clues
+
+
 def record_work(state: State, task: Task, fields: Fields, document: bytes | None) -> None:
     """Checks what is handed in and puts it on the task, replacing anything handed in before in this step."""
     phase = state.phase(task)
@@ -183,6 +208,7 @@ def record_work(state: State, task: Task, fields: Fields, document: bytes | None
     if phase.artifact:
         _record_artifact(state, task, phase, fields, document)
     task.change = read_change(fields)
+    task.clues = read_clues(fields)
     if task.change is None and task.position >= state.work_position(task):
         raise Refusal("no_change", f"{task.id} has no committed change", "commit the work on the task's branch")
     required = [] if phase.verdict and task.verdict == "fail" else state.policy.checks_of(phase)
@@ -247,7 +273,9 @@ def _go_back(state: State, task: Task, position: int, event: Event) -> None:
         task.verdict = None
     # Work done so far stays on the branch, and phases that may change nothing are measured against it.
     if task.phase != COMPLETE and state.phase(task).edit != "nothing":
-        task.change = read_change(event.fields) or task.change
+        if change := read_change(event.fields):
+            task.change = change
+            task.clues = Clues()
         task.work_unrecorded = not event.fields.flag("measured") and position < state.work_position(task)
     task.concerns = []
     enter(state, task, task.phases[position], event)

@@ -23,9 +23,21 @@ class Change(TypedDict):
     commit: str
 
 
+class Clues(TypedDict, total=False):
+    """Help in finding a change again without its files. A wrong one can hide a change, but never pass for it."""
+
+    head: str
+    """The commit that was judged."""
+    tally: int
+    """Of the lines that it adds and removes; see `git/lines.py`."""
+    tasks: list[str]
+    """For a change that people approved: the tasks whose work it carries."""
+
+
 class Approval(TypedDict):
     phase: str
     person: str
+    key: str
     event: str
     time: int
     title: str
@@ -84,6 +96,9 @@ class Task:
     last_approved: dict[str, str] = field(default_factory=dict)
     """`FILE PERSON` to the blob that they last approved. Outlives a reopening, for showing them what changed."""
     change: Change | None = None
+    clues: Clues = field(default_factory=Clues)
+    signed_title: str = ""
+    """Set while the title is not the one that a person last signed."""
     work_unrecorded: bool = False
     """It was sent back to planning from where its branch could not be seen."""
     checks: list[str] = field(default_factory=list)
@@ -96,6 +111,8 @@ class Task:
     cost_usd: float = 0.0
     tokens: int = 0
     landing: str | None = None
+    distrusted: list[str] = field(default_factory=list)
+    """Keys of its approvals that the policy no longer listed when it landed."""
     ended: int = 0
 
     @property
@@ -127,10 +144,20 @@ class Task:
         return any(given["change"] is None and given["phase"] != self.phase for given in self.approvals)
 
     @property
-    def change_approvers(self) -> set[str]:
+    def change_approvals(self) -> list[Approval]:
+        """Those of the change as it is now."""
         trees = self.change and (self.change["base"], self.change["result"])
-        changes = ((given["person"], given["change"]) for given in self.approvals)
-        return {person for person, change in changes if change and (change["base"], change["result"]) == trees}
+        changes = ((given, given["change"]) for given in self.approvals)
+        return [given for given, change in changes if change and (change["base"], change["result"]) == trees]
+
+    @property
+    def change_approvers(self) -> set[str]:
+        return {given["person"] for given in self.change_approvals}
+
+    @property
+    def approved_title(self) -> str:
+        """For commits and notes, which say what people agreed to."""
+        return self.signed_title or self.title
 
     def summary(self) -> dict[str, Any]:
         """The task as `--json` shows it."""
@@ -255,6 +282,13 @@ class State:
             message = f"{task.id} waits for its parent {parent.id}, which is {phrase(parent)}"
             return Refusal("blocked", message, f"run `git automaton show {parent.id}`")
         return self.hold(parent)
+
+
+def change_key(change: Change) -> str:
+    """Includes the base commit: after a revert, the same two trees are a new change that needs a new signature."""
+    from hashlib import sha256
+
+    return "change/" + sha256(f"{change['commit']} {change['base']} {change['result']}".encode()).hexdigest()[:24]
 
 
 def phrase(task: Task) -> str:

@@ -56,6 +56,7 @@ def create(state: State, event: Event) -> Task:
 def edit(state: State, event: Event) -> None:
     fields, task = event.fields, open_task(state, event)
     if "title" in fields:
+        task.signed_title = task.approved_title if task.approvals else task.signed_title
         task.title = fields.line("title")
     task.text = fields.text("text", task.text) if not task.planned else _unchanged_text(fields, task)
     task.priority = fields.integer("priority", task.priority)

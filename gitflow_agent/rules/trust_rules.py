@@ -8,9 +8,9 @@ from typing import Any
 
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.events import Event
-from gitflow_agent.rules.phase_rules import read_change
+from gitflow_agent.rules.phase_rules import read_change, read_clues
 from gitflow_agent.rules.policy import ADMIN, APPROVER, Policy, parse_policy, read_policy
-from gitflow_agent.rules.state import Change, State
+from gitflow_agent.rules.state import State, change_key
 
 MANUAL_LIMIT_SECONDS = 30 * 24 * 3600
 
@@ -59,7 +59,13 @@ def approve_change(state: State, event: Event) -> None:
         record = {"change": change, "title": event.fields.line("title"), "people": [], "landing": None, "ended": 0}
     if person in record["people"]:
         raise Refusal("already_approved", f"{person} has approved this change already", "commit or push it")
-    state.put(key, {**record, "people": [*record["people"], person], "event": event.id})
+    signed = {
+        "people": [*record["people"], person],
+        "keys": {**record.get("keys", {}), person: event.signer},
+        "clues": {**record.get("clues", {}), **read_clues(event.fields)},
+        "event": event.id,
+    }
+    state.put(key, record | signed)
 
 
 def withdraw_change(state: State, event: Event) -> None:
@@ -84,12 +90,9 @@ def land_change(state: State, event: Event) -> None:
         raise Refusal("overtaken", "that change is not waiting to land")
     if not is_approved(state.policy, record):
         raise Refusal("approval_needed", "too few people have approved that change")
-    state.put(key, {**record, "landing": event.fields.object_id("commit"), "ended": event.time})
-
-
-def change_key(change: Change) -> str:
-    """Includes the base commit: after a revert, the same two trees are a new change that needs a new signature."""
-    return "change/" + sha256(f"{change['commit']} {change['base']} {change['result']}".encode()).hexdigest()[:24]
+    distrusted = [each for each in record["keys"].values() if state.policy.person(each) is None]
+    landing = {"landing": event.fields.object_id("commit"), "ended": event.time, "distrusted": distrusted}
+    state.put(key, {**record, **landing})
 
 
 def manual_key(worker: str) -> str:

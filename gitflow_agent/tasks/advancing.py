@@ -7,21 +7,24 @@ from typing import Any
 from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.git.objects import object_id
 from gitflow_agent.ledger.pins import pin
+from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.view import task_folder
 from gitflow_agent.rules.claim_rules import claimed
 from gitflow_agent.rules.documents import decode, parse_verdict
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.rules.fields import Fields
+from gitflow_agent.rules.fields import LINE_LIMIT, Fields
+from gitflow_agent.rules.lapses import lapse_reasons
 from gitflow_agent.rules.phase_rules import approvals_needed, check_may_hand_in, record_work
 from gitflow_agent.rules.state import Change, Task
-from gitflow_agent.rules.text import one_line, some
+from gitflow_agent.rules.text import one_line, shorten, some
 from gitflow_agent.tasks import claims, drift, strays
 from gitflow_agent.tasks.artifacts import materialise
-from gitflow_agent.tasks.changes import branch_head, is_stale
+from gitflow_agent.tasks.changes import branch_head, clues_to
 from gitflow_agent.tasks.checks import CheckRunner, run_checks, run_plainly
-from gitflow_agent.tasks.concerns import check_size, concerns_of
+from gitflow_agent.tasks.concerns import check_new_size, concerns_of
 from gitflow_agent.tasks.documents import document_to_hand_in
+from gitflow_agent.tasks.judged import is_stale
 from gitflow_agent.tasks.lookup import at_work_tree_of, is_checked_out
 
 
@@ -54,6 +57,7 @@ def advance(ledger: Ledger, task: Task, runner: CheckRunner = run_plainly) -> Ta
     _run_checks(ledger, checks, head, runner)
     if change and head:
         pin(repository, f"task/{task.id}", change)
+        work["clues"] = clues_to(repository, change, head)
     names = {"task": task.id, "phase": phase.name, "step": task.step, "claim": task.claim_id or None}
     ledger.append(
         "submit" if approvals_needed(state, trial) else "advance",
@@ -76,11 +80,14 @@ def _concerns(ledger: Ledger, task: Task, change: Change | None) -> list[str]:
     if change is None or task.position < ledger.state.work_position(task):
         return []
     changes = changed_files(ledger.repository, change["base"], change["result"])
-    check_size(ledger, task, changes)
+    check_new_size(ledger, task, changes)
     carried = strays.excused(ledger.repository, task.id)
     earlier = [each.path for each in changes if each.path in carried]
     found = concerns_of(ledger, task, changes)
-    return found + ([one_line(f"it holds work from before the task: {some(earlier)}")] if earlier else [])
+    found += [] if task.parent else lapse_reasons(ledger.state, task)
+    found += [one_line(f"it holds work from before the task: {some(earlier)}")] if earlier else []
+    # Masked before it is cut, since half a token would not be recognised.
+    return [shorten(Screen(ledger.repository).masked(concern), LINE_LIMIT) for concern in found]
 
 
 def _hold(ledger: Ledger, task: Task, is_here: bool) -> Task:

@@ -7,24 +7,27 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitflow_agent.git.history import branch_tips
-from gitflow_agent.ledger import queries
+from gitflow_agent.ledger import finished, queries
 from gitflow_agent.ledger.anchors import check_anchors
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.verify import verify_ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches
-from gitflow_agent.rules.state import ARTIFACT_FOLDER
+from gitflow_agent.rules.lapses import awaited_renewals
+from gitflow_agent.rules.state import ARTIFACT_FOLDER, phrase
 from gitflow_agent.rules.text import some
-from gitflow_agent.rules.workflows import CANCELLED, COMPLETE
+from gitflow_agent.rules.workflows import CANCELLED, COMPLETE, ENDED
 from gitflow_agent.tasks import claims
 from gitflow_agent.tasks.artifacts import edited_after_approval
-from gitflow_agent.tasks.changes import is_stale
-from gitflow_agent.tasks.gate import Gate
-from gitflow_agent.tasks.sharing import unpublished
-from gitflow_agent.tasks.status import next_for
+from gitflow_agent.tasks.gate import Gate, Unexplained
+from gitflow_agent.tasks.judged import is_stale
+from gitflow_agent.tasks.lost_landings import RECENT_DAYS, lost_landings
+from gitflow_agent.tasks.matching import Matcher
+from gitflow_agent.tasks.sharing import try_fetch_commits, unpublished
+from gitflow_agent.tasks.status import next_for, renewal
+from gitflow_agent.tasks.trunk import trunk_problem
 
-# History cannot be mended, so what is found there stops being a finding after a while. `verify` still shows it.
-RECENT_DAYS = 14
+_LANDINGS_CHECKED = 500
 
 
 class Finding(NamedTuple):
@@ -35,7 +38,7 @@ class Finding(NamedTuple):
 
 
 def audit(ledger: Ledger) -> list[Finding]:
-    return [*_in_ledger(ledger), *_in_tasks(ledger), *_in_folders(ledger), *_on_trunk(ledger)]
+    return [*_in_ledger(ledger), *_in_tasks(ledger), *_in_landings(ledger), *_in_folders(ledger), *_on_trunk(ledger)]
 
 
 def _in_ledger(ledger: Ledger) -> Iterator[Finding]:
@@ -69,9 +72,25 @@ def _in_tasks(ledger: Ledger) -> Iterator[Finding]:
         if (task.phase == COMPLETE or task.submitted) and is_stale(ledger, task):
             message = "its branch no longer holds the change that was judged"
             yield Finding("stale_change", task.id, message, next_for(ledger, task, stale=True))
+        for reason in awaited_renewals(state, task):
+            yield Finding("lapsed_approval", task.id, reason, renewal(task))
         for path in edited_after_approval(ledger, task) if task.artifacts and ledger.repository.project else ():
             remedy = f"delete it to get the recorded one back, or run `git automaton reopen {task.id} --to PHASE`"
             yield Finding("edited_artifact", path, "it differs from the version that counts", remedy)
+
+
+def _in_landings(ledger: Ledger) -> Iterator[Finding]:
+    trunk = ledger.policy.trunk
+    for task in lost_landings(ledger, _LANDINGS_CHECKED, thorough=True):
+        message = f"it landed with {(task.landing or '')[:12]}, and {trunk} no longer has it"
+        yield Finding("lost_landing", task.id, message, f"run `git automaton land {task.id}`")
+    for record in queries.records(ledger, "change").values():
+        for name in record["clues"].get("tasks", ()) if record["landing"] else ():
+            carried = ledger.state.record(f"task/{name}") if name.isascii() else None
+            if carried and carried.phase not in ENDED and record["ended"] > time.time() - RECENT_DAYS * 86400:
+                message = f"it is {phrase(carried)}, but its branch reached {trunk} with {record['landing'][:12]}"
+                remedy = f"run `git automaton cancel {name}`, unless there is more to do"
+                yield Finding("landed_elsewhere", name, message, remedy)
 
 
 def _in_folders(ledger: Ledger) -> Iterator[Finding]:
@@ -84,11 +103,13 @@ def _in_folders(ledger: Ledger) -> Iterator[Finding]:
 
 def _on_trunk(ledger: Ledger) -> Iterator[Finding]:
     repository, seen = ledger.repository, set()
+    if problem := trunk_problem(ledger):
+        yield Finding(problem.code, ledger.policy.trunk, problem.message, problem.hint)
     since = ledger.state.record("ledger")["since"]
     for tip in branch_tips(repository, ledger.policy.trunk):
         old = repository.run("rev-list", "-1", "--first-parent", f"--before={RECENT_DAYS} days ago", tip) or since
         try:
-            unexplained = Gate(ledger).judge(old, tip).unexplained
+            unexplained = _unexplained(ledger, old, tip)
         except Refusal as refusal:
             yield Finding(refusal.code, tip, refusal.message, refusal.hint)
             continue
@@ -101,6 +122,15 @@ def _on_trunk(ledger: Ledger) -> Iterator[Finding]:
                 f"revert it, or a person runs `git automaton approve --change {each.commit[:12]}^..{each.commit[:12]}`"
             )
             yield Finding("unguarded_commit", each.commit, message, remedy)
+
+
+def _unexplained(ledger: Ledger, old: str, tip: str) -> list[Unexplained]:
+    """A squash can leave too little to make a change again from. Hosts keep a pull request's commits, so we ask."""
+    found = Gate(ledger).judge(old, tip).unexplained
+    matcher = Matcher(ledger)
+    recorded = matcher.warrants.of(row.key for row in finished.landed_with(ledger, (each.commit for each in found)))
+    heads = [each.clues["head"] for each in recorded if "head" in each.clues and not matcher.is_at_hand(each)]
+    return Gate(ledger).judge(old, tip).unexplained if heads and try_fetch_commits(ledger, heads) else found
 
 
 def _may_be_a_bots(ledger: Ledger, paths: list[str]) -> bool:

@@ -1,15 +1,16 @@
-"""Changes: measuring one, recognising it in another shape, and finding where it landed."""
+"""Changes: measuring one, and recognising it in another shape."""
 
 from __future__ import annotations
 
 from gitflow_agent.git import history
-from gitflow_agent.git.diffs import FileChange, changed_files
-from gitflow_agent.git.merges import Merge, apply_changes, merge_trees, narrow
+from gitflow_agent.git.diffs import changed_files
+from gitflow_agent.git.lines import Tallies
+from gitflow_agent.git.merges import Merge, apply_changes, may_meet_a_rename, merge_trees, narrow, with_old_versions
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.git.trees import TreeEditor, is_folder
+from gitflow_agent.ledger.pins import has_trees as has_trees
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
-from gitflow_agent.rules.state import Change, Task
+from gitflow_agent.rules.state import Change, Clues, Task
 
 
 def change_between(repository: Repository, base_commit: str, tree: str) -> Change | None:
@@ -18,17 +19,78 @@ def change_between(repository: Repository, base_commit: str, tree: str) -> Chang
     return None if base == result else Change(base=base, result=result, commit=base_commit)
 
 
+def clues_to(repository: Repository, change: Change, head: str | None) -> Clues:
+    clues = Clues(tally=Tallies(repository).of(changed_files(repository, change["base"], change["result"])))
+    if head:
+        clues["head"] = head
+    return clues
+
+
+def origin_tree(repository: Repository, change: Change) -> str | None:
+    """The whole tree that the change was measured from, if this clone has it."""
+    found = repository.objects.find(f"{change['commit']}^{{tree}}")
+    return found.id if found else None
+
+
+def judged_tree(repository: Repository, change: Change) -> str | None:
+    """The whole tree that was judged. A worker names the change's commit, so it is checked."""
+    if origin := origin_tree(repository, change):
+        tree = apply_changes(repository, changed_files(repository, change["base"], change["result"]), origin).tree
+        if narrow(repository, origin, tree) == (change["base"], change["result"]):
+            return tree
+    return None
+
+
 def replay_change(repository: Repository, change: Change | None, onto: str) -> Merge:
-    return merge_trees(repository, change["base"], onto, change["result"]) if change else Merge(onto, [])
+    """What git gives when it merges the change into the tree `onto`."""
+    if change is None:
+        return Merge(onto, [])
+    files = changed_files(repository, change["base"], change["result"])
+    merged = apply_changes(repository, files, onto)
+    if not merged.conflicts and not may_meet_a_rename(repository, files, onto):
+        return merged
+    origin, judged = origin_tree(repository, change), judged_tree(repository, change)
+    if origin and judged:
+        return merge_trees(repository, origin, onto, judged)
+    # Without the whole base, git cannot see what was renamed since. It still merges the lines.
+    stand_in = with_old_versions(repository, files, onto)
+    return merge_trees(repository, stand_in, onto, apply_changes(repository, files, stand_in).tree)
 
 
-def is_same_change(repository: Repository, change: Change, base: str, result: str) -> bool:
+def is_same_change(repository: Repository, change: Change, before: str, after: str) -> bool:
     """True after a reword, a squash, a clean rebase or a merge from the trunk, and after nothing else."""
-    return base != result and replay_change(repository, change, base) == Merge(result, [])
+    is_known = has_trees(repository, change) or rebuild_from_difference(repository, change, before, after)
+    return is_known and before != after and replay_change(repository, change, before) == Merge(after, [])
 
 
-def has_trees(repository: Repository, change: Change) -> bool:
-    return all(repository.objects.find(tree) for tree in (change["base"], change["result"]))
+def rebuild_from_difference(
+    repository: Repository, change: Change, before: str, after: str, origin: str | None = None
+) -> bool:
+    """Whether the difference, merged back onto the change's own base, gives the very trees that the ledger names.
+
+    If so this clone has them, in memory. `origin` is a guess at that base, for when its commit is not here.
+    """
+    signed = change["base"], change["result"]
+    if narrow(repository, before, after) == signed:
+        return True
+    origin = origin or origin_tree(repository, change)
+    if origin is None or origin == before:
+        return False
+    return narrow(repository, origin, merge_trees(repository, before, origin, after).tree) == signed
+
+
+def rebuild_from_tree(repository: Repository, change: Change, tree: str) -> bool:
+    """Whether `tree` is the one that was judged. If so this clone has the change's trees, in memory."""
+    origin = origin_tree(repository, change)
+    return origin is not None and narrow(repository, origin, tree) == (change["base"], change["result"])
+
+
+def is_at_hand(repository: Repository, change: Change, clues: Clues) -> bool:
+    """Whether this clone has the change's trees, or the judged commit to make them from."""
+    if has_trees(repository, change):
+        return True
+    judged = repository.objects.find(f"{clues['head']}^{{tree}}") if "head" in clues else None
+    return judged is not None and rebuild_from_tree(repository, change, judged.id)
 
 
 def branch_head(ledger: Ledger, task: Task) -> str | None:
@@ -47,58 +109,11 @@ def target_tips(ledger: Ledger, task: Task) -> list[str]:
 
 def branch_base(ledger: Ledger, task: Task, head: str) -> str:
     """The latest commit that `head` shares with the task's target, here or at a remote."""
-    base = ledger.repository.ask("merge-base", head, *target_tips(ledger, task))
+    base = history.merge_base(ledger.repository, head, *target_tips(ledger, task))
     if base is None:
         message = f"{task.id} shares no history with the branch that it lands on"
         raise Refusal("missing_history", message, "run `git fetch --unshallow`, or rebase it onto that branch")
     return base
-
-
-def is_stale(ledger: Ledger, task: Task) -> bool:
-    """Whether the branch has come to hold something other than the change that was judged."""
-    repository, head = ledger.repository, branch_head(ledger, task)
-    if head is None or task.change is None or not has_trees(repository, task.change):
-        return False
-    base = branch_base(ledger, task, head)
-    return base != head and not is_same_change(repository, task.change, repository.tree(base), repository.tree(head))
-
-
-def find_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
-    """The commit of the first-parent line up to `tip` with which the change arrived, alone or along with others."""
-    repository = ledger.repository
-    files = changed_files(repository, change["base"], change["result"])
-    known = [ledger.state.record("ledger")["since"], *_search_bound(repository, change, files, tip)]
-    line = history.first_parent_line(repository, tip, known)
-    touched = history.touching(repository, tip, known, [each.path for each in files]) if line[1:] else set()
-    for position, revision in enumerate(line[1:], 1):
-        before = line[position - 1].tree
-        if revision.id not in touched or (merged := apply_changes(repository, files, before)) == Merge(before, []):
-            continue
-        arrival = next((later.id for later in line[position:] if Merge(later.tree, []) == merged), None)
-        if arrival or apply_changes(repository, files, revision.tree) == Merge(revision.tree, []):
-            return arrival or revision.id
-    return None
-
-
-def _search_bound(repository: Repository, change: Change, files: list[FileChange], tip: str) -> list[str]:
-    """The change cannot have arrived before its base commit. A worker names that commit, so it is checked."""
-    bound = repository.ask("merge-base", change["commit"], tip)
-    there = TreeEditor(repository.objects, repository.tree(bound)) if bound else None
-    for path, old, _ in files:
-        entry = there and there.get(path)
-        if entry != old and (old or (entry and entry[0] and not is_folder(entry))):
-            return []
-    return [bound] if bound else []
-
-
-def seek_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
-    """As `find_landing`, where finding none grants nothing, so that missing trees or history need not be an error."""
-    try:
-        return find_landing(ledger, change, tip)
-    except Refusal as refusal:
-        if refusal.code != "missing_history":
-            raise
-        return None
 
 
 def parse_range(ledger: Ledger, text: str) -> tuple[str, str]:
@@ -111,3 +126,9 @@ def parse_range(ledger: Ledger, text: str) -> tuple[str, str]:
         return repository.commit(old or "HEAD"), repository.commit(new or "HEAD")
     published = repository.resolve(f"refs/remotes/{ledger.remote or 'origin'}/{trunk}")
     return published or repository.commit(trunk), repository.commit(old)
+
+
+def seek_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
+    from gitflow_agent.tasks import arrivals
+
+    return arrivals.seek_landing(ledger, change, tip)

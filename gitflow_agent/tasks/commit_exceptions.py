@@ -12,7 +12,7 @@ from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.system.files import read_if_present
 from gitflow_agent.tasks.changes import branch_base, is_same_change
-from gitflow_agent.tasks.warrants import Warrants
+from gitflow_agent.tasks.gate import Gate
 
 
 def still_denied(location: Location, denials: list[Denial]) -> list[Denial]:
@@ -35,7 +35,7 @@ def still_denied(location: Location, denials: list[Denial]) -> list[Denial]:
             return []
     amended = repository.resolve("HEAD^")
     for start in filter(None, (head, amended)):
-        if Warrants(ledger).covering(start, staged):
+        if Gate(ledger).covers(start, staged):
             return []
     return denials
 

@@ -10,9 +10,8 @@ from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches, within
 from gitflow_agent.rules.state import Task, phrase
 from gitflow_agent.rules.workflows import CANCELLED, ENDED
-from gitflow_agent.tasks.changes import has_trees
-
-_APPROVE_INSTEAD = "a person runs `git automaton approve --change RANGE`"
+from gitflow_agent.tasks.judged import has_judged_change, reopening
+from gitflow_agent.tasks.warrants import APPROVE_INSTEAD
 
 
 def named_tasks(ledger: Ledger, old: str, new: str) -> list[Task]:
@@ -42,7 +41,7 @@ def diagnose(ledger: Ledger, old: str, new: str) -> Refusal:
     task = min(named_tasks(ledger, old, new), key=lambda each: len(state.lineage(each)), default=None)
     if task is None:
         return Refusal(
-            "unexplained", "no complete task or approved change explains it", f"make it a task, or {_APPROVE_INSTEAD}"
+            "unexplained", "no complete task or approved change explains it", f"make it a task, or {APPROVE_INSTEAD}"
         )
     if task.parent:
         top = state.lineage(task)[-1]
@@ -53,13 +52,11 @@ def diagnose(ledger: Ledger, old: str, new: str) -> Refusal:
             "unexplained", f"{task.id} is {phrase(task)}", f"{next_step(state, task)}; then `git automaton sync`"
         )
     if task.phase == CANCELLED or task.change is None:
-        return Refusal("unexplained", f"{task.id} is {task.phase}", _APPROVE_INSTEAD)
-    if not has_trees(ledger.repository, task.change):
-        hint = "run `git automaton sync` where the task was finished, and then here"
-        return Refusal("missing_history", f"the change that was judged for {task.id} is not here", hint)
-    renew = (
-        ""
-        if task.closed
-        else f"run `git automaton reopen {task.id} --to {task.phases[state.work_position(task)]}`, or "
-    )
-    return Refusal("unexplained", f"it is not the change that was judged for {task.id}", renew + _APPROVE_INSTEAD)
+        return Refusal("unexplained", f"{task.id} is {task.phase}", APPROVE_INSTEAD)
+    ways = [] if task.closed else [f"run {reopening(ledger, task)}"]
+    if has_judged_change(ledger, task):
+        message = f"it is not the change that was judged for {task.id}"
+    else:
+        message = f"the change that was judged for {task.id} cannot be made again from these commits"
+        ways.insert(0, f"push {task.branch} as it was judged")
+    return Refusal("unexplained", message, ", or ".join([*ways, APPROVE_INSTEAD]))

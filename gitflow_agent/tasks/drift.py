@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 from gitflow_agent.git import history
-from gitflow_agent.git.diffs import FileChange, changed_files, changed_paths
+from gitflow_agent.git.diffs import changed_files, changed_paths
+from gitflow_agent.git.trees import Entry
 from gitflow_agent.guard.commits import judge_committed, refusal_of
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.guard.permit import Denial, Permit
-from gitflow_agent.ledger import queries
+from gitflow_agent.ledger import finished
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches, within
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.text import some
-from gitflow_agent.rules.trust_rules import is_approved
 from gitflow_agent.tasks import strays
-from gitflow_agent.tasks.changes import branch_base, change_between, has_trees, replay_change, seek_landing
+from gitflow_agent.tasks.arrivals import landing_in
+from gitflow_agent.tasks.changes import branch_base, change_between, replay_change
+from gitflow_agent.tasks.judged import has_judged_change, require_judged_change
+from gitflow_agent.tasks.matching import Matcher
 
 
 def committed_change(ledger: Ledger, task: Task, head: str) -> Change | None:
     """The branch's change, once it is known to differ from the recorded one only where this phase allows."""
     repository, permit = ledger.repository, permit_for(ledger.state, task)
     base = branch_base(ledger, task, head)
-    expected = replay_change(repository, task.change, repository.tree(base))
+    expected = replay_change(repository, _recorded_change(ledger, task), repository.tree(base))
     differences = changed_files(repository, expected.tree, repository.tree(head))
     change = change_between(repository, base, repository.tree(head))
     if task.work_unrecorded:
@@ -34,7 +37,8 @@ def committed_change(ledger: Ledger, task: Task, head: str) -> Change | None:
         each for each in differences if each.path not in expected.conflicts and (each.path in present or not may_undo)
     ]
     denials = [(each, denial) for each in suspects if (denial := _judge(permit, each.path))]
-    if denials := [(each, denial) for each, denial in denials if not _was_approved(ledger, each)]:
+    approved = _approved_files(ledger, base, head) if denials else set()
+    if denials := [(each, denial) for each, denial in denials if (each.path, each.new) not in approved]:
         refusal = refusal_of([denial for _, denial in denials], "drift")
         commits = history.culprits(repository, base, head, [each.path for each, _ in denials])
         hint = f"undo that (`git revert`, or `git restore` and a new commit); otherwise {refusal.hint}"
@@ -66,11 +70,12 @@ def check_subtasks_are_here(ledger: Ledger, task: Task, head: str, change: Chang
         if not child.landing or not child.change or repository.is_ancestor(child.landing, head):
             continue
         # If the landing was here once, the branch has been squashed or rebased, and later work may overlap it.
-        was_here = repository.objects.find(child.landing, 0) and has_trees(repository, child.change)
+        was_here = repository.objects.find(child.landing, 0) and has_judged_change(ledger, child)
         if was_here and paths.issuperset(changed_paths(repository, child.change["base"], child.change["result"])):
             continue
-        if not seek_landing(ledger, child.change, head):
+        if not landing_in(ledger, child, head):
             hint = f"push {task.branch} from the clone where it landed, and pull it here"
+            hint += f"; if the landing is lost, run `git automaton land {child.id}`"
             raise Refusal("subtask_missing", f"{child.id} has landed, but {task.branch} does not have it here", hint)
 
 
@@ -80,14 +85,21 @@ def _judge(permit: Permit, path: str) -> Denial | None:
     return None if in_scope else judge_committed(permit, path)
 
 
-def _was_approved(ledger: Ledger, difference: FileChange) -> bool:
-    """Whether a person let this very content in with `approve --staged`."""
-    repository = ledger.repository
-    records = queries.records(ledger, "change").values()
-    changes = [record["change"] for record in records if is_approved(ledger.policy, record) and not record["landing"]]
-    return any(
-        (each.path, each.new) == (difference.path, difference.new)
-        for change in changes
-        if has_trees(repository, change)
-        for each in changed_files(repository, change["base"], change["result"])
-    )
+def _recorded_change(ledger: Ledger, task: Task) -> Change | None:
+    """Where the whole scope may change anyway, one that cannot be had is no obstacle: all of the branch is judged."""
+    if task.change and (task.work_unrecorded or ledger.state.phase(task).edit == "scope"):
+        return task.change if has_judged_change(ledger, task) else None
+    require_judged_change(ledger, task)
+    return task.change
+
+
+def _approved_files(ledger: Ledger, base: str, head: str) -> set[tuple[str, Entry | None]]:
+    """Each path, with the very content, that people let in with `approve --staged` or `--change`."""
+    repository, matcher = ledger.repository, Matcher(ledger)
+    line = matcher.line(history.first_parent_line(repository, head, [base]))
+    steps = range(1, len(line.revisions))
+    warrants = [fit.warrant for start in steps for fit in matcher.fits(line, start, {})]
+    warrants += filter(matcher.is_at_hand, matcher.warrants.of(row.key for row in finished.waiting(ledger)))
+    changes = [warrant.change for warrant in warrants if not warrant.task and not warrant.landing]
+    files = [changed_files(repository, change["base"], change["result"]) for change in changes]
+    return {(each.path, each.new) for changed in files for each in changed}

@@ -1,18 +1,20 @@
 """The trunk gate: every difference along the first-parent line must be explained.
 
 `land`, `pre-push`, `verify RANGE` and `pre-receive` all ask here. Only trees and signatures count. Trailers are read
-to word a refusal, and to find a draft's task.
+to find candidates and a draft's task, and to word a refusal.
 """
 
 from __future__ import annotations
 
-from itertools import pairwise
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import changed_files, changed_paths
 from gitflow_agent.git.history import Revision
-from gitflow_agent.git.merges import Merge, apply_changes, merge_trees
+from gitflow_agent.git.merges import Merge, apply_changes, merge_commits, merge_trees
 from gitflow_agent.guard.permit import is_protected
 from gitflow_agent.ledger.anchors import check_trailers
 from gitflow_agent.ledger.commits import read_commit
@@ -22,7 +24,9 @@ from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.text import one_line, shorten, some
 from gitflow_agent.tasks.changes import replay_change
 from gitflow_agent.tasks.drafts import diagnose, draft_task
-from gitflow_agent.tasks.warrants import Warrant, Warrants
+from gitflow_agent.tasks.line import Line
+from gitflow_agent.tasks.matching import Fit, Matcher
+from gitflow_agent.tasks.warrants import Warrant
 
 _SIDE_DEPTH = 3
 _SHOWN = 20
@@ -38,11 +42,17 @@ class Explained(NamedTuple):
     warrant: Warrant | None = None
 
 
-class Unexplained(NamedTuple):
+@dataclass
+class Unexplained:
     commit: str
     subject: str
     paths: list[str]
-    reason: Refusal
+    find_reason: Callable[[], Refusal]
+
+    @cached_property
+    def reason(self) -> Refusal:
+        """Worked out only for the commits that are shown."""
+        return self.find_reason()
 
 
 class Judgement(NamedTuple):
@@ -68,7 +78,8 @@ class Gate:
         self._ledger = ledger
         self._repository = ledger.repository
         self._policy = ledger.policy
-        self._warrants = Warrants(ledger)
+        self._matcher = Matcher(ledger)
+        self._warrants = self._matcher.warrants
         self._actor = actor
         self._in_progress = in_progress
         self._objections: dict[str, Refusal] = {}
@@ -81,6 +92,11 @@ class Gate:
             )
             raise Refusal("trunk_rewritten", f"this would delete or rewrite the history of {self._policy.trunk}", hint)
         return self.judge(old or self._repository.commit(self._ledger.state.record("ledger")["since"]), new)
+
+    def covers(self, commit: str, tree: str) -> bool:
+        """Whether one warrant explains going from `commit` to `tree`."""
+        step = [Revision(commit, self._repository.tree(commit), []), Revision("", tree, [commit])]
+        return self._by_warrant(self._matcher.line(step), 1, commit, {}, set()) is not None
 
     def judge(self, old: str, new: str) -> Judgement:
         """As if `new` were to land on a trunk that is at `old`."""
@@ -101,64 +117,85 @@ class Gate:
         return found._replace(tree=landing.tree)
 
     def _landing_tree(self, old: str, new: str) -> str:
-        repository = self._repository
-        base = repository.ask("merge-base", old, new)
-        if base is None:
+        merged = merge_commits(self._repository, old, new)
+        if merged is None:
             hint = "run `git fetch --unshallow`; unrelated history cannot land"
             raise Refusal("missing_history", f"{old[:12]} and {new[:12]} share no history here", hint)
-        if base == old:
-            return repository.tree(new)
-        merged = merge_trees(repository, repository.tree(base), repository.tree(old), repository.tree(new))
         if merged.conflicts:
             hint = f"merge {self._policy.trunk} into the branch and resolve the conflicts"
             raise Refusal("conflict", f"{new[:12]} conflicts with the trunk in {some(merged.conflicts)}", hint)
         return merged.tree
 
-    def _walk(self, line: list[Revision], trunk: str | None, used: set[str], depth: int) -> Judgement:
-        """`trunk` is given when `line` is a side branch, and is the commit that the branch is merged into."""
+    def _walk(self, revisions: list[Revision], trunk: str | None, used: set[str], depth: int) -> Judgement:
+        """`trunk` is given when the revisions are a side branch, and is the commit that the branch is merged into."""
         found, position = Judgement([], []), 1
-        recorded = [(at, self._warrants.landed_with(revision.id)) for at, revision in enumerate(line)]
-        recorded = [(at, warrants) for at, warrants in recorded if warrants]
-        touched = {path for a, b in pairwise(line) for path in changed_paths(self._repository, a.tree, b.tree)}
-        while position < len(line):
-            before, revision = line[position - 1], line[position]
-            upcoming = next((warrants for at, warrants in recorded if at >= position), [])
+        line = self._matcher.line(revisions)
+        recorded = self._matcher.recorded(line)
+        while position < len(revisions):
+            before, revision = revisions[position - 1], revisions[position]
+            onto = trunk or before.id
             if before.tree == revision.tree:
                 pass
-            elif covered := self._by_warrant(line, position, trunk or before.id, upcoming, touched, used):
-                position, warrant = covered
+            elif fit := self._by_warrant(line, position, onto, recorded, used):
+                position, warrant = fit
                 used.add(warrant.key)
-                found.explained.append(
-                    Explained(line[position].id, before.tree, line[position].tree, warrant.title, warrant)
-                )
+                last = revisions[position]
+                found.explained.append(Explained(last.id, before.tree, last.tree, warrant.title, warrant))
             elif reason := self._needs_no_warrant(before.tree, revision):
                 found.explained.append(Explained(revision.id, before.tree, revision.tree, reason))
+            elif not revision.parents[1:] and (parts := self._by_parts(line, position, onto, recorded, used)):
+                found.explained.extend(parts)
             elif not (trunk and revision.parents[1:] and self._repository.is_ancestor(revision.parents[1], trunk)):
-                side = self._by_side(before, revision, trunk or before.id, used, depth)
+                side = self._by_side(before, revision, onto, used, depth)
                 found.explained.extend(side.explained)
                 found.unexplained.extend(side.unexplained)
             position += 1
         return found
 
     def _by_warrant(
-        self, line: list[Revision], start: int, trunk: str, recorded: list[Warrant], touched: set[str], used: set[str]
-    ) -> tuple[int, Warrant] | None:
+        self, line: Line, start: int, trunk: str, recorded: dict[int, list[Warrant]], used: set[str]
+    ) -> Fit | None:
         """The warrant that explains the longest run of commits from `start`, and where that run ends."""
-        warrants, before = self._warrants, line[start - 1].tree
-        ends = {revision.tree: at for at, revision in reversed(list(enumerate(line))) if at >= start}
-        for tier in warrants.by_likelihood(recorded):
-            fits = []
-            for warrant in tier:
-                if warrant.key in used or not warrants.paths(warrant) & touched:
-                    continue
-                merged = replay_change(self._repository, warrant.change, before)
-                if not merged.conflicts and merged.tree != before and merged.tree in ends:
-                    fits.append((ends[merged.tree], warrant))
-            for end, warrant in sorted(fits, key=lambda fit: -fit[0]):
-                objection = warrants.objection(warrant, trunk, before, line[end].tree)
-                if objection is None:
-                    return end, warrant
-                self._objections |= {revision.id: objection for revision in line[start : end + 1]}
+        for fit in self._matcher.fits(line, start, recorded):
+            if fit.warrant.key in used:
+                continue
+            objection = self._warrants.objection(fit.warrant, trunk, line.before(start), line.revisions[fit.end].tree)
+            if objection is None:
+                return fit
+            self._objections |= {revision.id: objection for revision in line.revisions[start : fit.end + 1]}
+        return None
+
+    def _by_parts(
+        self, line: Line, position: int, trunk: str, recorded: dict[int, list[Warrant]], used: set[str]
+    ) -> list[Explained]:
+        """A squash of several things is explained if they, put onto the trunk in turn, give exactly its tree."""
+        revision, tree = line.revisions[position], line.before(position)
+        left = [warrant for warrant in self._matcher.parts(line, position, recorded) if warrant.key not in used]
+        parts: list[Explained] = []
+        # One may build on another, so those that do not go on yet are tried again.
+        while tree != revision.tree and (part := self._next_part(left, revision.id, tree, trunk)):
+            parts.append(part)
+            left = [warrant for warrant in left if warrant is not part.warrant]
+            tree = part.after
+        keys = {part.warrant.key for part in parts if part.warrant}
+        if parts and tree != revision.tree:
+            rest = self._matcher.line([Revision("", tree, []), Revision("", revision.tree, [])])
+            if fit := self._by_warrant(rest, 1, trunk, {}, used | keys):
+                keys.add(fit.warrant.key)
+                parts.append(Explained(revision.id, tree, revision.tree, fit.warrant.title, fit.warrant))
+            elif reason := self._needs_no_warrant(tree, revision):
+                parts.append(Explained(revision.id, tree, revision.tree, reason))
+            else:
+                return []
+        used |= keys
+        return parts
+
+    def _next_part(self, warrants: list[Warrant], commit: str, tree: str, trunk: str) -> Explained | None:
+        for warrant in warrants:
+            step = replay_change(self._repository, warrant.change, tree)
+            fits = not step.conflicts and step.tree != tree
+            if fits and self._warrants.objection(warrant, trunk, tree, step.tree) is None:
+                return Explained(commit, tree, step.tree, warrant.title, warrant)
         return None
 
     def _needs_no_warrant(self, before: str, revision: Revision) -> str | None:
@@ -209,5 +246,8 @@ class Gate:
             if side.unexplained and merge.id not in self._objections:
                 return side
         paths = changed_paths(repository, before.tree, merge.tree)
-        reason = self._objections.get(merge.id) or diagnose(self._ledger, before.id, merge.id)
+        reason = partial(self._reason, before.id, merge.id)
         return Judgement([], [Unexplained(merge.id, history.subject(repository, merge.id), paths, reason)])
+
+    def _reason(self, before: str, commit: str) -> Refusal:
+        return self._objections.get(commit) or diagnose(self._ledger, before, commit)

@@ -1,66 +1,81 @@
-"""Landing a complete task on its target, and noticing landings that happened elsewhere."""
+"""Landing a complete task on its target."""
 
 from __future__ import annotations
 
-import json
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import NamedTuple
 
 from gitflow_agent.git import history, worktrees
-from gitflow_agent.git.merges import Merge, merge_trees
+from gitflow_agent.git.merges import Merge, merge_commits
+from gitflow_agent.git.operations import check_not_under_way
 from gitflow_agent.git.repository import DURABLE, GitFailed, Repository
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.guard.derive import next_step
-from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.anchors import LEDGER_TRAILER, anchor
-from gitflow_agent.ledger.notes import add_note
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Change, Task, phrase
 from gitflow_agent.rules.text import one_line, some
 from gitflow_agent.rules.workflows import COMPLETE, LANDED
-from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.tasks.ancestry import check_own_commits
+from gitflow_agent.tasks.arrivals import landing_in
 from gitflow_agent.tasks.changes import (
+    branch_base,
     branch_head,
-    find_landing,
-    has_trees,
-    is_stale,
+    change_between,
+    is_same_change,
+    judged_tree,
     replay_change,
-    seek_landing,
     target_tips,
 )
+from gitflow_agent.tasks.checks import CheckFailed
 from gitflow_agent.tasks.gate import Gate
-from gitflow_agent.tasks.sharing import exchange
-from gitflow_agent.tasks.warrants import Warrant, Warrants
+from gitflow_agent.tasks.judged import reopening, require_judged_change
+from gitflow_agent.tasks.noticing import arrival_of, record_landing
+from gitflow_agent.tasks.sharing import exchange, try_fetch_branch
+from gitflow_agent.tasks.warrants import APPROVE_INSTEAD
+
+Tester = Callable[[str, list[str]], None]
+"""Runs checks on a commit, and raises `CheckFailed`."""
 
 _ATTEMPTS = 20
 
 
-def land(ledger: Ledger, task: Task) -> Task:
-    """Safe to run again after a crash: a change that its target already has is only recorded."""
-    # A rejection that a person has published must not be overtaken. Offline, the gate decides at the push.
-    with suppress(Refusal):
-        exchange(ledger, push=False)
+class Landed(NamedTuple):
+    task: Task
+    commit: str | None
+    """Where its target has it now. None for a task that was imported as finished."""
+
+
+def land(ledger: Ledger, task: Task, test: Tester, lock: AbstractContextManager[object] | None = None) -> Landed:
+    """Safe to run again: a change that its target has is only recorded, and one that it has lost lands anew.
+
+    `lock` is held while the target moves.
+    """
+    task = _latest(ledger, task)
     state, repository = ledger.state, ledger.repository
-    task = state.task(task.id)
-    if task.phase == LANDED:
-        return task
-    if task.phase != COMPLETE or task.change is None:
-        raise Refusal(
-            "not_complete", f"{task.id} is {phrase(task)}, and only a complete task lands", next_step(state, task)
-        )
-    if task.parent and (hold := state.hold(task)):
+    if task.phase == LANDED and (task.change is None or (task.parent and state.task(task.parent).closed)):
+        return Landed(task, task.landing)
+    if task.phase not in (COMPLETE, LANDED):
+        message = f"{task.id} is {phrase(task)}, and only a complete task lands"
+        raise Refusal("not_complete", message, next_step(state, task))
+    if task.parent and task.phase == COMPLETE and (hold := state.hold(task)):
         raise hold
     target = state.target(task) or ""
     for _ in range(_ATTEMPTS):
         tips = target_tips(ledger, task)
-        commit = next(filter(None, (find_landing(ledger, task.change, tip) for tip in tips)), None)
+        commit = _arrival(ledger, task, tips)
         if commit is None:
-            commit = _merge_commit(ledger, task, task.change, tips[0])
+            check_not_under_way(repository, target)
+            commit = _merge_commit(ledger, task, tips[0])
             if not task.parent:
                 Gate(ledger).judge(tips[0], commit).require()
-            if not _move_branch(repository, target, tips[0], commit):
-                continue
-        return _record(ledger, task, commit)
+            _test_merged_tree(ledger, task, commit, test)
+            with lock or nullcontext():
+                if not _move_branch(repository, target, tips[0], commit):
+                    continue
+        return Landed(record_landing(ledger, task, commit), commit)
     raise Refusal("busy", f"{target} kept moving", f"run `git automaton land {task.id}` again")
 
 
@@ -76,66 +91,98 @@ def leave_branch(ledger: Ledger, task: Task) -> str | None:
     return target
 
 
-def notice_landings(ledger: Ledger, tip: str) -> list[str]:
-    """Records each complete task and approved change that the trunk has at `tip`, however it was merged."""
-    memo = ledger.repository.private_dir / "sought.json"
-    try:
-        sought = dict(json.loads(read_if_present(memo) or b"{}"))
-    except ValueError:
-        sought = {}
-    noticed, missing = [], {}
-    for warrant in Warrants(ledger).waiting:
-        if not has_trees(ledger.repository, warrant.change):
-            continue
-        question = f"{warrant.key} {warrant.change['result']}"
-        commit = None if sought.get(question) == tip else seek_landing(ledger, warrant.change, tip)
-        if commit:
-            _record_warrant(ledger, warrant, commit)
-            noticed.append(warrant.title)
-        else:
-            missing[question] = tip
-    write_atomically(memo, json.dumps(missing).encode())
-    return noticed
+def _latest(ledger: Ledger, task: Task) -> Task:
+    """A rejection that a person has published must not be overtaken. Offline, the gate decides at the push."""
+    with suppress(Refusal):
+        exchange(ledger, push=False)
+    return ledger.state.task(task.id)
 
 
-def has_unlanded(ledger: Ledger) -> bool:
-    changes = queries.records(ledger, "change").values()
-    return bool(queries.count(ledger, "phase = 'complete' AND parent IS NULL")) or any(
-        not each["landing"] for each in changes
-    )
+def _arrival(ledger: Ledger, task: Task, tips: list[str]) -> str | None:
+    """The commit with which the target has the task already, by whatever route."""
+    if task.phase == COMPLETE:
+        return next(filter(None, (arrival_of(ledger, task, tip) for tip in tips)), None)
+    if found := next(filter(None, (landing_in(ledger, task, tip) for tip in tips)), None):
+        return found
+    fetched = try_fetch_branch(ledger, ledger.state.target(task) or "")
+    return landing_in(ledger, task, fetched) if fetched else None
 
 
-def _merge_commit(ledger: Ledger, task: Task, change: Change, old: str) -> str:
-    repository, state = ledger.repository, ledger.state
-    target, head = state.target(task), branch_head(ledger, task)
-    reopen = f"`git automaton reopen {task.id} --to {task.phases[state.work_position(task)]}`"
-    if is_stale(ledger, task):
-        raise Refusal(
-            "stale", f"{task.branch} no longer holds the change that was judged for {task.id}", f"run {reopen}"
-        )
+def _merge_commit(ledger: Ledger, task: Task, old: str) -> str:
+    repository, target = ledger.repository, ledger.state.target(task)
+    require_judged_change(ledger, task)
+    head = branch_head(ledger, task)
+    base = branch_base(ledger, task, head) if head else None
+    if base == head:
+        head = None
+    change = _change_to_land(ledger, task, base, head)
     merged = replay_change(repository, change, repository.tree(old))
     if merged.conflicts:
         message = f"{task.id} conflicts with {target} in {some(merged.conflicts)}"
-        raise Refusal("conflict", message, f"run {reopen}, merge {target} into its branch, and advance again")
+        raise Refusal("conflict", message, _merge_by_hand(ledger, task))
     if merged.tree == repository.tree(old):
         raise Refusal("no_change", f"{target} has all of {task.id} already", f"run `git automaton cancel {task.id}`")
     # With the branch as a parent, git would take any other commits on it for merged, though our tree leaves them out.
-    base = head and repository.ask("merge-base", old, head)
-    if head and base and base != head:
-        whole = merge_trees(repository, repository.tree(base), repository.tree(old), repository.tree(head))
-        if whole != Merge(merged.tree, []):
-            raise Refusal(
-                "behind", f"{task.branch} has commits of {target} that {target} lacks here", f"pull {target} first"
-            )
-    message = f"{one_line(task.title)}\n\n{TASK_TRAILER}: {task.id}\n{LEDGER_TRAILER}: {anchor(ledger)}\n"
-    return history.commit_tree(repository, merged.tree, [old, head] if head and base != head else [old], message)
+    if head and base != old and merge_commits(repository, old, head) != Merge(merged.tree, []):
+        message = f"{task.branch} has commits of {target} that {target} lacks here"
+        raise Refusal("behind", message, f"pull {target} first")
+    if head:
+        check_own_commits(ledger, task, head)
+    # A landing that was only taken off the branch goes back as it was, so that the ledger's record is true again.
+    if task.landing and history.is_step(repository, task.landing, old, merged.tree):
+        return task.landing
+    message = f"{one_line(task.approved_title)}\n\n{TASK_TRAILER}: {task.id}\n{LEDGER_TRAILER}: {anchor(ledger)}\n"
+    return history.commit_tree(repository, merged.tree, [old, head] if head else [old], message)
+
+
+def _change_to_land(ledger: Ledger, task: Task, base: str | None, head: str | None) -> Change | None:
+    """The judged one; or, where the branch has moved on, what it holds now if people have approved that."""
+    repository = ledger.repository
+    if base is None or head is None or task.change is None:
+        return task.change
+    if is_same_change(repository, task.change, repository.tree(base), repository.tree(head)):
+        return task.change
+    if not task.parent and Gate(ledger).covers(base, repository.tree(head)):
+        return change_between(repository, base, repository.tree(head))
+    message = f"{task.branch} no longer holds the change that was judged for {task.id}"
+    raise Refusal("stale", message, APPROVE_INSTEAD if task.closed else f"run {reopening(ledger, task)}")
+
+
+def _test_merged_tree(ledger: Ledger, task: Task, commit: str, test: Tester) -> None:
+    """Two changes that pass by themselves can fail together. The tree that was judged needs no second run."""
+    repository, state = ledger.repository, ledger.state
+    checked = [phase for phase in state.phases(task)[state.work_position(task) :] if phase.checks]
+    # An earlier phase's own commands were about that moment, such as that the new tests still fail.
+    lasting = [phase for phase in checked if phase.checks is True or phase == checked[-1]]
+    checks = list(dict.fromkeys(check for phase in lasting for check in state.policy.checks_of(phase)))
+    if not checks or (task.change and judged_tree(repository, task.change) == repository.tree(commit)):
+        return
+    try:
+        test(commit, checks)
+    except CheckFailed as failed:
+        failed.message = f"{task.id} fails once it is merged with {state.target(task)}: {failed.message}"
+        failed.hint = _merge_by_hand(ledger, task)
+        raise
+    if _latest(ledger, task).step != task.step:
+        raise Refusal("overtaken", f"{task.id} changed while its checks ran", f"run `git automaton show {task.id}`")
+
+
+def _merge_by_hand(ledger: Ledger, task: Task) -> str:
+    target = ledger.state.target(task)
+    if task.closed:
+        return f"run `git automaton new TITLE --start`, and merge {task.branch} into that task's branch"
+    return f"run {reopening(ledger, task)}, merge {target} into its branch, mend it, and advance again"
 
 
 def _move_branch(repository: Repository, branch: str, old: str, new: str) -> bool:
     """False if somebody else moved it first. Where it is checked out git updates the files, and overwrites no work."""
+    check_not_under_way(repository, branch)
     ref, folder = f"refs/heads/{branch}", worktrees.checkout_of(repository, branch)
     try:
         if folder:
+            # A fast-forward would also succeed from an earlier commit, and bring back what a reset has just dropped.
+            if repository.resolve(ref) != old:
+                return False
             _fast_forward(type(repository).discover(folder), new)
         else:
             repository.move_ref(ref, new, old if repository.resolve(ref) else "")
@@ -157,27 +204,3 @@ def _fast_forward(checkout: Repository, commit: str) -> None:
         "--no-verify-signatures",
     )
     checkout.run(*DURABLE, "merge", *options, commit, shielded=True)
-
-
-def _record(ledger: Ledger, task: Task, commit: str) -> Task:
-    ledger.append("land", {"task": task.id, "step": task.step, "commit": commit})
-    note: dict[str, object] = {
-        "Task": f"{task.id} {task.title}",
-        "Approved": ", ".join(
-            f"{'change' if each['change'] else each['phase']} by {each['person']}" for each in task.approvals
-        ),
-        "Checks": "; ".join(task.checks),
-        "Verdict": task.verdict,
-        "Cost": task.cost_usd and f"${task.cost_usd:.2f}",
-    }
-    add_note(ledger.repository, commit, note)
-    return ledger.state.task(task.id)
-
-
-def _record_warrant(ledger: Ledger, warrant: Warrant, commit: str) -> None:
-    if warrant.task:
-        _record(ledger, warrant.task, commit)
-        return
-    approval = ledger.state.record(warrant.key)["event"]
-    ledger.append("land-change", {"key": warrant.key.partition("/")[2], "approval": approval, "commit": commit})
-    add_note(ledger.repository, commit, {"Approved": f"change by {', '.join(warrant.people)}"})

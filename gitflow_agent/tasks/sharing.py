@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from gitflow_agent.ledger.index import UNPUBLISHED, UNREPORTED, Entry
@@ -11,6 +12,8 @@ from gitflow_agent.system.files import read_if_present
 
 if TYPE_CHECKING:
     from gitflow_agent.ledger.sync import Synced
+
+_COMMITS_FETCHED = 10
 
 
 def exchange(ledger: Ledger, push: bool = True) -> Synced | None:
@@ -32,15 +35,37 @@ def try_exchange(ledger: Ledger, push: bool = True) -> list[str]:
     return [lost(entry) for entry in take_losses(ledger)]
 
 
+def try_fetch_branch(ledger: Ledger, branch: str) -> str | None:
+    """The chosen remote's tip of one branch of code. None if it could not be had."""
+    if ledger.remote is None:
+        return None
+    from gitflow_agent.ledger.sync import BRIEF_SECONDS, Sync
+
+    return Sync(ledger, ledger.remote, BRIEF_SECONDS).try_fetch_branch(branch)
+
+
+def try_fetch_commits(ledger: Ledger, commits: list[str]) -> bool:
+    """Whether the chosen remote gave any of them."""
+    if ledger.remote is None:
+        return False
+    from gitflow_agent.git.transport import Transport, Unreachable
+    from gitflow_agent.ledger.sync import BRIEF_SECONDS
+
+    transport, fetched = Transport(ledger.repository, ledger.remote, BRIEF_SECONDS), False
+    for commit in commits[:_COMMITS_FETCHED]:
+        with suppress(Unreachable):
+            transport.fetch([commit], whole=False)
+            fetched = True
+    return fetched
+
+
 def take_losses(ledger: Ledger) -> list[Entry]:
     """Own events that lost a race, whichever sync found that out. The caller must tell the user."""
     path = ledger.repository.private_dir / UNREPORTED
     ids = (read_if_present(path) or b"").decode(errors="replace").split()
     if ids:
         path.unlink(missing_ok=True)
-    return [
-        entry for event in dict.fromkeys(ids) for entry in ledger.index.entries("id = ? AND void IS NOT NULL", (event,))
-    ]
+    return ledger.index.void_among(ids) if ids else []
 
 
 def lost(entry: Entry) -> str:

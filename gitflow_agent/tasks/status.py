@@ -10,14 +10,19 @@ from typing import Any
 from gitflow_agent.guard.derive import next_step, renew_permit
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.lapses import awaited_renewals, is_in_force, record_signers
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.system.files import read_if_present
 from gitflow_agent.tasks import claims
+from gitflow_agent.tasks.first_sync import ONLY_HERE, how_to_share, unchosen_remotes
 from gitflow_agent.tasks.lookup import current_task
+from gitflow_agent.tasks.lost_landings import lost_landings
 from gitflow_agent.tasks.sharing import unpublished
+from gitflow_agent.tasks.trunk import trunk_problem
 
 _SHOWN = 10
+_LANDINGS_CHECKED = 50
 
 
 def status(ledger: Ledger) -> dict[str, Any]:
@@ -35,10 +40,15 @@ def status(ledger: Ledger) -> dict[str, Any]:
         "manual_until": permit.manual_until if permit.manual_until > time.time() else None,
         "stale": stale,
         "remarks": [*task.feedback[-2:], *task.questions, *filter(None, [task.parked])] if task else [],
-        "concerns": task.concerns if task else [],
+        "concerns": list(dict.fromkeys(task.concerns + awaited_renewals(ledger.state, task))) if task else [],
+        "lost_landings": [each.id for each in lost_landings(ledger, _LANDINGS_CHECKED)],
         "waiting": waiting,
         "waiting_count": queries.count(ledger, "waiting IS NOT NULL"),
         "unpublished": unpublished(ledger),
+        "unshared": f"{ONLY_HERE}; {how_to_share(remotes)}"
+        if (remotes := unchosen_remotes(ledger.repository))
+        else None,
+        "trunk_problem": f"{problem.message}; {problem.hint}" if (problem := trunk_problem(ledger)) else None,
         "next": next_for(ledger, task, stale) if task else _next_without_task(ledger, waiting),
     }
 
@@ -48,6 +58,8 @@ def next_for(ledger: Ledger, task: Task, stale: bool = False) -> str:
     state = ledger.state
     if stale and task.phase == COMPLETE:
         return f"run `git automaton reopen {task.id} --to {task.phases[state.work_position(task)]}`"
+    if task.phase == COMPLETE and awaited_renewals(state, task):
+        return renewal(task)
     if stale:
         return f"run `git automaton advance {task.id}`"
     if task.closed or task.waiting or task.phase == COMPLETE or task.branch == ledger.repository.branch:
@@ -59,10 +71,31 @@ def next_for(ledger: Ledger, task: Task, stale: bool = False) -> str:
     return next_step(state, task) if is_plan else f"run `git automaton start {task.id}`"
 
 
+def awaiting_renewal(ledger: Ledger) -> dict[str, str]:
+    """Each open task and approved change that rests on a key which is no longer trusted, and what it needs."""
+    state, found = ledger.state, {}
+    for task in queries.tasks(ledger, f"{queries.OPEN} AND parent IS NULL"):
+        if awaited_renewals(state, task):
+            found[task.id] = renewal(task)
+    for record in queries.records(ledger, "change").values():
+        is_lapsed = record_signers(state.policy, record) != record["people"] and not is_in_force(state.policy, record)
+        if is_lapsed and not record["landing"]:
+            found[f"the change “{record['title']}”"] = "a person runs `git automaton approve --change RANGE`"
+    return found
+
+
+def renewal(task: Task) -> str:
+    """What makes up for an approval whose key is no longer trusted."""
+    if task.phase == COMPLETE:
+        return f"a person runs `git automaton approve {task.id}`"
+    again = f"`git automaton reopen {task.id} --to {task.phases[0]}` and `git automaton approve {task.id}`"
+    return f"a person runs {again}, or else signs its change at the end"
+
+
 def _is_stale(ledger: Ledger, task: Task) -> bool:
     if task.change is None or not (task.submitted or task.phase == COMPLETE):
         return False
-    from gitflow_agent.tasks.changes import is_stale
+    from gitflow_agent.tasks.judged import is_stale
 
     return is_stale(ledger, task)
 

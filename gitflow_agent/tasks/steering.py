@@ -7,8 +7,7 @@ import time
 from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.state import Change, Task
-from gitflow_agent.rules.trust_rules import change_key
+from gitflow_agent.rules.state import Change, Task, change_key
 from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.tasks import strays
 from gitflow_agent.tasks.artifacts import materialise

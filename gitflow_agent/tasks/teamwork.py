@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from gitflow_agent.ledger import finished
+from gitflow_agent.ledger.pins import drop_expired
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.ledger.sync import Sync, choose_remote
-from gitflow_agent.tasks.landing import has_unlanded, notice_landings
+from gitflow_agent.ledger.sync import Sync, Synced, choose_remote
 from gitflow_agent.tasks.sharing import take_losses
 
 
@@ -16,17 +17,29 @@ def sync(
 ) -> dict[str, Any]:
     remote = choose_remote(ledger, name)
     exchange = Sync(ledger, remote)
-    report: dict[str, Any] = {"remote": remote, "received": 0, "sent": 0, "landed": [], "void": []}
+    report: dict[str, Any] = {"remote": remote, "landed": [], "void": []}
     report["mirror"] = ledger.remote != remote and ledger.remote in ledger.repository.run("remote").splitlines()
     if report["mirror"]:
-        exchange.mirror()
-        return report
+        return report | _totals([exchange.mirror()])
     rounds = [exchange.run(admin=admin, on_branch=on_branch)]
     report["void"] = [entry.public() for entry in take_losses(ledger)]
-    trunk = exchange.try_fetch_branch(ledger.policy.trunk) if has_unlanded(ledger) else None
-    if trunk and (landed := notice_landings(ledger, trunk)):
-        report["landed"] = landed
+    if finished.is_any_waiting(ledger) and (trunk := exchange.try_fetch_branch(ledger.policy.trunk)):
+        from gitflow_agent.tasks.noticing import notice_landings
+
+        report["landed"] = notice_landings(ledger, trunk)
+    if report["landed"]:
         rounds.append(exchange.run())
         # Two clones may both notice one landing. The second record is void, and nothing was lost.
         take_losses(ledger)
-    return report | {"received": sum(each.received for each in rounds), "sent": sum(each.sent for each in rounds)}
+    if any(each.received or each.sent for each in rounds):
+        drop_expired(ledger)
+    return report | _totals(rounds)
+
+
+def _totals(rounds: list[Synced]) -> dict[str, Any]:
+    return {
+        "received": sum(each.received for each in rounds),
+        "sent": sum(each.sent for each in rounds),
+        "removed": sum(each.removed for each in rounds),
+        "not_removed": rounds[-1].not_removed or None,
+    }

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
-from gitflow_agent.git import worktrees
 from gitflow_agent.git.repository import OWN_IDENTITY, Repository
 from gitflow_agent.ledger.anchors import check_anchors
 from gitflow_agent.ledger.replay import Progress
@@ -15,6 +12,7 @@ from gitflow_agent.ledger.verify import verify_ledger
 from gitflow_agent.tasks.changes import parse_range
 from gitflow_agent.tasks.checks import run_checks, run_plainly
 from gitflow_agent.tasks.gate import Gate
+from gitflow_agent.tasks.scratch import check_in_scratch
 
 
 def verify(
@@ -58,6 +56,5 @@ def _run_checks_on(ledger: Ledger, tree: str) -> list[str]:
         return policy.checks
     repository.objects.flush()
     commit = repository.run("commit-tree", tree, input=b"What the trunk would hold", env=OWN_IDENTITY)
-    with tempfile.TemporaryDirectory() as folder, worktrees.scratch_checkout(repository, Path(folder) / "tree", commit):
-        run_checks(policy.checks, Path(folder) / "tree", policy.limits.check_minutes, run_plainly)
+    check_in_scratch(ledger, commit, policy.checks, lambda check: None)
     return policy.checks

@@ -9,9 +9,9 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.text import shorten, some
-from gitflow_agent.tasks.changes import has_trees
 from gitflow_agent.tasks.drafts import named_tasks
 from gitflow_agent.tasks.gate import Gate
+from gitflow_agent.tasks.judged import has_judged_change
 from gitflow_agent.views.markdown import fenced, folded, inline
 
 _DOCUMENT_SHOWN = 20_000
@@ -47,12 +47,9 @@ def review_task(ledger: Ledger, task: Task) -> str:
             )
             for each in task.approvals
         ),
-        (
-            "⚠️ Approved under the title",
-            "; ".join({each["title"] for each in task.approvals} - {task.title}) * (not task.planned),
-        ),
+        ("⚠️ Retitled, with no signature", task.title if task.title != task.approved_title else ""),
         ("Approved", "" if task.approvals else "by nobody yet"),
-        ("Change", _size(ledger, task.change) if task.change else ""),
+        ("Change", _size(ledger, task, task.change) if task.change else ""),
         ("Checks passed", "; ".join(task.checks) or "none were run"),
         ("Verdict", task.verdict or ""),
         *(("⚠️ Needs a person", concern) for concern in task.concerns),
@@ -67,7 +64,7 @@ def review_task(ledger: Ledger, task: Task) -> str:
     ]
     return "\n\n".join(
         [
-            f"### {inline(task.title)}",
+            f"### {inline(task.approved_title)}",
             _table(("", ""), [row for row in rows if row[1]]),
             *(folded(name, fenced(shorten(text, _DOCUMENT_SHOWN), "markdown")) for name, text in documents.items()),
             folded(f"State commits ({len(events)})", _table(("Commit", "Signer", "Event"), events[-_ROWS_SHOWN:])),
@@ -75,10 +72,10 @@ def review_task(ledger: Ledger, task: Task) -> str:
     )
 
 
-def _size(ledger: Ledger, change: Change) -> str:
+def _size(ledger: Ledger, task: Task, change: Change) -> str:
     repository = ledger.repository
-    if not has_trees(repository, change):
-        return "its trees are not in this clone"
+    if not has_judged_change(ledger, task):
+        return "its branch is not in this clone"
     patches = [patch(repository, each) for each in changed_files(repository, change["base"], change["result"])]
     lines = f"+{sum(each.added for each in patches)} -{sum(each.removed for each in patches)}"
     return f"{lines} in {some([each.change.path for each in patches])}"

@@ -11,6 +11,7 @@ from click import style
 from gitflow_agent.rules.state import Remark, State, Task
 from gitflow_agent.rules.text import one_line, visible
 
+_LOST = "the trunk no longer has {0}; run `git automaton land {0}`"
 _REMARK_LABELS = {"ask": "question", "reject": "rejected", "verdict": "referee"}
 
 
@@ -98,6 +99,9 @@ def status_text(status: Mapping[str, Any], loops: str) -> str:
         ("stale", status["stale"] and "the branch no longer holds the change that was judged"),
         *(("concern", concern) for concern in status["concerns"]),
         ("unpublished", status["unpublished"] and f"{status['unpublished']} events; run `git automaton sync`"),
+        ("not shared", status["unshared"]),
+        *(("lost", _LOST.format(each)) for each in status["lost_landings"]),
+        ("gate off", status["trunk_problem"]),
     ]
     parts = [task and heading(task), facts(pairs), *map(remark, status["remarks"])]
     if others := [each for each in status["waiting"] if not task or each["id"] != task["id"]]:

@@ -26,6 +26,8 @@ def test_a_stale_clone_drops_nobodys_tasks(repo, other):
         "landed": [],
         "void": [],
         "mirror": False,
+        "removed": 0,
+        "not_removed": None,
     }
     repo.auto("sync")
     log = repo.json("log")
@@ -81,7 +83,7 @@ def test_a_half_filled_remote_converges(sandbox, repo):
     repo.git("push", "--no-verify", "origin", "refs/notes/automaton", f"{LEDGER}~3:{LEDGER}")
     repo.auto("sync")
     assert remote.tip() == repo.tip()
-    assert remote.git("for-each-ref", "refs/automaton/changes")
+    assert remote.head("refs/notes/automaton") == repo.head("refs/notes/automaton")
 
 
 def refuse_own_refs(remote):

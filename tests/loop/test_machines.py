@@ -62,7 +62,7 @@ def shared(sandbox, repo):
 
 
 def test_large_files_of_a_pushed_branch_reach_the_remote(sandbox):
-    sandbox.setenv(PATH=f"{os.environ['PATH']}:{program('git-lfs').parent}")
+    sandbox.setenv(PATH=f"{os.environ['PATH']}:{program('lfs/bin/git-lfs').parent}")
     repo = sandbox.repo()
     repo.git("lfs", "install")
     repo.commit({".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n"})

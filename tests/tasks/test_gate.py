@@ -6,7 +6,8 @@ from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.commits import build_commit
 from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.view import task_folder
-from gitflow_agent.tasks.changes import change_between, find_landing
+from gitflow_agent.tasks.arrivals import find_landing
+from gitflow_agent.tasks.changes import change_between
 from tests.ledger.forging import LEDGER, forge, store
 from tests.sandbox import UNHOOKED
 
