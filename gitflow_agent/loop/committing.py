@@ -47,7 +47,7 @@ def commit(run: Run, workspace: Workspace, task: Task, paths: list[str]) -> None
     repository = workspace.repository
     if not paths and not is_merging(repository):
         return
-    values = {"title": one_line(task.title), "task": task.id, "phase": task.phase}
+    values = {"title": one_line(task.approved_title), "task": task.id, "phase": task.phase}
     message = f"{fill(run.settings['commit_message'], values)}\n\n{TASK_TRAILER}: {task.id}\n"
     for _ in range(2):
         options = ("--add", "--remove", "--replace", "-z", "--stdin")

@@ -23,7 +23,7 @@ from gitflow_agent.tasks import advancing, drift, strays
 from gitflow_agent.tasks.artifacts import materialise
 from gitflow_agent.tasks.changes import branch_base, target_tips
 from gitflow_agent.tasks.checks import run_checks
-from gitflow_agent.tasks.concerns import check_size
+from gitflow_agent.tasks.concerns import check_new_size
 
 PASSING_SCORE = 0.8
 
@@ -45,7 +45,7 @@ class Checks:
         if change is None:
             raise Refusal("no_change", "nothing was changed", "make the change that the task asks for")
         self.base = change["commit"]
-        check_size(ledger, task, changed_files(ledger.repository, change["base"], change["result"]))
+        check_new_size(ledger, task, changed_files(ledger.repository, change["base"], change["result"]))
         if self._commands:
             with on_committed_tree(self._job):
                 run_checks(self._commands, workspace.path, self._job.run.limits.check_minutes, self._run)
@@ -136,9 +136,8 @@ def clear_the_way(job: Job, task: Task) -> None:
         repository.attempt(
             "merge", "--no-commit", "--no-ff", "--quiet", target_tips(job.ledger, task)[0], shielded=True
         )
-        failure = (
-            f"{feedback.failure}. That branch is now merged in: resolve the conflict markers, keeping both sides' work"
-        )
+        work = "resolve the conflict markers" if saving.conflicted(repository) else "make the checks pass"
+        failure = f"{feedback.failure}\nThat branch is now merged in: {work}, keeping both sides' work"
         briefing.keep_feedback(repository, task.id, Feedback(failure))
 
 
