@@ -50,7 +50,7 @@ def new(app: App, title: str, workflow: str | None, start: bool, quick: bool, **
         except Refusal as refusal:
             hint = f"{refusal.hint}; then run `git automaton start {task.id}`"
             raise Refusal(refusal.code, f"{task.id} was made, but not started: {refusal.message}", hint) from None
-        equip_with_hooks(app.repository)
+        notices += equip_with_hooks(app.repository)
         app.say(*notices, *equip_with_harnesses(app.repository))
     app.emit_task(task)
 

@@ -27,6 +27,7 @@ _POLL_SECONDS, _FETCH_EVERY = 0.5, 20
 @click.option("--here", is_flag=True, help="Adopt the current branch, and what is on it.")
 def start(app: App, name: str, worktree: bool, here: bool) -> None:
     """Claim a task and switch to its branch, keeping uncommitted work."""
+    from gitflow_agent.git.worktree_links import default_work_tree
     from gitflow_agent.tasks import starting
 
     if worktree and here:
@@ -37,9 +38,9 @@ def start(app: App, name: str, worktree: bool, here: bool) -> None:
         # A teammate may have made it since the last sync.
         app.say(*try_exchange(app.ledger, push=False))
         task = app.task(name)
-    folder = starting.default_work_tree(app.repository, task.id) if worktree else None
+    folder = default_work_tree(app.repository, task.id) if worktree else None
     task, there, notices = starting.start(app.ledger, task, here, folder)
-    equip_with_hooks(there.repository)
+    notices += equip_with_hooks(there.repository)
     notices += equip_with_harnesses(there.repository)
     app.say(*notices, *([f"its work tree is {there.repository.root}"] if worktree else []))
     if app.as_json:
@@ -58,13 +59,14 @@ def advance(app: App, name: str | None, wait: bool) -> int:
     """
     from gitflow_agent.rules.phase_rules import change_reasons
     from gitflow_agent.tasks import advancing
+    from gitflow_agent.tasks.judged import unpushed_notice
 
-    equip_with_hooks(app.repository)
+    app.say(*equip_with_hooks(app.repository))
     task = advancing.advance(app.ledger, app.task(name), announcing_runner(app))
     if task.waiting:
         if task.position == len(task.phases) - 1:
             app.say(*(f"the change needs a person: {reason}" for reason in change_reasons(app.ledger.state, task)))
-        app.say(*try_exchange(app.ledger))
+        app.say(*try_exchange(app.ledger), *unpushed_notice(app.ledger, task))
         submitted, task = task, _decision(app, task, wait)
         if task.step != submitted.step and (task.position <= submitted.position or task.phase == CANCELLED):
             app.say(f"{task.id} was not approved" + "".join(f": {each['text']}" for each in task.feedback[-1:]))
@@ -76,14 +78,16 @@ def advance(app: App, name: str | None, wait: bool) -> int:
     return EXIT_WAITING if task.waiting else 0
 
 
-def equip_with_hooks(repository: Repository) -> None:
-    """A hook manager's folder may be missing in a new work tree, or have been reset since."""
+def equip_with_hooks(repository: Repository) -> list[str]:
+    """A hook manager's folder may be missing in a new work tree, or have been reset since. Says what is still off."""
     from gitflow_agent.tasks.commit_hooks import hooks_are_displaced
 
-    if "core.hookspath" in repository.config or hooks_are_displaced(repository):
-        from gitflow_agent.install import git_hooks
+    if "core.hookspath" not in repository.config and not hooks_are_displaced(repository):
+        return []
+    from gitflow_agent.install import git_hooks
 
-        git_hooks.equip(repository)
+    problem = git_hooks.keep_in_force(repository)
+    return [f"warning: {problem.message}; {problem.hint}"] if problem else []
 
 
 def equip_with_harnesses(repository: Repository) -> list[str]:

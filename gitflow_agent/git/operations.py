@@ -54,9 +54,10 @@ def operation_on(repository: Repository, branch: str) -> Operation | None:
     return None
 
 
-def is_any_under_way(repository: Repository) -> bool:
-    """In this work tree."""
-    return any((repository.git_dir / file).exists() for file in (*_NAMING_BRANCHES, *_ON_HEAD))
+def operation_under_way(repository: Repository) -> str | None:
+    """The git command, such as `rebase`, that this work tree is in the middle of."""
+    marks = _NAMING_BRANCHES | _ON_HEAD
+    return next((name for file, name in marks.items() if (repository.git_dir / file).exists()), None)
 
 
 def _head_of(git_dir: Path) -> str:

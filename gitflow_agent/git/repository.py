@@ -65,7 +65,10 @@ class Repository:
 
             said = run(["git", "-C", start, "rev-parse"], capture_output=True, env=env).stderr
             message = os.fsdecode(said).strip().removeprefix("fatal: ")
-            raise Refusal("no_repository", message, "go into a repository that git can use, or run `git init`")
+            hint = "go into a repository that git can use, or run `git init`"
+            if "/worktrees/" in message:
+                hint = "if the project's folder has moved, run `git automaton doctor` there"
+            raise Refusal("no_repository", message, hint)
         return cls(location, env)
 
     @property

@@ -14,15 +14,6 @@ from gitflow_agent.git.worktree_links import mend_links
 
 _HASH_LIMIT = 16 * 1024 * 1024
 # What git keeps in a work tree's git directory during each command that can stop half way.
-_OPERATIONS = {
-    "rebase-apply/applying": "am",
-    "rebase-apply": "rebase",
-    "rebase-merge": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "BISECT_LOG": "bisect",
-}
 
 
 def checkouts(repository: Repository) -> dict[Path, str]:
@@ -38,11 +29,6 @@ def checkouts(repository: Repository) -> dict[Path, str]:
 
 def checkout_of(repository: Repository, branch: str) -> Path | None:
     return next((path for path, name in checkouts(repository).items() if name == branch), None)
-
-
-def operation_under_way(repository: Repository) -> str | None:
-    """The git command, such as `rebase`, that this work tree is in the middle of."""
-    return next((command for name, command in _OPERATIONS.items() if (repository.git_dir / name).exists()), None)
 
 
 def uncommitted(repository: Repository) -> dict[str, str]:

@@ -8,6 +8,7 @@ from gitflow_agent.git import worktrees
 from gitflow_agent.git.operations import operation_on
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.transport import Transport
+from gitflow_agent.git.worktree_links import default_work_tree
 from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import workspaces
@@ -18,7 +19,6 @@ from gitflow_agent.tasks import drift
 from gitflow_agent.tasks.changes import branch_head, target_tips
 from gitflow_agent.tasks.judged import has_judged_change
 from gitflow_agent.tasks.sharing import try_exchange, try_fetch_branch
-from gitflow_agent.tasks.starting import default_work_tree
 
 _SECONDS = 120
 

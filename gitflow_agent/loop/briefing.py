@@ -18,9 +18,7 @@ from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.text import one_line
 from gitflow_agent.system.files import read_if_present, write_atomically
-from gitflow_agent.tasks.artifacts import read_artifact
-
-PLAN_FILE = "PLAN.md"
+from gitflow_agent.tasks.artifacts import PLAN_FILE, read_artifact
 
 
 class Feedback(NamedTuple):

@@ -39,8 +39,13 @@ class AddedLines:
 def find_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
     """The commit of the first-parent line up to `tip` with which the change arrived, alone or along with others."""
     repository = ledger.repository
-    known = [ledger.state.record("ledger")["since"], *_search_bound(repository, change, tip)]
+    bound = _search_bound(repository, change, tip)
+    known = [ledger.state.record("ledger")["since"], *filter(None, [bound])]
     line = history.first_parent_line(repository, tip, known)
+    if bound and line[1:] and line[0].id != bound:
+        # The base is on a branch, so only what came with that branch or after it counts.
+        ids, merge = [revision.id for revision in line], history.merged_with(repository, bound, tip)
+        line = line[ids.index(merge) - 1 :] if merge in ids[1:] else line
     if not line[1:]:
         return None
     files = changed_files(repository, change["base"], change["result"])
@@ -100,7 +105,7 @@ def _may_be_renamed(repository: Repository, files: list[FileChange], tree: str) 
     return any(each.old and each.new and not there.get(each.path) for each in files)
 
 
-def _search_bound(repository: Repository, change: Change, tip: str) -> list[str]:
+def _search_bound(repository: Repository, change: Change, tip: str) -> str | None:
     """The change cannot have arrived before its base commit. A worker names that commit, so it is checked."""
     bound = history.merge_base(repository, change["commit"], tip)
-    return [bound] if bound and judged_tree(repository, {**change, "commit": bound}) else []
+    return bound if bound and judged_tree(repository, {**change, "commit": bound}) else None

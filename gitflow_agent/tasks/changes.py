@@ -7,7 +7,7 @@ from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.git.lines import Tallies
 from gitflow_agent.git.merges import Merge, apply_changes, may_meet_a_rename, merge_trees, narrow, with_old_versions
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.ledger.pins import has_trees as has_trees
+from gitflow_agent.ledger.pins import has_trees
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
 from gitflow_agent.rules.state import Change, Clues, Task
@@ -126,9 +126,3 @@ def parse_range(ledger: Ledger, text: str) -> tuple[str, str]:
         return repository.commit(old or "HEAD"), repository.commit(new or "HEAD")
     published = repository.resolve(f"refs/remotes/{ledger.remote or 'origin'}/{trunk}")
     return published or repository.commit(trunk), repository.commit(old)
-
-
-def seek_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
-    from gitflow_agent.tasks import arrivals
-
-    return arrivals.seek_landing(ledger, change, tip)

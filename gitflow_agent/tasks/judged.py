@@ -52,6 +52,16 @@ def not_here(ledger: Ledger, task: Task) -> Refusal:
     return Refusal("missing_history", message, hint)
 
 
+def unpushed_notice(ledger: Ledger, task: Task) -> list[str]:
+    """For a change that waits for approval."""
+    remote, head = ledger.remote, task.clues.get("head")
+    if remote is None or head is None or task.position < ledger.state.work_position(task):
+        return []
+    if ledger.repository.is_ancestor(head, f"refs/remotes/{remote}/{task.branch}"):
+        return []
+    return [f"to approve it on another machine, its branch must be pushed: run `git push {remote} {task.branch}`"]
+
+
 def is_stale(ledger: Ledger, task: Task) -> bool:
     """Whether the branch has come to hold something other than the change that was judged."""
     repository, head = ledger.repository, branch_head(ledger, task)

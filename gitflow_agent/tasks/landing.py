@@ -60,13 +60,13 @@ def land(ledger: Ledger, task: Task, test: Tester, lock: AbstractContextManager[
     if task.phase not in (COMPLETE, LANDED):
         message = f"{task.id} is {phrase(task)}, and only a complete task lands"
         raise Refusal("not_complete", message, next_step(state, task))
-    if task.parent and task.phase == COMPLETE and (hold := state.hold(task)):
-        raise hold
     target = state.target(task) or ""
     for _ in range(_ATTEMPTS):
         tips = target_tips(ledger, task)
         commit = _arrival(ledger, task, tips)
         if commit is None:
+            if task.phase == COMPLETE and (hold := state.hold(task)):
+                raise hold
             check_not_under_way(repository, target)
             commit = _merge_commit(ledger, task, tips[0])
             if not task.parent:

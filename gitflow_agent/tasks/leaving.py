@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from gitflow_agent.git.operations import operation_under_way
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.git.worktrees import operation_under_way
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import some

@@ -17,9 +17,9 @@ from gitflow_agent.git.lines import Lines, Tallies, changed_lines
 from gitflow_agent.git.merges import apply_changes
 from gitflow_agent.git.trees import TreeEditor
 from gitflow_agent.ledger import finished
+from gitflow_agent.ledger.pins import has_trees
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.tasks.changes import (
-    has_trees,
     is_at_hand,
     origin_tree,
     rebuild_from_difference,

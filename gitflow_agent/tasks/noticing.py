@@ -12,13 +12,13 @@ from gitflow_agent.git.diffs import changed_paths
 from gitflow_agent.git.history import Revision
 from gitflow_agent.ledger import finished
 from gitflow_agent.ledger.notes import add_note
-from gitflow_agent.ledger.pins import pin
+from gitflow_agent.ledger.pins import has_trees, pin
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.tasks.arrivals import AddedLines, seek_landing
-from gitflow_agent.tasks.changes import change_between, has_trees, judged_tree
+from gitflow_agent.tasks.changes import change_between, judged_tree
 from gitflow_agent.tasks.judged import has_judged_change
 from gitflow_agent.tasks.line import tasks_named_by
 from gitflow_agent.tasks.matching import NEWEST, Matcher

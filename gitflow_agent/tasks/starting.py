@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from gitflow_agent.git import history, worktrees
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.git.worktree_links import default_work_tree as default_work_tree
 from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.claim_rules import bind_branch, claimed
@@ -15,11 +14,12 @@ from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.system.settings import load_settings
 from gitflow_agent.tasks import claims, strays
+from gitflow_agent.tasks.arrivals import landing_in
 from gitflow_agent.tasks.artifacts import hand_over_drafts, materialise
-from gitflow_agent.tasks.changes import branch_base, change_between, has_trees, seek_landing, target_tips
+from gitflow_agent.tasks.changes import branch_base, change_between, target_tips
 from gitflow_agent.tasks.leaving import check_may_leave, check_nothing_under_way
 from gitflow_agent.tasks.lookup import is_checked_out
-from gitflow_agent.tasks.sharing import try_exchange
+from gitflow_agent.tasks.sharing import try_exchange, try_fetch_branch
 
 
 class Started(NamedTuple):
@@ -106,7 +106,7 @@ def _start_point(ledger: Ledger, task: Task, branch: str) -> str | None:
     if repository.resolve(f"refs/heads/{branch}"):
         return None
     if task.branch and not history.branch_tips(repository, branch):
-        _try_fetch(ledger, branch)
+        try_fetch_branch(ledger, branch)
     if published := history.branch_tips(repository, branch):
         return published[0]
     if task.change:
@@ -114,9 +114,10 @@ def _start_point(ledger: Ledger, task: Task, branch: str) -> str | None:
         raise Refusal("no_branch", f"the branch {branch}, with the work on {task.id}, is not here", hint)
     if _lacking_dependency(ledger, task, point := _newest_target(ledger, task)):
         target = ledger.state.target(task) or ""
-        _try_fetch(ledger, target)
+        try_fetch_branch(ledger, target)
         if other := _lacking_dependency(ledger, task, point := _newest_target(ledger, task)):
             hint = f"push {target} from the clone where it landed, pull it here, and start again"
+            hint += f"; if the landing is lost, run `git automaton land {other.id}`"
             raise Refusal("behind", f"{other.id} has landed, but {target} does not have it here yet", hint)
     return point
 
@@ -127,20 +128,8 @@ def _newest_target(ledger: Ledger, task: Task) -> str:
 
 
 def _lacking_dependency(ledger: Ledger, task: Task, point: str) -> Task | None:
-    repository = ledger.repository
-    for other in map(ledger.state.task, task.after):
-        if other.parent != task.parent or not other.landing or repository.is_ancestor(other.landing, point):
-            continue
-        if other.change and has_trees(repository, other.change) and not seek_landing(ledger, other.change, point):
-            return other
-    return None
-
-
-def _try_fetch(ledger: Ledger, branch: str) -> None:
-    if ledger.remote:
-        from gitflow_agent.ledger.sync import BRIEF_SECONDS, Sync
-
-        Sync(ledger, ledger.remote, BRIEF_SECONDS).try_fetch_branch(branch)
+    landed = (other for other in map(ledger.state.task, task.after) if other.parent == task.parent and other.landing)
+    return next((other for other in landed if not landing_in(ledger, other, point)), None)
 
 
 def _give_branch(ledger: Ledger, parent: Task) -> None:

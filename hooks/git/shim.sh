@@ -147,7 +147,15 @@ pre-commit | prepare-commit-msg | commit-msg | pre-push | pre-receive)
     ;;
 post-checkout)
     # Only husky's hooks lead here: a new work tree, which has no earlier commit, lacks their folder.
-    case ${1:-none} in *[!0]*) ;; *) if [ -z "${automaton_via-}" ]; then automaton_reinstall 2>/dev/null; fi ;; esac
+    case ${1:-none} in
+    *[!0]*) ;;
+    *)
+        if [ -z "${automaton_via-}" ]; then
+            automaton_reinstall 2>/dev/null
+            automaton_program hook new-work-tree || :
+        fi
+        ;;
+    esac
     ;;
 esac
 if [ "${automaton_via-}" = folder ] && [ -x "$automaton_kept" ]; then

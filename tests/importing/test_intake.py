@@ -89,7 +89,9 @@ def test_importing_again_adds_only_what_is_new(bring):
 def test_a_key_outlives_a_new_title_but_only_in_its_own_file(bring):
     bring({"a.jsonl": lines({"key": "1", "title": "Old name", "spec": "Text"})})
     assert bring({"a.jsonl": lines({"key": "1", "title": "New name", "spec": "Text"})}) == []
-    assert bring.left_out("changed title")
+    assert bring.left_out("changed title") and not bring.left_out("changed text")
+    bring({"a.jsonl": lines({"key": "1", "title": "Old name", "spec": "Other text"})})
+    assert bring.left_out("changed text")
     assert bring({"b.jsonl": lines({"key": "1", "title": "Another", "spec": "Text"})}) == ["Another"]
     bring({"tasks.md": "- [ ] T001 A\n- [ ] T002 B\n"})
     assert bring({"tasks.md": "- [ ] T001 Inserted\n- [ ] T002 A\n- [ ] T003 B\n"}) == ["Inserted"]

@@ -170,3 +170,9 @@ def test_bytes_count_towards_the_size_of_a_quick_task(repo):
     assert refusal["error"] == "too_large" and "9,020 KB, most of it in dump.bin" in refusal["message"]
     repo.commit({"dump.bin": None})
     repo.auto("advance", code=3)
+
+
+def test_a_complete_task_waits_for_a_dependency_that_it_has_gained(repo):
+    task, first = repo.completed({"a": "1\n"}), repo.new("First")
+    repo.auto("edit", task, "--after", first)
+    assert repo.refused("land")["error"] == "blocked"

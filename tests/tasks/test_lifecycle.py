@@ -295,7 +295,7 @@ def test_approve_lands_a_task_that_needs_no_further_signature(repo):
     repo.write({repo.json("advance")["artifact"]: "Verdict: pass\n"})
     repo.auto("edit", "--title", "Something else")
     assert repo.json("approve", "--land", "--yes")["phase"] == "landed"
-    assert "Approved under the title | Add greeting" in repo.auto("review", "add").stdout
+    assert "Retitled, with no signature" in repo.auto("review", "add").stdout
 
 
 def test_a_template_that_links_out_of_the_project_is_passed_over(sandbox, repo):

@@ -141,3 +141,16 @@ def test_another_machine_approves_a_change_once_its_branch_is_pushed(sandbox, re
     assert "+greetings" in other.auto("approve", task, "--yes").stdout
     other.auto("land", task)
     assert other.git("show", "main:a") == "greetings"
+
+
+def test_a_revert_on_a_merged_branch_is_not_taken_for_an_earlier_landing(repo):
+    repo.git("switch", "-c", "stable")
+    repo.commit({"src/app.py": CHANGED}, hooks=False)
+    repo.git("switch", "main")
+    repo.commit({"src/app.py": APP.replace("line 3\n", "three\n")}, hooks=False)
+    repo.commit({"src/app.py": APP}, hooks=False)
+    repo.git(*UNHOOKED, "merge", "--no-edit", "stable")
+    repo.git("switch", "stable")
+    repo.commit({"src/app.py": APP}, hooks=False)
+    repo.auto("approve", "--change", "main..stable", "--yes")
+    repo.auto("verify", "main..stable")

@@ -71,11 +71,19 @@ class _Drafter:
 
     def _defer_to(self, task: Task, item: Item) -> None:
         """A task that is here keeps the links that it has in the ledger."""
+        place = f"{item.place} ({task.id})"
         if item.title != task.title or (item.closed and not task.closed):
-            self._plan.leave_out(
-                "a changed title or status of a task that is here already", f"{item.place} ({task.id})"
-            )
+            self._plan.leave_out("a changed title or status of a task that is here already", place)
+        if not task.closed and self._has_other_details(task, item):
+            self._plan.leave_out("changed text, priority, scope or links of a task that is here already", place)
         item.closed, item.after, item.follows = task.phase if task.closed else item.closed, [], []
+
+    def _has_other_details(self, task: Task, item: Item) -> bool:
+        """An exported task's text is its spec. More links than the task has are what an import again would lose."""
+        has_new_text = not task.artifacts and item.text.split() != task.text.split()
+        has_new_scope = bool(item.scope) and item.scope != task.scope
+        has_new_links = len(item.after) > len(task.after)
+        return has_new_text or has_new_scope or has_new_links or item.priority not in (None, task.priority)
 
     def _outside(self, task_id: str) -> Item | None:
         if task_id not in self._taken:
