@@ -14,18 +14,18 @@ def main() -> None:
     arguments = sys.argv[1:]
     hook = arguments[1] if arguments[:1] == ["hook"] and arguments[1:] else None
     if hook in COMMIT_HOOKS:
-        from gitflow_agent.tasks.commit_hooks import run_commit_hook
+        from gitflow_agent.hooks.commit import run_commit_hook
 
         sys.exit(run_commit_hook(hook, arguments[2:]))
     if hook in HARNESSES and not {"-h", "--help"} & set(arguments):
-        from gitflow_agent.tasks.harness_hooks import run_harness_hook
+        from gitflow_agent.hooks.harness import run_harness_hook
 
         run_harness_hook(hook, arguments[2:])
     from gitflow_agent.system.startup import enable_installed_packages
 
     enable_installed_packages()
     if hook == "new-work-tree":
-        from gitflow_agent.cli.new_work_tree import connect_here
+        from gitflow_agent.hooks.new_work_tree import connect_here
 
         sys.exit(connect_here())
     import gc

@@ -6,7 +6,7 @@ import sys
 from types import SimpleNamespace
 
 from benchmarks.kit import Command
-from gitflow_agent.agents.estimates import count_tokens
+from gitflow_agent.agents.models.estimates import count_tokens
 from tests.harness_programs import Harness
 from tests.model_server import ModelServer, Reply, use
 

@@ -5,6 +5,7 @@ import shutil
 
 from benchmarks import ledgers
 from benchmarks.kit import Command
+from gitflow_agent.changes.measure import change_between, clues_to
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import FILE, TreeEditor
 from gitflow_agent.ledger.commits import build_commit
@@ -14,7 +15,6 @@ from gitflow_agent.ledger.store import Draft, Ledger
 from gitflow_agent.ledger.view import task_folder
 from gitflow_agent.rules.phase_rules import approval_subject
 from gitflow_agent.rules.state import change_key
-from gitflow_agent.tasks.changes import change_between, clues_to
 
 EARLIER, COMMITS = 1000, 100
 HISTORIES = {

@@ -11,8 +11,8 @@ from gitflow_agent.ledger.keys import load_signer
 from gitflow_agent.ledger.store import Draft, Ledger
 from gitflow_agent.loop.messages import latest_messages
 from gitflow_agent.rules.phase_rules import approval_subject
-from gitflow_agent.tasks.advancing import advance
-from gitflow_agent.tasks.creation import create_task
+from gitflow_agent.tasks.advance import advance
+from gitflow_agent.tasks.create import create_task
 
 AGENT = """
 sleep {seconds}

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from threading import Event
 
+from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.git.outside_files import named_by_config
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
@@ -16,7 +17,6 @@ from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.system.processes import child_environment, run_bounded
 from gitflow_agent.system.sandbox import SandboxRunner
 from gitflow_agent.system.settings import Settings
-from gitflow_agent.tasks.checks import CheckRunner
 
 _ENVIRONMENTS = (".venv", "venv", "env")
 """Detected checks borrow them from the main work tree."""

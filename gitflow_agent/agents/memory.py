@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from gitflow_agent.agents.protocol import Usage
 from gitflow_agent.agents.replies import amount
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.install.diagnosis import Diagnosis
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import one_line, shorten
+from gitflow_agent.system.diagnosis import Diagnosis
 from gitflow_agent.system.files import write_atomically
 from gitflow_agent.system.templates import read_text
 
@@ -80,7 +80,7 @@ class Memory:
 
     def stack(self) -> dict[str, str]:
         """As detected now, except where a person has put another value."""
-        from gitflow_agent.install.stacks import detect_stack
+        from gitflow_agent.install.stacks.detect import detect_stack
 
         found = detect_stack(self._repository.root)
         detected = {key: getattr(found, key) for key in _STACK}

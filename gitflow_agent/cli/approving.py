@@ -16,7 +16,8 @@ from gitflow_agent.rules.text import one_line
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.system.durations import parse_duration
 from gitflow_agent.system.environment import at_terminal
-from gitflow_agent.tasks import approvals, steering
+from gitflow_agent.tasks import steering
+from gitflow_agent.tasks.approve import Proposal, propose_range, propose_staged, propose_task, sign
 from gitflow_agent.views.proposals import proposal_text
 from gitflow_agent.views.terminal import moment, remark
 
@@ -48,15 +49,15 @@ def approve(
     fetch(app)
     person = PersonsKey(app, key)
 
-    def sign(proposal: approvals.Proposal) -> None:
+    def show_and_sign(proposal: Proposal) -> None:
         app.present(proposal_text(proposal, whole))
         app.confirm("Sign this?", yes)
-        approvals.sign(ledger, proposal, person.signer)
+        sign(ledger, proposal, person.signer)
         publish(app)
 
     if span or staged:
-        proposal = approvals.propose_range(ledger, span) if span else approvals.propose_staged(ledger)
-        sign(proposal)
+        proposal = propose_range(ledger, span) if span else propose_staged(ledger)
+        show_and_sign(proposal)
         record = ledger.state.record(change_key(proposal.fields["change"]))
         outcome = f"it can be {'committed and ' if staged else ''}pushed, once"
         people = record_signers(ledger.policy, record)
@@ -70,7 +71,7 @@ def approve(
     done = []
     for task_id in dict.fromkeys(app.task(name).id for name in names or [None]):
         try:
-            sign(approvals.propose_task(ledger, ledger.state.task(task_id), announcing_runner(app), person.name))
+            show_and_sign(propose_task(ledger, ledger.state.task(task_id), announcing_runner(app), person.name))
         except Refusal as refusal:
             # Handing the last phase in may have completed the task, with nothing left for a person to sign.
             if refusal.code != "nothing_to_approve" or ledger.state.task(task_id).phase != COMPLETE:
@@ -100,7 +101,7 @@ def reject(
         raise click.UsageError("give a task or --change, not both")
     fetch(app)
     if span:
-        change = approvals.propose_range(app.ledger, span).fields["change"]
+        change = propose_range(app.ledger, span).fields["change"]
         steering.withdraw(app.ledger, change, reason, PersonsKey(app, key).signer)
         publish(app)
         app.emit({"change": change}, "the change is no longer approved")

@@ -36,11 +36,11 @@ def verify(
     app: App, span: str | None, root: str | None, in_progress: bool, run_checks: bool, actor: str | None
 ) -> None:
     """Replay the whole ledger, trusting no cache. With a range, also run the trunk gate as if it were to land."""
-    from gitflow_agent.tasks import verifying
+    from gitflow_agent.trunk.verify import verify
 
     if span is None and (in_progress or run_checks or actor):
         raise click.UsageError("--in-progress, --run-checks and --actor need a RANGE")
-    report = verifying.verify(app.repository, root, span, actor, in_progress, run_checks, app.progress)
+    report = verify(app.repository, root, span, actor, in_progress, run_checks, app.progress)
     app.emit(report, lambda: "\n".join(map(one_line, _verify_lines(report))))
 
 
@@ -49,7 +49,7 @@ def verify(
 @_actor_option
 def review(app: App, subject: str | None, actor: str | None) -> None:
     """Print Markdown for a pull request: the spec, who approved what, checks, verdict, cost and state commits."""
-    from gitflow_agent.tasks.changes import parse_range
+    from gitflow_agent.changes.measure import parse_range
     from gitflow_agent.views.review import review_range, review_task
 
     try:
@@ -67,7 +67,7 @@ def review(app: App, subject: str | None, actor: str | None) -> None:
 @command("audit")
 def audit(app: App) -> int:
     """List what is out of order, each with a remedy. Exits with 1 if there is anything."""
-    from gitflow_agent.tasks.audit import audit
+    from gitflow_agent.trunk.audit import audit
 
     findings = audit(app.ledger)
     lines = [

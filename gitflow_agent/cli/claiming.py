@@ -7,8 +7,8 @@ import time
 import click
 
 from gitflow_agent.cli.app import App, command, task_argument
+from gitflow_agent.ledger.sharing import lost, take_losses, try_exchange
 from gitflow_agent.tasks import claims
-from gitflow_agent.tasks.sharing import lost, take_losses, try_exchange
 
 _STARTED = int(time.time())
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import click
 
 from gitflow_agent.cli.app import App, command
-from gitflow_agent.install import ci, harnesses
+from gitflow_agent.forges import jobs as ci
+from gitflow_agent.install.harnesses import connect as harnesses
 from gitflow_agent.rules.text import visible
 
 

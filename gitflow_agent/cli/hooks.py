@@ -8,7 +8,7 @@ import sys
 import click
 
 from gitflow_agent.cli.app import App, command
-from gitflow_agent.tasks.commit_hooks import answer_probe
+from gitflow_agent.guard.installed import answer_probe
 
 
 @command("hook", context_settings={"ignore_unknown_options": True})
@@ -22,10 +22,10 @@ def hook(app: App, name: str, arguments: tuple[str, ...]) -> None:
     if name not in ("pre-push", "pre-receive"):
         raise click.UsageError(f"there is no hook `{name}`")
     answer_probe(name)
-    from gitflow_agent.tasks import push_hooks
+    from gitflow_agent.hooks import push
 
     lines = os.fsdecode(sys.stdin.buffer.read())
     if name == "pre-receive":
-        push_hooks.pre_receive(app.repository, lines)
+        push.pre_receive(app.repository, lines)
     elif app.repository.location.tip or "automaton.root" in app.repository.config:
-        push_hooks.pre_push(app.ledger, arguments[0] if arguments else "", lines, app.say)
+        push.pre_push(app.ledger, arguments[0] if arguments else "", lines, app.say)

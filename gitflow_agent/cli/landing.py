@@ -21,13 +21,13 @@ def land(app: App, name: str | None) -> None:
 
 
 def land_and_leave(app: App, task: Task) -> Task:
-    from gitflow_agent.tasks import landing
+    from gitflow_agent.trunk import landing
 
     if os.environ.get("AUTOMATON_ROLE"):
         raise Refusal("in_a_loop", "an agent in an unattended run does not land", "finish your turn; the run goes on")
 
     def test(commit: str, checks: list[str]) -> None:
-        from gitflow_agent.tasks.scratch import check_in_scratch
+        from gitflow_agent.checkouts.scratch import check_in_scratch
 
         there = at_work_tree_of(app.ledger, task)
         check_in_scratch(there, commit, checks, lambda check: app.say(f"running {check} on the merged tree"))

@@ -12,9 +12,9 @@ from gitflow_agent.cli import running
 from gitflow_agent.cli.app import App, command
 from gitflow_agent.cli.signing import PersonsKey, fetch, publish, signing_options
 from gitflow_agent.cli.standing import change_loop, create_loop, schedule_loop, tick_once, with_flags
+from gitflow_agent.ledger.sharing import try_exchange
 from gitflow_agent.loop import control, figures
 from gitflow_agent.rules.loop_rules import RUNNING, Loop, require_loop, standing_of
-from gitflow_agent.tasks.sharing import try_exchange
 from gitflow_agent.views.loops import loop_rows, loop_text, summary_text
 from gitflow_agent.views.terminal import next_line
 
@@ -51,8 +51,8 @@ def create(app: App, name: str, **options: Any) -> None:
 @signing_options
 def sign(app: App, name: str, **options: Any) -> None:
     """Sign a loop's mandate anew, to change its scope or limits, or to let this clone make its tasks."""
-    from gitflow_agent.loop.schedules import scheduled
     from gitflow_agent.loop.terms import terms_of
+    from gitflow_agent.schedule.schedules import scheduled
 
     fetch(app)
     terms = with_flags(terms_of(require_loop(app.ledger.state, name)), options)
@@ -167,7 +167,7 @@ def schedule(app: App, name: str, interval: float | None, scheduler: str | None,
 @_name
 def unschedule(app: App, name: str) -> None:
     """Undo `schedule`."""
-    from gitflow_agent.loop import schedules
+    from gitflow_agent.schedule import schedules
 
     removed = schedules.unschedule(app.repository, require_loop(app.ledger.state, name)["name"])
     app.say(*removed)
@@ -175,7 +175,7 @@ def unschedule(app: App, name: str) -> None:
 
 
 def _show(app: App, found: Loop, step: str = "") -> None:
-    from gitflow_agent.loop import schedules
+    from gitflow_agent.schedule import schedules
 
     planned = schedules.scheduled(app.repository, found["name"])
     shown = figures.summary(app.ledger.state, found) | {

@@ -8,7 +8,7 @@ import click
 
 from gitflow_agent.cli.app import App, Callback, command, complete_task, task_argument
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.tasks.creation import create_task, edit_task
+from gitflow_agent.tasks.create import create_task, edit_task
 
 
 def _task_options(function: Callback) -> Callback:
@@ -43,10 +43,10 @@ def new(app: App, title: str, workflow: str | None, start: bool, quick: bool, **
     task = create_task(app.ledger, title, "quick" if quick else workflow, **fields)
     if start or quick:
         from gitflow_agent.cli.working import equip_with_harnesses, equip_with_hooks
-        from gitflow_agent.tasks import starting
+        from gitflow_agent.tasks.start import start_task
 
         try:
-            task, _, notices = starting.start(app.ledger, task, is_checked=True)
+            task, _, notices = start_task(app.ledger, task, is_checked=True)
         except Refusal as refusal:
             hint = f"{refusal.hint}; then run `git automaton start {task.id}`"
             raise Refusal(refusal.code, f"{task.id} was made, but not started: {refusal.message}", hint) from None

@@ -27,9 +27,9 @@ from gitflow_agent.rules.policy import ADMIN, APPROVER, RECOVERY, WORKER
 from gitflow_agent.rules.text import one_line, refusal_text, visible
 from gitflow_agent.system.environment import at_terminal
 from gitflow_agent.system.templates import read_text
-from gitflow_agent.tasks.people import PolicyDraft, allowed_signers
+from gitflow_agent.tasks.policy import PolicyDraft, allowed_signers
 from gitflow_agent.tasks.status import awaiting_renewal
-from gitflow_agent.tasks.trunk import trunk_problem
+from gitflow_agent.tasks.trunk_name import trunk_problem
 from gitflow_agent.views.proposals import diff_text
 from gitflow_agent.views.terminal import table
 

@@ -38,14 +38,15 @@ def setup(app: App, source: str | None, checks: tuple[str, ...], schedule: bool 
     because it spends money: --yes does not.
     """
     from gitflow_agent.cli.standing import change_loop, create_loop, schedule_loop, with_flags
-    from gitflow_agent.loop import schedules, selfcare, terms
+    from gitflow_agent.loop import terms
+    from gitflow_agent.schedule import schedules, self_update
 
     choices = running.choices_in(options)
     app.require_consent(options["yes"])
-    app.repository, source = selfcare.bring_source(source)
+    app.repository, source = self_update.bring_source(source)
     signer = None if app.repository.location.tip else _start_ledger(app, options["key"], list(checks))
     loop, there = (
-        find_loop(app.ledger.state, selfcare.LOOP),
+        find_loop(app.ledger.state, self_update.LOOP),
         f"git -C {shlex.quote(str(app.repository.root))} automaton",
     )
     if checks and list(checks) != app.ledger.policy.checks:
@@ -53,7 +54,7 @@ def setup(app: App, source: str | None, checks: tuple[str, ...], schedule: bool 
         raise Refusal("usage", message, f"leave out --check, or run `{there} policy edit`", EXIT_USAGE)
     options["interval"] = None
     if loop is None:
-        loop = create_loop(app, selfcare.LOOP, options | {"template": selfcare.LOOP}, signer)
+        loop = create_loop(app, self_update.LOOP, options | {"template": self_update.LOOP}, signer)
     else:
         wanted = with_flags(terms.terms_of(loop), options)
         if wanted == terms.terms_of(loop):
@@ -65,16 +66,16 @@ def setup(app: App, source: str | None, checks: tuple[str, ...], schedule: bool 
         schedule is None
         and at_terminal()
         and not options["yes"]
-        and not schedules.scheduled(app.repository, selfcare.LOOP)
+        and not schedules.scheduled(app.repository, self_update.LOOP)
     ):
         schedule = click.confirm(f"Run it every {loop['interval'] / 60:g} minutes? It spends money.", err=True)
     if schedule:
         schedule_loop(app, loop, {})
     elif schedule is False:
-        app.say(*schedules.unschedule(app.repository, selfcare.LOOP))
-    is_scheduled = schedules.scheduled(app.repository, selfcare.LOOP) is not None
-    shown = {"source": source, "folder": str(app.repository.root), "loop": selfcare.LOOP}
-    step = f"run `{there} loop {'show' if is_scheduled else 'tick'} {selfcare.LOOP}`"
+        app.say(*schedules.unschedule(app.repository, self_update.LOOP))
+    is_scheduled = schedules.scheduled(app.repository, self_update.LOOP) is not None
+    shown = {"source": source, "folder": str(app.repository.root), "loop": self_update.LOOP}
+    step = f"run `{there} loop {'show' if is_scheduled else 'tick'} {self_update.LOOP}`"
     text = facts([*shown.items(), ("scheduled", "yes" if is_scheduled else "no")])
     app.emit({**shown, "scheduled": is_scheduled}, f"{text}\n{next_line(step)}")
 
@@ -83,9 +84,9 @@ def setup(app: App, source: str | None, checks: tuple[str, ...], schedule: bool 
 @_source
 def update(app: App, source: str | None) -> None:
     """Upgrade the tool from its git source, keeping the improvements that you have landed."""
-    from gitflow_agent.loop import selfcare
+    from gitflow_agent.schedule import self_update
 
-    done = selfcare.update(source)
+    done = self_update.update(source)
     # Nothing may be imported from here on: the files under this process are those of another version.
     verb = "installed" if done.changed else "up to date at"
     app.emit(done._asdict(), one_line(f"{verb} {done.commit[:12]}, from {done.source}"))
@@ -94,9 +95,9 @@ def update(app: App, source: str | None) -> None:
 def _start_ledger(app: App, key: str | None, checks: list[str]) -> Signer:
     """A ledger of the user's own, which is never published: the source's has other approvers."""
     from gitflow_agent.cli.signing import new_key
-    from gitflow_agent.install import git_hooks
     from gitflow_agent.install import setup as installing
-    from gitflow_agent.install.stacks import detect_checks
+    from gitflow_agent.install.git_hooks import install as git_hooks
+    from gitflow_agent.install.stacks.detect import detect_checks
     from gitflow_agent.ledger.keys import default_key_path
 
     repository, path = app.repository, Path(key).expanduser() if key else default_key_path()

@@ -12,17 +12,19 @@ from gitflow_agent.cli.app import App, command, yes_option
 from gitflow_agent.cli.checking import root_option
 from gitflow_agent.cli.policy import recovery_notice
 from gitflow_agent.cli.signing import new_key, open_key
-from gitflow_agent.install import git_hooks, harnesses, setup
+from gitflow_agent.install import setup
+from gitflow_agent.install.git_hooks import install as git_hooks
+from gitflow_agent.install.harnesses import connect as harnesses
 from gitflow_agent.install.policy_template import read_template
-from gitflow_agent.install.stacks import detect_checks
+from gitflow_agent.install.stacks.detect import detect_checks
 from gitflow_agent.ledger import keys
+from gitflow_agent.ledger.first_sync import ONLY_HERE, has_ledger, how_to_share, unchosen_remotes
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
 from gitflow_agent.rules.policy import ADMIN, read_policy
 from gitflow_agent.rules.text import one_line, refusal_text
 from gitflow_agent.system.environment import at_terminal
-from gitflow_agent.tasks.first_sync import ONLY_HERE, has_ledger, how_to_share, unchosen_remotes
-from gitflow_agent.tasks.people import check_one_key_each
+from gitflow_agent.tasks.policy import check_one_key_each
 from gitflow_agent.views.terminal import facts, next_line
 
 _FIRST_STEP = 'run `git automaton new "TITLE" --start`'
@@ -160,12 +162,12 @@ def _offer_remote(app: App, ledger: Ledger, yes: bool) -> None:
     """Whoever can read the remote can then read the specs, so only a person's own word publishes them."""
     remotes = unchosen_remotes(ledger.repository)
     if len(remotes) == 1 and at_terminal() and not yes:
-        from gitflow_agent.tasks import teamwork
+        from gitflow_agent.trunk.sync import sync
 
         question = f"Publish the ledger on {remotes[0]}, so that specs and approvals are shared and backed up there?"
         try:
             if click.confirm(one_line(question), err=True):
-                teamwork.sync(ledger, remotes[0])
+                sync(ledger, remotes[0])
                 app.say(f"published on {remotes[0]}; from now on `git push` takes the ledger along")
                 return
         except Refusal as refusal:

@@ -20,7 +20,7 @@ server = click.Group("server", help="Enforce the rules in a bare repository that
 @signing_options
 def sync(app: App, remote: str | None, on_branch: bool, restore: bool, key: str | None, yes: bool) -> None:
     """Fetch, check, merge and push the ledger. The first sync chooses the remote; any other is a mirror."""
-    from gitflow_agent.tasks import teamwork
+    from gitflow_agent.trunk.sync import sync
 
     if key and not restore:
         raise click.UsageError("--key goes with --restore; nothing else here is signed by a person")
@@ -35,7 +35,7 @@ def sync(app: App, remote: str | None, on_branch: bool, restore: bool, key: str 
         person = PersonsKey(app, key, ADMIN)
         app.confirm("Declare this clone's ledger the true one? What only the remote has is replayed after it.", yes)
         admin = person.signer
-    report = teamwork.sync(app.ledger, remote, admin, on_branch)
+    report = sync(app.ledger, remote, admin, on_branch)
     app.say(*(f"`{event['summary']}` is void: {event['void']}" for event in report["void"]))
     app.say(*(f"{title} has landed" for title in report["landed"]))
     if report["removed"]:
@@ -56,7 +56,7 @@ def sync(app: App, remote: str | None, on_branch: bool, restore: bool, key: str 
 @root_option(required=True)
 def install(app: App, root: str) -> None:
     """Install the pre-receive hook, which guards the ledger and runs the trunk gate."""
-    from gitflow_agent.install import git_hooks
+    from gitflow_agent.install.git_hooks import install as git_hooks
     from gitflow_agent.install.setup import check_usable
     from gitflow_agent.ledger.verify import verify_ledger
 

@@ -93,7 +93,7 @@ def note_unused_key(app: App, key: str | None) -> None:
 
 def publish(app: App) -> None:
     """Shares what a person has signed. Offline that is only noted, but a lost race is a failure."""
-    from gitflow_agent.tasks.sharing import exchange, lost, take_losses
+    from gitflow_agent.ledger.sharing import exchange, lost, take_losses
 
     signed = app.ledger.tip
     try:
@@ -108,6 +108,6 @@ def publish(app: App) -> None:
 
 
 def fetch(app: App) -> None:
-    from gitflow_agent.tasks.sharing import try_exchange
+    from gitflow_agent.ledger.sharing import try_exchange
 
     app.say(*try_exchange(app.ledger, push=False))

@@ -10,9 +10,9 @@ from gitflow_agent.cli import running
 from gitflow_agent.cli.app import App
 from gitflow_agent.cli.running import Options
 from gitflow_agent.cli.signing import fetch, note_unused_key
+from gitflow_agent.ledger.sharing import try_exchange
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.loop_rules import FINISHED, MAKING_SOURCES, Loop, find_loop, require_loop, standing_of
-from gitflow_agent.tasks.sharing import try_exchange
 
 if TYPE_CHECKING:
     from gitflow_agent.ledger.signers import Signer
@@ -67,7 +67,8 @@ def change_loop(app: App, found: Loop, options: Options, choices: dict[str, Any]
 def schedule_loop(
     app: App, found: Loop, choices: dict[str, Any], interval: float | None = None, scheduler: str | None = None
 ) -> None:
-    from gitflow_agent.loop import schedules, terms
+    from gitflow_agent.loop import terms
+    from gitflow_agent.schedule import schedules
 
     kept, seconds = _kept(app, found)
     running.new_run(app, kept, choices)

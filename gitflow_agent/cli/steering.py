@@ -6,8 +6,8 @@ import click
 
 from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.cli.signing import PersonsKey, signing_options
+from gitflow_agent.ledger.sharing import try_exchange
 from gitflow_agent.tasks import steering
-from gitflow_agent.tasks.sharing import try_exchange
 
 
 @command("reopen")

@@ -27,8 +27,8 @@ def import_tasks(app: App, path: Path, dry_run: bool, workflow: str | None, form
 
     Finished work comes in as closed. Nothing comes in approved.
     """
-    from gitflow_agent.tasks.importing import earlier, plans, sources
-    from gitflow_agent.tasks.importing.intake import take_in
+    from gitflow_agent.importing import earlier, plans, sources
+    from gitflow_agent.importing.intake import take_in
     from gitflow_agent.views.imports import import_text, import_value
 
     ledger = app.ledger
@@ -50,7 +50,7 @@ def import_tasks(app: App, path: Path, dry_run: bool, workflow: str | None, form
 @command("export")
 def export(app: App) -> None:
     """Print every task as JSON Lines that `import` reads back. Approvals and history stay in the ledger."""
-    from gitflow_agent.tasks.importing.own import exported
+    from gitflow_agent.importing.own import exported
 
     tasks = list(exported(app.ledger))
     app.emit(tasks, lambda: "\n".join(map(json.dumps, tasks)))

@@ -13,9 +13,12 @@ _COLOURS = {"ok": "green", "note": "yellow", "failed": "red"}
 @command("doctor")
 def doctor(app: App) -> int:
     """Prove that each layer really runs. Exits with 1 if an installed one does not."""
-    from gitflow_agent.agents import sizing
-    from gitflow_agent.install import basics, ci, git_hooks, harnesses
-    from gitflow_agent.loop import schedules
+    from gitflow_agent.agents.models import sizing
+    from gitflow_agent.forges import jobs as ci
+    from gitflow_agent.install import basics
+    from gitflow_agent.install.git_hooks import install as git_hooks
+    from gitflow_agent.install.harnesses import connect as harnesses
+    from gitflow_agent.schedule import schedules
 
     found = [
         each for part in (basics, git_hooks, harnesses, ci, schedules, sizing) for each in part.examine(app.ledger)
@@ -34,8 +37,12 @@ def doctor(app: App) -> int:
 @yes_option
 def uninstall(app: App, purge: bool, yes: bool) -> None:
     """Undo all that was installed. The ledger stays unless purged."""
-    from gitflow_agent.install import ci, git_hooks, harnesses, setup
-    from gitflow_agent.loop import schedules, workspaces
+    from gitflow_agent.forges import jobs as ci
+    from gitflow_agent.install import setup
+    from gitflow_agent.install.git_hooks import install as git_hooks
+    from gitflow_agent.install.harnesses import connect as harnesses
+    from gitflow_agent.loop import workspaces
+    from gitflow_agent.schedule import schedules
 
     repository = app.repository
     if purge:

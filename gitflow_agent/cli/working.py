@@ -8,15 +8,15 @@ from pathlib import Path
 
 import click
 
+from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
 from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.ledger.sharing import exchange, try_exchange
 from gitflow_agent.rules.errors import EXIT_WAITING, Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.workflows import CANCELLED
 from gitflow_agent.system.processes import Finished
-from gitflow_agent.tasks.checks import CheckRunner, run_plainly
 from gitflow_agent.tasks.lookup import at_work_tree_of
-from gitflow_agent.tasks.sharing import exchange, try_exchange
 
 _POLL_SECONDS, _FETCH_EVERY = 0.5, 20
 
@@ -28,7 +28,7 @@ _POLL_SECONDS, _FETCH_EVERY = 0.5, 20
 def start(app: App, name: str, worktree: bool, here: bool) -> None:
     """Claim a task and switch to its branch, keeping uncommitted work."""
     from gitflow_agent.git.worktree_links import default_work_tree
-    from gitflow_agent.tasks import starting
+    from gitflow_agent.tasks.start import start_task
 
     if worktree and here:
         raise click.UsageError("--worktree and --here contradict each other")
@@ -39,7 +39,7 @@ def start(app: App, name: str, worktree: bool, here: bool) -> None:
         app.say(*try_exchange(app.ledger, push=False))
         task = app.task(name)
     folder = default_work_tree(app.repository, task.id) if worktree else None
-    task, there, notices = starting.start(app.ledger, task, here, folder)
+    task, there, notices = start_task(app.ledger, task, here, folder)
     notices += equip_with_hooks(there.repository)
     notices += equip_with_harnesses(there.repository)
     app.say(*notices, *([f"its work tree is {there.repository.root}"] if worktree else []))
@@ -57,12 +57,12 @@ def advance(app: App, name: str | None, wait: bool) -> int:
 
     Exits with 3 where a person must approve or answer.
     """
+    from gitflow_agent.changes.judged import unpushed_notice
     from gitflow_agent.rules.phase_rules import change_reasons
-    from gitflow_agent.tasks import advancing
-    from gitflow_agent.tasks.judged import unpushed_notice
+    from gitflow_agent.tasks.advance import advance
 
     app.say(*equip_with_hooks(app.repository))
-    task = advancing.advance(app.ledger, app.task(name), announcing_runner(app))
+    task = advance(app.ledger, app.task(name), announcing_runner(app))
     if task.waiting:
         if task.position == len(task.phases) - 1:
             app.say(*(f"the change needs a person: {reason}" for reason in change_reasons(app.ledger.state, task)))
@@ -80,11 +80,11 @@ def advance(app: App, name: str | None, wait: bool) -> int:
 
 def equip_with_hooks(repository: Repository) -> list[str]:
     """A hook manager's folder may be missing in a new work tree, or have been reset since. Says what is still off."""
-    from gitflow_agent.tasks.commit_hooks import hooks_are_displaced
+    from gitflow_agent.guard.installed import hooks_are_displaced
 
     if "core.hookspath" not in repository.config and not hooks_are_displaced(repository):
         return []
-    from gitflow_agent.install import git_hooks
+    from gitflow_agent.install.git_hooks import install as git_hooks
 
     problem = git_hooks.keep_in_force(repository)
     return [f"warning: {problem.message}; {problem.hint}"] if problem else []
@@ -97,10 +97,10 @@ def equip_with_harnesses(repository: Repository) -> list[str]:
     if not (repository.common_dir / FOLDER).exists():
         return []
     if repository.git_dir == repository.common_dir:
-        from gitflow_agent.install.harness_losses import lost_guards
+        from gitflow_agent.install.harnesses.losses import lost_guards
 
         return lost_guards(repository)
-    from gitflow_agent.install import harnesses
+    from gitflow_agent.install.harnesses import connect as harnesses
 
     return harnesses.connect_work_tree(repository)
 

@@ -6,17 +6,17 @@ import os
 import shutil
 from pathlib import Path
 
-from gitflow_agent.install.diagnosis import Diagnosis
+from gitflow_agent.ledger.first_sync import ONLY_HERE, how_to_share, unchosen_remotes
 from gitflow_agent.ledger.keys import needs_a_person, public_key
+from gitflow_agent.ledger.sharing import unpublished
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.policy import APPROVER, WORKER
+from gitflow_agent.system.diagnosis import Diagnosis
 from gitflow_agent.system.processes import run_bounded
 from gitflow_agent.system.settings import load_settings
-from gitflow_agent.tasks.first_sync import ONLY_HERE, how_to_share, unchosen_remotes
-from gitflow_agent.tasks.people import check_one_key_each
-from gitflow_agent.tasks.sharing import unpublished
-from gitflow_agent.tasks.trunk import ask_remote, remote_problem, trunk_problem
+from gitflow_agent.tasks.policy import check_one_key_each
+from gitflow_agent.tasks.trunk_name import ask_remote, remote_problem, trunk_problem
 
 
 def examine(ledger: Ledger) -> list[Diagnosis]:

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from filelock import FileLock
 
+from gitflow_agent.changes.judged import has_judged_change
+from gitflow_agent.changes.measure import branch_head, target_tips
 from gitflow_agent.git import worktrees
 from gitflow_agent.git.operations import operation_on
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.transport import Transport
 from gitflow_agent.git.worktree_links import default_work_tree
 from gitflow_agent.ledger.screening import Screen
+from gitflow_agent.ledger.sharing import try_exchange, try_fetch_branch
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import workspaces
 from gitflow_agent.loop.run import Run
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.tasks import drift
-from gitflow_agent.tasks.changes import branch_head, target_tips
-from gitflow_agent.tasks.judged import has_judged_change
-from gitflow_agent.tasks.sharing import try_exchange, try_fetch_branch
 
 _SECONDS = 120
 

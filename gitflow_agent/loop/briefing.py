@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gitflow_agent.agents import estimates, prompts
+from gitflow_agent.agents import prompts
 from gitflow_agent.agents.memory import Memory
-from gitflow_agent.agents.sizing import size_model
+from gitflow_agent.agents.models import estimates
+from gitflow_agent.agents.models.sizing import size_model
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.calls import Job
 from gitflow_agent.loop.figures import plan_of

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from gitflow_agent.agents.prompts import render
 from gitflow_agent.agents.protocol import Call, Message, Result, Role
 from gitflow_agent.guard.derive import renew_permit
-from gitflow_agent.install.harnesses import last_heard
+from gitflow_agent.install.harnesses.connect import last_heard
+from gitflow_agent.ledger.sharing import exchange
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import brakes
 from gitflow_agent.loop.charging import REFUSED, SO_FAR, charges, settle
@@ -28,7 +29,6 @@ from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import shorten
 from gitflow_agent.rules.tick_rules import effort_on
 from gitflow_agent.system.files import write_atomically
-from gitflow_agent.tasks.sharing import exchange
 
 _WAITS = 8
 _LONGEST_WAIT = 12 * 3600

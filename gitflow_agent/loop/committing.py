@@ -12,11 +12,12 @@ from subprocess import list2cmdline
 from threading import Event
 
 import gitflow_agent
+from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.git.repository import DURABLE, Repository
 from gitflow_agent.git.scratch_git_dir import scratch_git_dir
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.guard.derive import renew_permit
-from gitflow_agent.install.git_hooks import has_only_ours
+from gitflow_agent.install.git_hooks.install import has_only_ours
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.saving import is_merging
 from gitflow_agent.loop.snapshots import joined, listed_files
@@ -28,7 +29,6 @@ from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.system.processes import Finished, run_bounded
 from gitflow_agent.system.sandbox import SandboxRunner, require_sandbox
 from gitflow_agent.system.templates import fill
-from gitflow_agent.tasks.checks import CheckRunner
 
 _SECONDS_WHEN_STOPPING = 10
 _SIGNING_SECONDS = 20

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+from gitflow_agent.agents.models.sizing import chosen_model
 from gitflow_agent.agents.prompts import load_prompt
 from gitflow_agent.agents.protocol import Agent, Role
 from gitflow_agent.agents.registry import make_agent
-from gitflow_agent.agents.sizing import chosen_model
 from gitflow_agent.rules.errors import Refusal, did_you_mean
 from gitflow_agent.system.settings import AGENT_CHOICES, Settings, load_settings
 

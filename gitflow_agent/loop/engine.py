@@ -24,7 +24,7 @@ from gitflow_agent.rules.errors import Refusal, Unreadable
 from gitflow_agent.rules.loop_rules import BUDGET, RUNNING, find_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.tick_rules import used_on
-from gitflow_agent.tasks import landing
+from gitflow_agent.trunk import landing
 
 _POLL_SECONDS = 0.1
 _PROPOSING = ""

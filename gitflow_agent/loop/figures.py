@@ -63,7 +63,7 @@ def loops(ledger: Ledger) -> list[dict[str, Any]]:
 
 def under_way(ledger: Ledger) -> list[dict[str, Any]]:
     """The loops that are not complete, each with the `last_failure` of its scheduled ticks."""
-    from gitflow_agent.loop.schedules import last_failure
+    from gitflow_agent.schedule.schedules import last_failure
 
     found = (each for each in loops(ledger) if each["state"] != FINISHED)
     return [each | {"last_failure": last_failure(ledger.repository, each["name"])} for each in found]

@@ -5,7 +5,10 @@ from __future__ import annotations
 from contextlib import ExitStack, suppress
 from threading import Event
 
+from gitflow_agent.changes.measure import branch_base
+from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.guard.derive import next_step
+from gitflow_agent.ledger.sharing import try_exchange
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import brakes, control, preflight
 from gitflow_agent.loop.calls import Job
@@ -19,9 +22,8 @@ from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.loop_rules import HUMAN, find_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
-from gitflow_agent.tasks import advancing, claims, strays
-from gitflow_agent.tasks.changes import branch_base
-from gitflow_agent.tasks.sharing import try_exchange
+from gitflow_agent.tasks import claims
+from gitflow_agent.tasks.advance import advance
 
 _NOT_FOR_THIS_RUN = ("claimed", "blocked", "behind", "no_branch", "no_target", "task_ended", "branch_taken")
 
@@ -76,7 +78,7 @@ def _name_what_a_goal_lacks(job: Job, task: Task) -> None:
     """Before its spec is paid for. To take uncommitted files along would commit what the person has not."""
     run, loop = job.run, find_loop(job.ledger.state, job.run.loop)
     is_beginning = loop and loop["source"] == "goal" and task.id == run.root and task.position == 0
-    if is_beginning and (paths := sorted(strays.own_uncommitted(run.repository))):
+    if is_beginning and (paths := sorted(own_uncommitted(run.repository))):
         run.notice(f"the goal begins from a commit, and does not see your uncommitted changes to {some(paths)}")
 
 
@@ -86,7 +88,7 @@ def _hand_in_what_is_written(job: Job, task: Task) -> None:
     if is_proposal or job.workspace.has_persons_draft:
         job.run.worked[task.id] = None
         with suppress(Refusal):
-            advancing.advance(job.ledger, task, job.run.runner(job.workspace.repository, job.stop))
+            advance(job.ledger, task, job.run.runner(job.workspace.repository, job.stop))
 
 
 def _next_attempt(job: Job, task_id: str) -> Task | None:

@@ -8,6 +8,10 @@ from pathlib import Path
 
 from gitflow_agent.agents import prompts
 from gitflow_agent.agents.protocol import Result, Role
+from gitflow_agent.changes.concerns import check_new_size
+from gitflow_agent.changes.measure import branch_base, target_tips
+from gitflow_agent.checkouts.checks import run_checks
+from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.git.worktrees import uncommitted
 from gitflow_agent.loop import briefing, ignored, saving, snapshots
@@ -19,11 +23,9 @@ from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.tick_rules import ASKED, FAILURE, PASSED
 from gitflow_agent.system.processes import Finished
-from gitflow_agent.tasks import advancing, drift, strays
+from gitflow_agent.tasks import drift
+from gitflow_agent.tasks.advance import advance
 from gitflow_agent.tasks.artifacts import materialise
-from gitflow_agent.tasks.changes import branch_base, target_tips
-from gitflow_agent.tasks.checks import run_checks
-from gitflow_agent.tasks.concerns import check_new_size
 
 PASSING_SCORE = 0.8
 
@@ -49,7 +51,7 @@ class Checks:
         if self._commands:
             with on_committed_tree(self._job):
                 run_checks(self._commands, workspace.path, self._job.run.limits.check_minutes, self._run)
-            if (left := list(strays.own_uncommitted(workspace.repository))) or workspace.head != head:
+            if (left := list(own_uncommitted(workspace.repository))) or workspace.head != head:
                 raise Refusal("uncommitted", f"the tree changed while the checks ran: {some(left)}")
             self._passed_on = head
 
@@ -61,9 +63,9 @@ class Checks:
         if job.ledger.state.phase(task).subtasks:
             briefing.check_plan_fits(job, task)
         if self._passed_on and self._passed_on == job.workspace.head:
-            return advancing.advance(job.ledger, task, self._recall)
+            return advance(job.ledger, task, self._recall)
         with on_committed_tree(job) if self._commands else nullcontext():
-            return advancing.advance(job.ledger, task, self._run)
+            return advance(job.ledger, task, self._run)
 
     def _recall(self, command: str, folder: Path, seconds: float) -> Finished:
         return Finished(0, "") if command in self._commands else self._run(command, folder, seconds)
@@ -109,13 +111,13 @@ def verify(job: Job, task: Task, base: str | None) -> Verdict:
 def consult(job: Job, role: Role, task: Task | None, values: Mapping[str, str], template: str = "") -> Result:
     """Calls a role that may change nothing. Whatever it does change is set aside, and is drift."""
     workspace, repository = job.workspace, job.workspace.repository
-    head, branch, before = workspace.head, repository.branch, strays.own_uncommitted(repository)
+    head, branch, before = workspace.head, repository.branch, own_uncommitted(repository)
     try:
         return call_agent(job, role, task, values, template)
     finally:
         workspace.sweep()
         repository.reread()
-        after = strays.own_uncommitted(repository)
+        after = own_uncommitted(repository)
         paths = sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
         if paths or (workspace.head, repository.branch) != (head, branch):
             _undo(job, task, head, branch, set(before))
@@ -127,7 +129,7 @@ def clear_the_way(job: Job, task: Task) -> None:
     run, workspace, repository = job.run, job.workspace, job.workspace.repository
     feedback = briefing.read_feedback(repository, task.id)
     materialise(job.ledger, task)
-    if denials := saving.forbidden(workspace, task, list(strays.own_uncommitted(repository))):
+    if denials := saving.forbidden(workspace, task, list(own_uncommitted(repository))):
         paths = [denial.path for denial in denials]
         run.notice(
             f"{some(paths)} may not change, and is set aside in {snapshots.set_aside(workspace, task.id, paths)}"
@@ -163,5 +165,5 @@ def _undo(job: Job, task: Task | None, head: str, branch: str, earlier: set[str]
     )
     repository.run("reset", "--quiet", head, "--", shielded=True)
     repository.reread()
-    snapshots.set_aside(workspace, name, sorted(strays.own_uncommitted(repository).keys() - earlier)).unlink()
+    snapshots.set_aside(workspace, name, sorted(own_uncommitted(repository).keys() - earlier)).unlink()
     job.run.notice(f"what it changed is set aside in {saved}", name)

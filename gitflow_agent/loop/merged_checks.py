@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gitflow_agent.checkouts.checks import run_checks
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import judging, preflight
@@ -10,7 +11,6 @@ from gitflow_agent.loop.occupying import at_commit
 from gitflow_agent.loop.run import Run
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
-from gitflow_agent.tasks.checks import run_checks
 
 
 def check_commit(run: Run, task: Task, commit: str, checks: list[str]) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from gitflow_agent.changes import ancestry
+from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.git import worktrees
 from gitflow_agent.git.lookout import Lookout
 from gitflow_agent.git.repository import Repository
@@ -20,9 +22,10 @@ from gitflow_agent.rules.loop_rules import find_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import ENDED
-from gitflow_agent.tasks import ancestry, claims, starting, strays
+from gitflow_agent.tasks import claims
 from gitflow_agent.tasks.artifacts import copy_draft, read_artifact, recover_drafts, unsaved_drafts
 from gitflow_agent.tasks.lookup import current_task
+from gitflow_agent.tasks.start import start_task
 
 
 @contextmanager
@@ -66,7 +69,7 @@ def vacate(run: Run, workspace: Workspace) -> None:
     task = current_task(ledger)
     if task and unsaved_drafts(workspace.path / task.folder):
         Lookout(repository).watch_drafts(task.id)
-    if strays.own_uncommitted(repository) or is_merging(repository) or (task and _has_draft(ledger, task)):
+    if own_uncommitted(repository) or is_merging(repository) or (task and _has_draft(ledger, task)):
         return
     # Without the claim, another machine would begin again where this one has commits that it cannot see.
     if task and (task.closed or branches.publish(run, ledger, task)) and claims.is_mine(ledger, task):
@@ -96,7 +99,7 @@ def _start(run: Run, workspace: Workspace, task: Task, checked_out_in: Path | No
         ancestry.check_adoptable(ledger, task, run.repository.branch, head)
         worktrees.switch(repository, name, head)
     try:
-        for notice in starting.start(ledger, task, here=adopts, is_checked=True).notices:
+        for notice in start_task(ledger, task, here=adopts, is_checked=True).notices:
             run.notice(notice, task.id)
     except Refusal:
         # After a lost race, an empty branch here would hide the winner's work.
@@ -115,7 +118,7 @@ def _branch_off(run: Run, workspace: Workspace, task: Task, folder: Path) -> Non
     """Git lets one work tree have a branch, and a person's is not ours to switch. The task moves to a new branch."""
     if run.root is None:
         raise Refusal("claimed", f"{task.id} is checked out in {folder}", f"run `git automaton run {task.id}`")
-    if unsaved := list(strays.own_uncommitted(Repository.discover(folder), task.id)):
+    if unsaved := list(own_uncommitted(Repository.discover(folder), task.id)):
         run.notice(f"the run does not see what is uncommitted in {folder}: {some(unsaved)}", task.id)
     branch = f"{run.settings['branch_prefix']}{task.id}-run-{new_id()[-4:]}"
     workspace.repository.set_config(f"branch.{branch}.automatonTask", task.id)

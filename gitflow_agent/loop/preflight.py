@@ -9,9 +9,10 @@ import shutil
 from pathlib import Path
 from threading import Event
 
+from gitflow_agent.checkouts.excused import OURS, excuse, own_uncommitted
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import fingerprint
-from gitflow_agent.install.git_hooks import hooks_run
+from gitflow_agent.install.git_hooks.install import hooks_run
 from gitflow_agent.loop import ignored
 from gitflow_agent.loop.committing import signed_copy, signs
 from gitflow_agent.loop.run import Run
@@ -19,7 +20,6 @@ from gitflow_agent.loop.workspaces import Workspace
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.system.sandbox import require_sandbox
-from gitflow_agent.tasks import strays
 
 _PLAIN_PROGRAM = re.compile(r"\s*([\w./+-]+)(?:\s|$)")
 
@@ -61,7 +61,7 @@ def _provision(run: Run, workspace: Workspace, purpose: str, stop: Event) -> Non
     wanted = [purpose, patterns, commands]
     if not (patterns or commands) or workspace.notes.get("set_up_for") == wanted:
         return
-    before = strays.own_uncommitted(repository)
+    before = own_uncommitted(repository)
     try:
         copied = [path for pattern in patterns for path in _copy(run, pattern, workspace)]
         workspace.note(copied=sorted({*workspace.notes.get("copied", []), *copied}))
@@ -73,12 +73,12 @@ def _provision(run: Run, workspace: Workspace, purpose: str, stop: Event) -> Non
                 message = f"the setup command `{command}` failed in {workspace.path}\n{done.tail.strip()}".strip()
                 raise Refusal("setup_failed", message, "mend it, or `worktree.setup` in your config.toml")
     finally:
-        made = {path: mark for path, mark in strays.own_uncommitted(repository).items() if path not in before}
+        made = {path: mark for path, mark in own_uncommitted(repository).items() if path not in before}
         # A tracked file that setup rewrote, such as a lock file, would keep git from switching branches here.
         tracked = set(repository.run("ls-files", "-z").split("\0")) & made.keys() if made else set()
         if tracked:
             repository.run("checkout-index", "--force", "-z", "--stdin", input=os.fsencode("\0".join(tracked)))
-        strays.excuse(repository, strays.OURS, {path: made[path] for path in made.keys() - tracked})
+        excuse(repository, OURS, {path: made[path] for path in made.keys() - tracked})
     workspace.note(set_up_for=wanted)
 
 

@@ -7,6 +7,7 @@ from threading import Event
 
 from gitflow_agent.agents import prompts
 from gitflow_agent.agents.memory import Memory
+from gitflow_agent.checkouts.checks import CheckFailed, run_checks
 from gitflow_agent.git import history
 from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Ledger
@@ -16,17 +17,16 @@ from gitflow_agent.loop.control import Halt
 from gitflow_agent.loop.occupying import at_commit
 from gitflow_agent.loop.records import Verdict, begin_tick, record_tick, verdict_on
 from gitflow_agent.loop.run import Brake, Run
-from gitflow_agent.loop.selfcare import UPDATED
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.loop_rules import FAILED, HUMAN, Loop, finding_key, require_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import shorten, slug
 from gitflow_agent.rules.tick_rules import ASKED, FAILURE, PASSED, STOPPED
+from gitflow_agent.schedule.self_update import UPDATED
 from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.tasks import steering
-from gitflow_agent.tasks.audit import Finding, audit
-from gitflow_agent.tasks.checks import CheckFailed, run_checks
-from gitflow_agent.tasks.creation import new_task_id
+from gitflow_agent.tasks.create import new_task_id
+from gitflow_agent.trunk.audit import Finding, audit
 
 _TITLE_LENGTH = 72
 

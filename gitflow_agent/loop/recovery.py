@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import saving, snapshots, workspaces
 from gitflow_agent.loop.charging import settle_unfinished
@@ -17,7 +18,6 @@ from gitflow_agent.rules.loop_rules import DRIFT
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.tick_rules import DRIFTED, PASSED, STOPPED
-from gitflow_agent.tasks import strays
 
 
 def recover(run: Run, ledger: Ledger) -> list[str]:
@@ -64,7 +64,7 @@ def _save(run: Run, workspace: Workspace, task: Task, facts: list[str]) -> Verdi
         if refusal.code != "drift":
             raise
         return Verdict(DRIFTED, refusal.message, brake=Brake(Halt(DRIFT, refusal.message), "task"))
-    if paths := list(strays.own_uncommitted(repository)):
+    if paths := list(own_uncommitted(repository)):
         facts.append(
             f"its work on {some(paths)} is in {workspace.path}, and in {snapshots.snapshot(workspace, task.id)}"
         )

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from gitflow_agent.agents.confinement import confined_runner, secret_files
 from gitflow_agent.agents.protocol import Role
+from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.control import Halt
 from gitflow_agent.loop.crew import Member
@@ -20,7 +21,6 @@ from gitflow_agent.rules.policy import Limits
 from gitflow_agent.rules.text import one_line
 from gitflow_agent.system.processes import child_environment, run_bounded
 from gitflow_agent.system.settings import Settings
-from gitflow_agent.tasks.checks import CheckRunner
 
 _NOTIFY_SECONDS = 30
 Ending = Literal["interrupted", "time_limit", "halted", "failed"]

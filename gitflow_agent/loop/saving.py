@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.git.diffs import changed_paths
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.guard.commits import refusal_of
@@ -17,7 +18,7 @@ from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.system.files import read_if_present
-from gitflow_agent.tasks import drift, strays
+from gitflow_agent.tasks import drift
 from gitflow_agent.tasks.artifacts import edited_after_approval, materialise
 
 _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
@@ -34,7 +35,7 @@ def judge_work(run: Run, workspace: Workspace, task: Task, began_at: str | None)
         materialise(ledger, task)
     if task.phase in ENDED or ledger.state.phase(task).edit != "scope":
         workspace.sweep()
-    paths, head = list(strays.own_uncommitted(repository)), workspace.head
+    paths, head = list(own_uncommitted(repository)), workspace.head
     try:
         if began_at and head != began_at and task.phase not in ENDED:
             _judge_commits(workspace, task, began_at, head)

@@ -11,6 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.git import worktrees
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import Hookless
@@ -20,7 +21,6 @@ from gitflow_agent.loop import ignored
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import ARTIFACT_FOLDER
 from gitflow_agent.system.files import read_if_present, write_atomically
-from gitflow_agent.tasks import strays
 from gitflow_agent.tasks.artifacts import unsaved_drafts
 
 PREFIX = "automaton-"
@@ -75,7 +75,7 @@ class Workspace:
 
     def is_idle(self) -> bool:
         """On no branch, where we left it, and with nothing of anybody's in it."""
-        if self.repository.branch or "tick" in self.notes or strays.own_uncommitted(self.repository):
+        if self.repository.branch or "tick" in self.notes or own_uncommitted(self.repository):
             return False
         return self.repository.resolve("HEAD") == self.notes.get("left_at")
 

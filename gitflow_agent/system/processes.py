@@ -14,9 +14,9 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import IO, Any, Literal, NamedTuple
 
-from gitflow_agent.system import keeper
+from gitflow_agent.system import supervisor
 from gitflow_agent.system.environment import REPOSITORY_VARIABLES
-from gitflow_agent.system.keeper import GRACE_SECONDS
+from gitflow_agent.system.supervisor import GRACE_SECONDS
 
 Command = str | Sequence[str]
 """A string is run by the shell."""
@@ -131,7 +131,7 @@ def _started(command: Command, interrupts: bool, **options: Any) -> Iterator[sub
                 sys.executable,
                 "-I",
                 "-S",
-                keeper.__file__,
+                supervisor.__file__,
                 str(theirs),
                 "interrupt" if interrupts else "terminate",
             ]
@@ -145,7 +145,7 @@ def _started(command: Command, interrupts: bool, **options: Any) -> Iterator[sub
             except subprocess.TimeoutExpired:
                 end_process_tree(process)
             if process.wait() < 0:
-                keeper.end_session(process.pid)
+                supervisor.end_session(process.pid)
 
 
 def _background(function: Callable[..., object], *arguments: object) -> Thread:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gitflow_agent.ledger import queries
+from gitflow_agent.ledger.sharing import exchange
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Change, Task
-from gitflow_agent.tasks.sharing import exchange
 
 _RIVALS = 64
 

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from gitflow_agent.changes.arrivals import landing_in
+from gitflow_agent.changes.judged import has_judged_change, require_judged_change
+from gitflow_agent.changes.matching import Matcher
+from gitflow_agent.changes.measure import branch_base, change_between, replay_change
+from gitflow_agent.checkouts.excused import excuse_work_in_hand, own_uncommitted
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import changed_files, changed_paths
 from gitflow_agent.git.trees import Entry
@@ -14,11 +19,6 @@ from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches, within
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.text import some
-from gitflow_agent.tasks import strays
-from gitflow_agent.tasks.arrivals import landing_in
-from gitflow_agent.tasks.changes import branch_base, change_between, replay_change
-from gitflow_agent.tasks.judged import has_judged_change, require_judged_change
-from gitflow_agent.tasks.matching import Matcher
 
 
 def committed_change(ledger: Ledger, task: Task, head: str) -> Change | None:
@@ -51,8 +51,8 @@ def check_work_tree(ledger: Ledger, task: Task) -> None:
     state, permit = ledger.state, permit_for(ledger.state, task)
     is_planning = task.position < state.work_position(task) and permit.scopes is None
     if task.work_unrecorded:
-        strays.excuse_work_in_hand(ledger.repository, task.id)
-    found = list(strays.own_uncommitted(ledger.repository, *([task.id, f"{task.id}.own"] if is_planning else [])))
+        excuse_work_in_hand(ledger.repository, task.id)
+    found = list(own_uncommitted(ledger.repository, *([task.id, f"{task.id}.own"] if is_planning else [])))
     if denials := [denial for path in found if (denial := permit.judge(path))]:
         refusal = refusal_of(denials, "drift")
         hint = "undo that with `git stash -u -- PATH...`, or add generated files to .git/info/exclude; then "

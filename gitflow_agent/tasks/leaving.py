@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from gitflow_agent.checkouts.excused import OURS, excused, own_uncommitted
 from gitflow_agent.git.operations import operation_under_way
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import some
-from gitflow_agent.tasks import strays
 from gitflow_agent.tasks.lookup import current_task
 
 _ELSEWHERE = "`git automaton start TASK --worktree` leaves this work tree as it is"
@@ -23,7 +23,7 @@ def check_may_leave(ledger: Ledger) -> None:
     if task is None or task.closed:
         return
     # Our settings and templates serve every task.
-    if paths := [path for path in strays.own_uncommitted(repository, task.id) if not path.startswith(".automaton/")]:
+    if paths := [path for path in own_uncommitted(repository, task.id) if not path.startswith(".automaton/")]:
         message = f"{task.id} has uncommitted work here, which would go to the other task: {some(paths)}"
         hint = f"commit it, or run `{_stash_command(repository)}`; then try again. {_ELSEWHERE}"
         raise Refusal("uncommitted", message, hint)
@@ -52,6 +52,6 @@ def _stash_command(repository: Repository) -> str:
     """Stashing a harness's settings would switch its guard off."""
     import shlex
 
-    installed = [path for path, mark in strays.excused(repository, strays.OURS).items() if mark == "any"]
+    installed = [path for path, mark in excused(repository, OURS).items() if mark == "any"]
     spared = [f":(top,exclude){path}" for path in installed]
     return shlex.join(["git", "stash", "-u", *(["--", ":/", *spared] if spared else [])])

@@ -7,19 +7,19 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from gitflow_agent.changes.lost_landings import lost_landings
 from gitflow_agent.guard.derive import next_step, renew_permit
 from gitflow_agent.ledger import queries
+from gitflow_agent.ledger.first_sync import ONLY_HERE, how_to_share, unchosen_remotes
+from gitflow_agent.ledger.sharing import unpublished
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.lapses import awaited_renewals, is_in_force, record_signers
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.system.files import read_if_present
 from gitflow_agent.tasks import claims
-from gitflow_agent.tasks.first_sync import ONLY_HERE, how_to_share, unchosen_remotes
 from gitflow_agent.tasks.lookup import current_task
-from gitflow_agent.tasks.lost_landings import lost_landings
-from gitflow_agent.tasks.sharing import unpublished
-from gitflow_agent.tasks.trunk import trunk_problem
+from gitflow_agent.tasks.trunk_name import trunk_problem
 
 _SHOWN = 10
 _LANDINGS_CHECKED = 50
@@ -95,7 +95,7 @@ def renewal(task: Task) -> str:
 def _is_stale(ledger: Ledger, task: Task) -> bool:
     if task.change is None or not (task.submitted or task.phase == COMPLETE):
         return False
-    from gitflow_agent.tasks.judged import is_stale
+    from gitflow_agent.changes.judged import is_stale
 
     return is_stale(ledger, task)
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import time
 
+from gitflow_agent.changes.measure import branch_base, change_between
+from gitflow_agent.checkouts.excused import excuse_work_in_hand
 from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.state import Change, Task, change_key
 from gitflow_agent.rules.workflows import ENDED
-from gitflow_agent.tasks import strays
 from gitflow_agent.tasks.artifacts import materialise
-from gitflow_agent.tasks.changes import branch_base, change_between
 from gitflow_agent.tasks.drift import committed_change
 from gitflow_agent.tasks.lookup import at_work_tree_of, is_checked_out
 
@@ -75,7 +75,7 @@ def _go_back(ledger: Ledger, task: Task, kind: str, fields: dict[str, str], sign
     ledger.append(kind, {"task": task.id, **fields, "change": change, "measured": is_measured or None}, signer)
     task = ledger.state.task(task.id)
     if is_measured:
-        strays.excuse_work_in_hand(ledger.repository, task.id)
+        excuse_work_in_hand(ledger.repository, task.id)
     materialise(ledger, task)
     return task
 

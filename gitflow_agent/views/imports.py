@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from gitflow_agent.importing.intake import Intake
+from gitflow_agent.importing.plans import FIELD, Plan
 from gitflow_agent.rules.text import one_line, some
-from gitflow_agent.tasks.importing.intake import Intake
-from gitflow_agent.tasks.importing.plans import FIELD, Plan
 from gitflow_agent.views.terminal import next_line, table
 
 _SHOWN = 20

@@ -9,7 +9,7 @@ from click import style
 from gitflow_agent.git.diffs import FilePatch
 from gitflow_agent.rules.documents import PlanEntry
 from gitflow_agent.rules.text import one_line, visible
-from gitflow_agent.tasks.approvals import Proposal
+from gitflow_agent.tasks.approve import Proposal
 from gitflow_agent.views.terminal import facts, quoted
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import time
 
+from gitflow_agent.changes.judged import has_judged_change
+from gitflow_agent.changes.named import named_tasks
 from gitflow_agent.git.diffs import changed_files, patch
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.text import shorten, some
-from gitflow_agent.tasks.drafts import named_tasks
-from gitflow_agent.tasks.gate import Gate
-from gitflow_agent.tasks.judged import has_judged_change
+from gitflow_agent.trunk.gate import Gate
 from gitflow_agent.views.markdown import fenced, folded, inline
 
 _DOCUMENT_SHOWN = 20_000

@@ -4,7 +4,7 @@ from threading import Thread
 import pytest
 
 from gitflow_agent.agents.child import KEPT_BYTES, TRANSCRIPT
-from gitflow_agent.agents.prices import priced
+from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Usage
 from gitflow_agent.agents.registry import make_agent
 from gitflow_agent.agents.replies import Reply, read_reply

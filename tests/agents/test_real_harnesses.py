@@ -9,7 +9,7 @@ import pytest
 
 from gitflow_agent.agents.adapters.account import Account
 from gitflow_agent.agents.registry import HARNESSES
-from gitflow_agent.install.harnesses import Launch
+from gitflow_agent.install.harnesses.connect import Launch
 from tests.agents.scenes import SCENES, agent, assert_understood, script
 from tests.harness_programs import Harness
 from tests.model_server import Hang, ModelServer, Reply, Tokens, fail, use

@@ -1,11 +1,11 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from gitflow_agent.changes.measure import change_between, replay_change
 from gitflow_agent.git.diffs import changed_paths
 from gitflow_agent.git.merges import merge_trees
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import EXECUTABLE, FILE, TreeEditor
-from gitflow_agent.tasks.changes import change_between, replay_change
 
 TEXTS = [b"a\nb\nc\nd\ne\n", b"A\nb\nc\nd\ne\n", b"a\nb\nc\nd\nE\n", b"x\nb\nc\nd\ne\n", b"\0"]
 PATHS = st.sampled_from(["a", "a/b", "a.txt", "d/f", "d/g", "e/f", "é"])

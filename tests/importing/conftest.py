@@ -2,10 +2,10 @@ import itertools
 
 import pytest
 
+from gitflow_agent.importing import sources
+from gitflow_agent.importing.earlier import origin_of
+from gitflow_agent.importing.intake import take_in
 from gitflow_agent.ledger import queries
-from gitflow_agent.tasks.importing import sources
-from gitflow_agent.tasks.importing.earlier import origin_of
-from gitflow_agent.tasks.importing.intake import take_in
 
 
 class Importer:

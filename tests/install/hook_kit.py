@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from gitflow_agent.install import git_hooks
-from gitflow_agent.install.hook_shim import LINE
+from gitflow_agent.install.git_hooks import install as git_hooks
+from gitflow_agent.install.git_hooks.shim import LINE
 from tests.sandbox import Repo
 
 

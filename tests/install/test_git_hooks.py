@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.install import git_hooks
-from gitflow_agent.install.hook_shim import SHIM
+from gitflow_agent.install.git_hooks import install as git_hooks
+from gitflow_agent.install.git_hooks.shim import SHIM
 from tests.install.hook_kit import (
     failed,
     follow_the_steps,

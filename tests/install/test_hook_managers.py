@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.install import git_hooks
-from gitflow_agent.tasks.commit_hooks import hooks_are_displaced
+from gitflow_agent.guard.installed import hooks_are_displaced
+from gitflow_agent.install.git_hooks import install as git_hooks
 from tests.install.hook_kit import (
     failed,
     follow_the_steps,

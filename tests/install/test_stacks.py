@@ -7,7 +7,7 @@ import sysconfig
 
 import pytest
 
-from gitflow_agent.install.stacks import Stack, detect_checks, detect_stack
+from gitflow_agent.install.stacks.detect import Stack, detect_checks, detect_stack
 from tests.install.hook_kit import work_tree, write_hook
 from tests.sandbox import program
 

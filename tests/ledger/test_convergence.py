@@ -12,9 +12,9 @@ from gitflow_agent.ledger.verify import verify_ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.phase_rules import approval_subject
 from gitflow_agent.tasks import claims, steering
-from gitflow_agent.tasks.advancing import advance
-from gitflow_agent.tasks.creation import create_task
-from gitflow_agent.tasks.people import PolicyDraft
+from gitflow_agent.tasks.advance import advance
+from gitflow_agent.tasks.create import create_task
+from gitflow_agent.tasks.policy import PolicyDraft
 from tests.ledger.forging import dump, garbage
 
 

@@ -13,7 +13,7 @@ import pytest
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.verify import verify_ledger
 from gitflow_agent.tasks import steering
-from gitflow_agent.tasks.creation import create_task
+from gitflow_agent.tasks.create import create_task
 from tests.ledger.forging import LEDGER, dump, forge
 from tests.sandbox import program
 

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from gitflow_agent.tasks.creation import create_task
+from gitflow_agent.tasks.create import create_task
 from tests.ledger.forging import LEDGER, garbage
 
 

@@ -8,7 +8,7 @@ import subprocess
 from gitflow_agent.ledger.store import Draft
 from gitflow_agent.ledger.view import task_folder
 from gitflow_agent.rules.phase_rules import approval_subject
-from gitflow_agent.tasks.creation import new_task_id
+from gitflow_agent.tasks.create import new_task_id
 from tests.sandbox import SPEC
 from tests.system.waiting import wait_until
 

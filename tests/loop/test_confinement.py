@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builtin.scripts import FINISH
+from tests.agents.builtin.scripts import FINISH
 from tests.loop.agents import Script, approved
 from tests.model_server import ModelServer, use
 from tests.sandbox import program

@@ -74,7 +74,7 @@ def test_the_tree_ends_when_we_are_killed(tmp_path):
     wait_until(lambda: not survivors(tmp_path))
 
 
-def test_the_command_ends_when_its_keeper_is_killed(tmp_path):
+def test_the_command_ends_when_its_supervisor_is_killed(tmp_path):
     code, pid = run("echo $$; kill -KILL $PPID; exec sleep 300", tmp_path)
     state = Path("/proc", pid.strip(), "cmdline")
     assert code == 137

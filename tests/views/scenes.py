@@ -3,8 +3,10 @@
 import time
 
 from gitflow_agent.loop.messages import Said, log
-from gitflow_agent.tasks import advancing, approvals, steering
-from gitflow_agent.tasks.creation import create_task
+from gitflow_agent.tasks import steering
+from gitflow_agent.tasks.advance import advance
+from gitflow_agent.tasks.approve import sign, submitted_proposal
+from gitflow_agent.tasks.create import create_task
 
 HOSTILE = "[bold red]x[/] [@click=app.quit]y \x1b[2J\x1b]0;owned\x07 <img src=x onerror=alert(1)></script> \u202e"
 LIMITS_SPEC = """# Limit the rate of sign-in attempts
@@ -26,12 +28,12 @@ CAPTCHAs, and limits by IP address.
 def submitted(ledger, title, spec, **fields):
     task = create_task(ledger, title, **fields)
     (ledger.repository.root / task.artifact).write_text(spec)
-    return advancing.advance(ledger, task)
+    return advance(ledger, task)
 
 
 def implementing(ledger, signer, title, **fields):
     task = submitted(ledger, title, f"# {title}\n\nAs the title says.\n", **fields)
-    return approvals.sign(ledger, approvals.submitted_proposal(ledger, task), signer)
+    return sign(ledger, submitted_proposal(ledger, task), signer)
 
 
 def spend(ledger, task, cost, model="small-model", tokens=1000, loop=None):

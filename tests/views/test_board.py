@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from gitflow_agent.tasks import advancing, steering
+from gitflow_agent.tasks import steering
+from gitflow_agent.tasks.advance import advance
 from tests.sandbox import program
 from tests.views.scenes import HOSTILE, say, spend, submitted
 from tests.views.tmux import Tmux
@@ -76,7 +77,7 @@ def test_what_is_signed_is_shown_whole_and_as_text(repo, board):
     assert "owned" not in terminal.run("display-message", "-p", "#{pane_title}")
 
     (repo.path / task.artifact).write_text("Something else entirely\n")
-    advancing.advance(repo.ledger(), task)
+    advance(repo.ledger(), task)
     terminal.press("y")
     terminal.shows("Not done", "changed after it was shown")
     assert repo.json("show", task.id)["approvals"] == []

@@ -10,7 +10,7 @@ from pathlib import Path
 from gitflow_agent.agents.adapters.account import Account, Fields
 from gitflow_agent.agents.adapters.harness import Harness
 from gitflow_agent.agents.child import TRANSCRIPT
-from gitflow_agent.agents.prices import priced
+from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Result, Usage
 from gitflow_agent.system.files import read_if_present, write_atomically
 

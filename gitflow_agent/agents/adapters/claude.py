@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from gitflow_agent.agents.adapters.account import Account, Fields
 from gitflow_agent.agents.adapters.harness import Harness
-from gitflow_agent.agents.prices import priced
+from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
 
 # Some errors, such as not being logged in, have no status of their own.

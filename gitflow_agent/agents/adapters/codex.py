@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gitflow_agent.agents.adapters.account import Account, Fields, GrowingFile
 from gitflow_agent.agents.adapters.harness import Harness, home_folder
-from gitflow_agent.agents.prices import priced
+from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
 
 # A failed turn has only a message. These are how Codex's own messages begin.

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from gitflow_agent.agents.adapters.account import Account, Fields
 from gitflow_agent.agents.adapters.harness import Harness, home_folder
-from gitflow_agent.agents.prices import priced
+from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call
 
 _STATUSES = {"authentication": 401, "authorization": 403, "quota": 402, "rate_limit": 429}

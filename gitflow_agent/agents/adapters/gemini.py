@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from gitflow_agent.agents.adapters.account import Account, Fields
 from gitflow_agent.agents.adapters.harness import Harness, home_folder
-from gitflow_agent.agents.prices import priced
+from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
 
 # It exits with the HTTP status modulo 256, or with 41 where it has no login.

@@ -14,7 +14,7 @@ from gitflow_agent.agents.child import result_file, run_child
 from gitflow_agent.agents.protocol import Call, Readiness, Result
 from gitflow_agent.agents.replies import read_reply
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.install.harnesses import guard_work_tree
+from gitflow_agent.install.harnesses.connect import guard_work_tree
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.system.credentials import billing_keys
 from gitflow_agent.system.processes import child_environment, run_bounded

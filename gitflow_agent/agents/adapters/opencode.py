@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gitflow_agent.agents.adapters.account import Account, Fields
 from gitflow_agent.agents.adapters.harness import Harness, home_folder
-from gitflow_agent.agents.prices import priced
+from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
 
 _MESSAGES_OF_SUB_AGENTS = """

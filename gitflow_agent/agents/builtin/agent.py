@@ -11,7 +11,7 @@ from gitflow_agent.agents.builtin.errors import Ended
 from gitflow_agent.agents.builtin.journal import Journal
 from gitflow_agent.agents.builtin.meter import Meter
 from gitflow_agent.agents.builtin.models import standard_model
-from gitflow_agent.agents.endpoints import Endpoint, find_endpoint
+from gitflow_agent.agents.models.endpoints import Endpoint, find_endpoint
 from gitflow_agent.agents.protocol import Call, Readiness, Result
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import Refusal, did_you_mean

@@ -10,7 +10,7 @@ from gitflow_agent.agents.builtin.conversation import Conversation, Finish
 from gitflow_agent.agents.builtin.errors import Mistake
 from gitflow_agent.agents.builtin.job import Job
 from gitflow_agent.agents.builtin.tools import Tools, read_only
-from gitflow_agent.agents.estimates import clip, count_tokens
+from gitflow_agent.agents.models.estimates import clip, count_tokens
 from gitflow_agent.agents.protocol import Result
 from gitflow_agent.agents.replies import read_reply
 from gitflow_agent.git.diffs import FilePatch, patch

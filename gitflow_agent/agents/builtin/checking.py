@@ -8,9 +8,9 @@ from pathlib import Path
 from gitflow_agent.agents.builtin.job import Job
 from gitflow_agent.agents.builtin.journal import Party
 from gitflow_agent.agents.builtin.tools import read_only
-from gitflow_agent.agents.estimates import clip
+from gitflow_agent.agents.models.estimates import clip
+from gitflow_agent.checkouts.checks import CheckFailed
 from gitflow_agent.system.files import read_if_present, write_atomically
-from gitflow_agent.tasks.checks import CheckFailed
 
 
 class Checks:

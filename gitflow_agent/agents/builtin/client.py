@@ -16,8 +16,8 @@ import openai
 from gitflow_agent.agents.builtin.errors import Ended, Mistake
 from gitflow_agent.agents.builtin.journal import Journal
 from gitflow_agent.agents.builtin.meter import Meter
-from gitflow_agent.agents.endpoints import Endpoint
-from gitflow_agent.agents.estimates import count_tokens
+from gitflow_agent.agents.models.endpoints import Endpoint
+from gitflow_agent.agents.models.estimates import count_tokens
 from gitflow_agent.rules.text import shorten
 
 RETRIES = 3

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from gitflow_agent.agents.builtin.errors import Mistake
 from gitflow_agent.agents.builtin.workspace import Workspace
-from gitflow_agent.agents.estimates import clip, count_tokens, mentioned_paths
 from gitflow_agent.agents.file_map import FileMap
+from gitflow_agent.agents.models.estimates import clip, count_tokens, mentioned_paths
 from gitflow_agent.rules.globs import literal, within
 from gitflow_agent.system.processes import Tail, supervise
 

@@ -13,7 +13,7 @@ from gitflow_agent.agents.builtin.history import History, Turn, summary
 from gitflow_agent.agents.builtin.job import Job
 from gitflow_agent.agents.builtin.journal import Party
 from gitflow_agent.agents.builtin.tools import Tools
-from gitflow_agent.agents.estimates import count_tokens
+from gitflow_agent.agents.models.estimates import count_tokens
 from gitflow_agent.agents.replies import read_reply
 
 Finish = dict[str, str]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gitflow_agent.agents.builtin.actions import Action, as_text
-from gitflow_agent.agents.estimates import clip, count_tokens
+from gitflow_agent.agents.models.estimates import clip, count_tokens
 from gitflow_agent.rules.text import shorten
 
 ChatMessage = dict[str, Any]

@@ -13,11 +13,13 @@ from gitflow_agent.agents.builtin.models import Model, standard_model
 from gitflow_agent.agents.builtin.routing import TYPICAL_ATTEMPT, assess, route
 from gitflow_agent.agents.builtin.workspace import Rule, Workspace
 from gitflow_agent.agents.confinement import confined_runner, secret_files
-from gitflow_agent.agents.endpoints import Endpoint
-from gitflow_agent.agents.estimates import count_tokens, estimate_subtask
 from gitflow_agent.agents.memory import Memory
+from gitflow_agent.agents.models.endpoints import Endpoint
+from gitflow_agent.agents.models.estimates import count_tokens, estimate_subtask
+from gitflow_agent.agents.models.sizing import size_model
 from gitflow_agent.agents.protocol import Call
-from gitflow_agent.agents.sizing import size_model
+from gitflow_agent.changes.measure import branch_base
+from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.git.diffs import FileChange, changed_files
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.guard.derive import renew_permit
@@ -28,8 +30,6 @@ from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.system.processes import Finished
 from gitflow_agent.system.settings import Settings
 from gitflow_agent.system.templates import fill, find_template
-from gitflow_agent.tasks.changes import branch_base
-from gitflow_agent.tasks.checks import CheckRunner
 
 _COMMAND_SECONDS = 300
 

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from gitflow_agent.agents.builtin.errors import Ended
-from gitflow_agent.agents.prices import priced
+from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
 from gitflow_agent.agents.replies import amount
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from gitflow_agent.agents.sizing import LARGEST_BUDGET, Sizing, size_model
+from gitflow_agent.agents.models.sizing import LARGEST_BUDGET, Sizing, size_model
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.system.settings import Settings

@@ -11,10 +11,10 @@ from gitflow_agent.agents.builtin.job import Job
 from gitflow_agent.agents.builtin.tools import Tools
 from gitflow_agent.agents.file_map import FileMap
 from gitflow_agent.agents.protocol import Result, Usage
+from gitflow_agent.changes.weakening import weakened_tests
 from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.text import some
-from gitflow_agent.tasks.weakening import weakened_tests
 
 REPAIRS = 3
 _LOCKED = "a repair never changes tests; if one contradicts the spec, finish and say why in `dispute`"

@@ -11,7 +11,7 @@ from gitflow_agent.agents.builtin.errors import Ended, Mistake
 from gitflow_agent.agents.builtin.job import Job
 from gitflow_agent.agents.builtin.patches import apply_hunks, parse_patch, replace_once, rewritten, split_lines
 from gitflow_agent.agents.builtin.workspace import Rule
-from gitflow_agent.agents.estimates import clip, count_tokens
+from gitflow_agent.agents.models.estimates import clip, count_tokens
 from gitflow_agent.rules.text import shorten, some
 
 _SEARCH_SECONDS = 20

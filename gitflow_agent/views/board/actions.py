@@ -11,14 +11,15 @@ from typing import TypeVar
 from textual.app import App
 
 from gitflow_agent.ledger import keys
+from gitflow_agent.ledger.sharing import try_exchange
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import control
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line
-from gitflow_agent.tasks import approvals, steering
-from gitflow_agent.tasks.sharing import try_exchange
+from gitflow_agent.tasks import steering
+from gitflow_agent.tasks.approve import propose_task, sign
 from gitflow_agent.views.board.dialogs import Confirm, Reply, Secret
 from gitflow_agent.views.board.pages import Page, waiting_text
 from gitflow_agent.views.board.snapshot import Key, open_ledger
@@ -42,11 +43,9 @@ class Actions:
 
     async def approve(self, page: Page) -> str:
         task, key = _task_of(page), await self._run(self._choose_key)
-        proposal = await self._run(
-            lambda ledger: approvals.propose_task(ledger, ledger.state.task(task.id), person=key.person)
-        )
+        proposal = await self._run(lambda ledger: propose_task(ledger, ledger.state.task(task.id), person=key.person))
         await self._confirm(Confirm("Sign this?", proposal_text(proposal), proposal_text(proposal, whole=True)))
-        await self._sign(key, lambda ledger, signer: approvals.sign(ledger, proposal, signer))
+        await self._sign(key, lambda ledger, signer: sign(ledger, proposal, signer))
         return f"approved {proposal.heading}"
 
     async def reject(self, page: Page) -> str:

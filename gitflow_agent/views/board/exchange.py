@@ -8,8 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from gitflow_agent.ledger.sharing import exchange, lost, take_losses
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.tasks.sharing import exchange, lost, take_losses
 from gitflow_agent.views.board.snapshot import open_ledger
 
 _POLL_SECONDS = 0.05

@@ -121,7 +121,7 @@ def _actions(state: State, task: Task) -> frozenset[str]:
 
 
 def _proposal(ledger: Ledger, task: Task) -> str:
-    from gitflow_agent.tasks.approvals import submitted_proposal
+    from gitflow_agent.tasks.approve import submitted_proposal
     from gitflow_agent.views.proposals import proposal_text
 
     return proposal_text(submitted_proposal(ledger, task))

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.ledger.sharing import unpublished
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import figures
 from gitflow_agent.loop.messages import Said, latest_messages
 from gitflow_agent.rules.loop_rules import HALTED
 from gitflow_agent.rules.text import one_line
 from gitflow_agent.rules.workflows import CANCELLED, COMPLETE, LANDED
-from gitflow_agent.tasks.sharing import unpublished
 from gitflow_agent.views.costs import dollars
 from gitflow_agent.views.overview import phase_order, project_name
 

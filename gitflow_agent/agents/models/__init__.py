@@ -1,0 +1,1 @@
+"""Models: their endpoints, names, prices and sizes."""

@@ -1,0 +1,111 @@
+"""Where in a branch's history a change arrived."""
+
+from __future__ import annotations
+
+from gitflow_agent.changes.measure import is_at_hand, judged_tree, replay_change
+from gitflow_agent.git import history
+from gitflow_agent.git.diffs import FileChange, changed_files
+from gitflow_agent.git.lines import changed_lines, lines_of
+from gitflow_agent.git.merges import Merge
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.git.trees import TreeEditor, is_folder
+from gitflow_agent.guard.commits import TASK_TRAILER
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.state import Change, Task
+
+
+class AddedLines:
+    """The lines that a change adds to each file. A tree that lacks one cannot have the change, which spares a merge."""
+
+    def __init__(self, repository: Repository, change: Change) -> None:
+        self._repository = repository
+        files = changed_files(repository, change["base"], change["result"])
+        self._added = {each.path: changed_lines(repository, [each]).added for each in files if each.old and each.new}
+        self._new_files = [each.path for each in files if each.old is None]
+
+    def may_be_in(self, tree: str) -> bool:
+        """A file that is missing may have been renamed, so it tells nothing. New ones are never all missing."""
+        there = TreeEditor(self._repository.objects, tree)
+        if self._new_files and not any(map(there.get, self._new_files)):
+            return False
+        for path, added in self._added.items():
+            entry = there.get(path)
+            if entry and entry[0] and not is_folder(entry) and not added.issubset(lines_of(self._repository, entry)):
+                return False
+        return True
+
+
+def find_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
+    """The commit of the first-parent line up to `tip` with which the change arrived, alone or along with others."""
+    repository = ledger.repository
+    bound = _search_bound(repository, change, tip)
+    known = [ledger.state.record("ledger")["since"], *filter(None, [bound])]
+    line = history.first_parent_line(repository, tip, known)
+    if bound and line[1:] and line[0].id != bound:
+        # The base is on a branch, so only what came with that branch or after it counts.
+        ids, merge = [revision.id for revision in line], history.merged_with(repository, bound, tip)
+        line = line[ids.index(merge) - 1 :] if merge in ids[1:] else line
+    if not line[1:]:
+        return None
+    files = changed_files(repository, change["base"], change["result"])
+    if _may_be_renamed(repository, files, line[-1].tree):
+        touched = {revision.id for revision in line}
+    else:
+        touched = history.touching(repository, tip, known, [each.path for each in files])
+    steps = [position for position in range(1, len(line)) if line[position].id in touched]
+    if not steps:
+        return None
+    added = AddedLines(repository, change)
+    ends = [position for position in steps if added.may_be_in(line[position].tree)]
+    for end in ends:
+        merged = replay_change(repository, change, line[end - 1].tree)
+        if merged == Merge(line[end - 1].tree, []):
+            continue
+        if merged == Merge(line[end].tree, []) or _has(repository, change, line[end].tree):
+            return line[end].id
+    # Git does not always see that a tree has a change already, so each run of several commits is compared too.
+    for start in steps if ends else ():
+        merged = replay_change(repository, change, line[start - 1].tree)
+        arrivals = [line[end].id for end in ends if end > start and merged == Merge(line[end].tree, [])]
+        if arrivals and merged.tree != line[start - 1].tree:
+            return arrivals[0]
+    return None
+
+
+def seek_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
+    """As `find_landing`, where finding none grants nothing, so that missing trees or history need not be an error."""
+    try:
+        return find_landing(ledger, change, tip)
+    except Refusal as refusal:
+        if refusal.code != "missing_history":
+            raise
+        return None
+
+
+def landing_in(ledger: Ledger, task: Task, tip: str) -> str | None:
+    """Where the history of `tip` has a task that is recorded as landed. A rebase may have replaced that commit."""
+    repository, change = ledger.repository, task.change
+    if task.landing is None or change is None:
+        return None
+    if repository.is_ancestor(task.landing, tip):
+        return task.landing
+    if is_at_hand(repository, change, task.clues):
+        return seek_landing(ledger, change, tip)
+    # With nothing to compare, its commits' word has to do. Nothing reaches the trunk because of this answer.
+    return history.last_mention(repository, f"{TASK_TRAILER}: {task.id}", tip, change["commit"])
+
+
+def _has(repository: Repository, change: Change, tree: str) -> bool:
+    return replay_change(repository, change, tree) == Merge(tree, [])
+
+
+def _may_be_renamed(repository: Repository, files: list[FileChange], tree: str) -> bool:
+    there = TreeEditor(repository.objects, tree)
+    return any(each.old and each.new and not there.get(each.path) for each in files)
+
+
+def _search_bound(repository: Repository, change: Change, tip: str) -> str | None:
+    """The change cannot have arrived before its base commit. A worker names that commit, so it is checked."""
+    bound = history.merge_base(repository, change["commit"], tip)
+    return bound if bound and judged_tree(repository, {**change, "commit": bound}) else None

@@ -1,0 +1,86 @@
+"""What can explain a difference on the trunk: a complete task, or a change that people approved. Each does so once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitflow_agent.changes.arrivals import find_landing
+from gitflow_agent.changes.concerns import check_size, concerns_of, protected_concerns
+from gitflow_agent.git.diffs import changed_files
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.lapses import change_signers, is_in_force, lapse_reasons, record_signers
+from gitflow_agent.rules.state import Change, Clues, Task
+from gitflow_agent.rules.workflows import COMPLETE, LANDED
+
+APPROVE_INSTEAD = "a person runs `git automaton approve --change RANGE`"
+
+
+class Warrant(NamedTuple):
+    key: str
+    """Of its record."""
+    title: str
+    change: Change
+    clues: Clues
+    landing: str | None
+    people: list[str]
+    """Who approved the change itself."""
+    task: Task | None
+
+
+class Warrants:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._repository = ledger.repository
+        self._state = ledger.state
+
+    def of(self, keys: Iterable[str]) -> list[Warrant]:
+        """For those of the records that can explain anything."""
+        return [warrant for key in keys if (warrant := self._of_record(key))]
+
+    def objection(self, warrant: Warrant, trunk: str, before: str, after: str) -> Refusal | None:
+        """Why the warrant does not hold for going from the tree `before` to `after`, on top of the commit `trunk`."""
+        ledger, repository, change = self._ledger, self._repository, warrant.change
+        recorded = warrant.landing if warrant.landing and repository.is_ancestor(warrant.landing, trunk) else None
+        if earlier := recorded or find_landing(ledger, change, trunk):
+            message = f"{warrant.title} landed before, with {earlier[:12]}, and each approval lands once"
+            return Refusal("landed_before", message, f"rebase it; then {APPROVE_INSTEAD}")
+        judged = changed_files(repository, change["base"], change["result"])
+        landing = changed_files(repository, before, after)
+        follows_renames = not {each.path for each in landing} <= {each.path for each in judged}
+        # A base that was made up for the purpose could lead the change to any file.
+        if follows_renames and not repository.is_ancestor(change["commit"], trunk):
+            message = f"{warrant.title} would change other files than those that were judged"
+            return Refusal("unexplained", message, APPROVE_INSTEAD)
+        task = warrant.task
+        if task is None:
+            return None
+        try:
+            check_size(ledger, task, judged)
+        except Refusal as refusal:
+            return refusal
+        lapses = lapse_reasons(self._state, task)
+        concerns = concerns_of(ledger, task, judged) + lapses
+        concerns += protected_concerns(ledger, task, landing) if follows_renames else []
+        concerns += [] if task.intent_signed else ["no person approved its spec"]
+        concerns += ["the policy asks for it"] if ledger.policy.approve_every_change and not task.landing else []
+        concerns = list(dict.fromkeys(concerns + task.concerns))
+        if concerns and len(warrant.people) < ledger.policy.change_approvals:
+            message = f"the change of {task.id} needs a person's approval: {'; '.join(concerns)}"
+            hint = f"a person runs `git automaton approve {task.id}`" if lapses and not task.closed else APPROVE_INSTEAD
+            return Refusal("approval_needed", message, hint)
+        return None
+
+    def _of_record(self, key: str) -> Warrant | None:
+        state = self._state
+        record = state.record(key)
+        if isinstance(record, Task):
+            if record.change is None or record.parent or record.phase not in (COMPLETE, LANDED):
+                return None
+            people = change_signers(state, record)
+            return Warrant(key, record.id, record.change, record.clues, record.landing, people, record)
+        if record is None or not is_in_force(state.policy, record):
+            return None
+        title, people = f"the change “{record['title']}”", record_signers(state.policy, record)
+        return Warrant(key, title, record["change"], record["clues"], record["landing"], people, None)

@@ -1,0 +1,55 @@
+"""Tasks that the ledger calls landed, and that the trunk no longer has: after a reset, say, or an aborted rebase."""
+
+from __future__ import annotations
+
+import json
+import time
+from contextlib import suppress
+
+from gitflow_agent.git import history
+from gitflow_agent.ledger import finished
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.state import Task
+from gitflow_agent.system.files import read_if_present, write_atomically
+
+# History cannot be mended, so what is found there stops being a finding after a while. `verify` still shows it.
+RECENT_DAYS = 14
+
+
+def lost_landings(ledger: Ledger, limit: int, thorough: bool = False) -> list[Task]:
+    """Among the latest. `thorough` also finds this clone's own whose commit git has since thrown away."""
+    repository, trunk = ledger.repository, ledger.policy.trunk
+    rows = finished.tasks_landed_since(ledger, time.time() - RECENT_DAYS * 86400, limit)
+    if not rows:
+        return []
+    memo = repository.private_dir / "rebased-landings.json"
+    rebased: dict[str, str] = {}
+    with suppress(ValueError, TypeError):
+        rebased = dict(json.loads(read_if_present(memo) or b"{}"))
+    commits = {row.key: rebased.get(row.key) or row.landing or "" for row in rows}
+    gone = history.not_on_branch(repository, list(commits.values()), trunk)
+    if thorough:
+        gone |= {commit for key, commit in commits.items() if _is_own_and_pruned(ledger, key, commit)}
+    tips = history.branch_tips(repository, trunk) if gone else []
+    if not tips:
+        return []
+    from gitflow_agent.changes.arrivals import landing_in
+
+    lost = []
+    for key in (key for key, commit in commits.items() if commit in gone):
+        task: Task = ledger.state.record(key)
+        if found := next(filter(None, (landing_in(ledger, task, tip) for tip in tips)), None):
+            rebased[key] = found
+        else:
+            lost.append(task)
+    with suppress(OSError):
+        write_atomically(memo, json.dumps(rebased).encode())
+    return lost
+
+
+def _is_own_and_pruned(ledger: Ledger, key: str, commit: str) -> bool:
+    """Another clone's landing may just not have been fetched."""
+    if ledger.repository.objects.find(commit):
+        return False
+    own = ledger.index.entries("id = ? AND key = ?", (ledger.state.record(key).step, ledger.worker.key))
+    return bool(own)

@@ -1,0 +1,189 @@
+"""Which judged change a run of commits is.
+
+Candidates are looked up by what the commits say and do, so the cost follows the commits and not the ledger. Whatever
+led to a candidate, it fits only if merging it gives exactly the run's end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from gitflow_agent.changes.grounds import Warrant, Warrants
+from gitflow_agent.changes.line import Line
+from gitflow_agent.changes.measure import (
+    is_at_hand,
+    origin_tree,
+    rebuild_from_difference,
+    rebuild_from_tree,
+    replay_change,
+)
+from gitflow_agent.git import history
+from gitflow_agent.git.diffs import FileChange, changed_files
+from gitflow_agent.git.history import Revision
+from gitflow_agent.git.lines import Lines, Tallies, changed_lines
+from gitflow_agent.git.merges import apply_changes
+from gitflow_agent.git.trees import TreeEditor
+from gitflow_agent.ledger import finished
+from gitflow_agent.ledger.pins import has_trees
+from gitflow_agent.ledger.store import Ledger
+
+NEWEST = 20
+"""How many changes are tried although nothing points to them."""
+_LANDED_TWINS = 3
+_SIDE_COMMITS = 50
+
+
+class Fit(NamedTuple):
+    end: int
+    warrant: Warrant
+
+
+class Matcher:
+    def __init__(self, ledger: Ledger, with_landed: bool = True) -> None:
+        """A change that is recorded as landed may come again: rebased before its push, or after a revert."""
+        self._with_landed = with_landed
+        self.warrants = Warrants(ledger)
+        self._ledger = ledger
+        self._repository = ledger.repository
+        self._tallies = Tallies(ledger.repository)
+        self._at_hand: dict[str, bool] = {}
+        self._contents: dict[str, tuple[list[FileChange], Lines]] = {}
+        self._fitted: list[Warrant] = []
+
+    def line(self, revisions: list[Revision]) -> Line:
+        return Line(self._repository, revisions, self._tallies)
+
+    def recorded(self, line: Line) -> dict[int, list[Warrant]]:
+        """By position, those that the ledger says landed there."""
+        positions = {revision.id: position for position, revision in enumerate(line.revisions)}
+        found: dict[int, list[Warrant]] = {}
+        for warrant in self.warrants.of(row.key for row in finished.landed_with(self._ledger, positions)):
+            found.setdefault(positions[warrant.landing or ""], []).append(warrant)
+        return found
+
+    def fits(self, line: Line, start: int, recorded: dict[int, list[Warrant]]) -> Iterator[Fit]:
+        """Longest run first. Less likely candidates are looked up only if the caller wants more."""
+        tried: set[str] = set()
+        upcoming = min((position for position in recorded if position >= start), default=None)
+        landed = [(warrant, [upcoming]) for warrant in recorded[upcoming]] if upcoming else []
+        for candidates in (landed, self._pointed_to(line, start), self._partly_there(line, start)):
+            found = []
+            for warrant, ends in candidates:
+                is_wanted = warrant.key not in tried and (self._with_landed or not warrant.landing)
+                if is_wanted and (end := self._end_of(warrant, line, start, ends)):
+                    tried.add(warrant.key)
+                    found.append(Fit(end, warrant))
+            for fit in sorted(found, key=lambda fit: -fit.end):
+                self._fitted.append(fit.warrant)
+                yield fit
+
+    def parts(self, line: Line, position: int, recorded: dict[int, list[Warrant]]) -> list[Warrant]:
+        """Those that may be among several which one commit squashes."""
+        named = [*recorded.get(position, ()), *self.warrants.of(f"task/{name}" for name in line.named_tasks(position))]
+        others = [warrant for warrant in self._newest_and_untallied if not warrant.landing and self.is_at_hand(warrant)]
+        within = [warrant for warrant in others if line.lines(position, position).include(self._content(warrant)[1])]
+        return list({warrant.key: warrant for warrant in named + within if self.is_at_hand(warrant)}.values())
+
+    def is_at_hand(self, warrant: Warrant) -> bool:
+        if warrant.key not in self._at_hand:
+            self._at_hand[warrant.key] = is_at_hand(self._repository, warrant.change, warrant.clues)
+        return self._at_hand[warrant.key]
+
+    def _pointed_to(self, line: Line, start: int) -> Iterator[tuple[Warrant, list[int]]]:
+        """By their tally or a trailer, each with the positions where it may end."""
+        ends = line.ends_by_tally(start)
+        for tally, warrant in self._with_tally(ends):
+            yield warrant, ends[tally]
+        for warrant in self.warrants.of(f"task/{name}" for name in line.named_tasks(start)):
+            yield warrant, line.likely_ends(start)
+        before, revision = line.revisions[start - 1], line.revisions[start]
+        # A merge adds less than its branch did where the trunk had some of that already.
+        if revision.parents[1:] and (fork := history.merge_base(self._repository, before.id, revision.parents[1])):
+            trees = self._repository.tree(fork), self._repository.tree(revision.parents[1])
+            for _, warrant in self._with_tally([self._tallies.of(changed_files(self._repository, *trees))]):
+                yield warrant, [start]
+
+    def _with_tally(self, tallies: Iterable[int]) -> Iterator[tuple[int, Warrant]]:
+        wanted = set(tallies)
+        for row in finished.with_tally(self._ledger, wanted, _LANDED_TWINS):
+            if row.tally is not None:
+                yield from ((row.tally, warrant) for warrant in self.warrants.of([row.key]))
+        yield from ((tally, warrant) for tally, warrant in self._untallied_at_hand if tally in wanted)
+
+    def _partly_there(self, line: Line, start: int) -> Iterator[tuple[Warrant, list[int]]]:
+        """Those that no tally finds: the trunk had part of them already, or release 0.1.0 recorded them."""
+        for warrant in self._newest_and_untallied:
+            if ends := [end for end in line.likely_ends(start) if self._may_be(warrant, line, start, end)]:
+                yield warrant, ends
+
+    @cached_property
+    def _untallied(self) -> list[Warrant]:
+        return self.warrants.of(row.key for row in finished.without_tally(self._ledger, NEWEST))
+
+    @cached_property
+    def _untallied_at_hand(self) -> list[tuple[int, Warrant]]:
+        changes = [(warrant, warrant.change) for warrant in self._untallied if self.is_at_hand(warrant)]
+        files = [(warrant, changed_files(self._repository, each["base"], each["result"])) for warrant, each in changes]
+        return [(self._tallies.of(changed), warrant) for warrant, changed in files]
+
+    @cached_property
+    def _newest_and_untallied(self) -> list[Warrant]:
+        newest = self.warrants.of(row.key for row in finished.newest_waiting(self._ledger, NEWEST))
+        at_hand = [warrant for warrant in newest if "tally" in warrant.clues and self.is_at_hand(warrant)]
+        return at_hand + self._untallied
+
+    def _may_be(self, warrant: Warrant, line: Line, start: int, end: int) -> bool:
+        """A quick look, to spare most merges."""
+        repository, change, run = self._repository, warrant.change, line.files(start, end)
+        if not run:
+            return False
+        if not self.is_at_hand(warrant):
+            origin = origin_tree(repository, change)
+            if origin is None or line.revisions[start].parents[1:]:
+                return True
+            there = TreeEditor(repository.objects, origin)
+            old = [FileChange(each.path, None, there.get(each.path)) for each in run if each.old]
+            was_renamed = not all(each.new for each in old)
+            return was_renamed or apply_changes(repository, old, None).tree == change["base"]
+        files, lines = self._content(warrant)
+        return len(run) <= len(files) and lines.include(line.lines(start, end))
+
+    def _content(self, warrant: Warrant) -> tuple[list[FileChange], Lines]:
+        if warrant.key not in self._contents:
+            files = changed_files(self._repository, warrant.change["base"], warrant.change["result"])
+            self._contents[warrant.key] = files, changed_lines(self._repository, files)
+        return self._contents[warrant.key]
+
+    def _end_of(self, warrant: Warrant, line: Line, start: int, ends: list[int]) -> int | None:
+        if not self.is_at_hand(warrant):
+            self._at_hand[warrant.key] = any(self._rebuild(warrant, line, start, end) for end in ends)
+        if not self._at_hand[warrant.key]:
+            return None
+        merged = replay_change(self._repository, warrant.change, line.before(start))
+        return None if merged.conflicts or merged.tree == line.before(start) else line.end_at(merged.tree, start)
+
+    def _rebuild(self, warrant: Warrant, line: Line, start: int, end: int) -> bool:
+        """Makes the change's trees from the run, or from a commit of the branch that it merges."""
+        repository, change, last = self._repository, warrant.change, line.revisions[end]
+        if has_trees(repository, change) or rebuild_from_difference(repository, change, line.before(start), last.tree):
+            return True
+        if origin_tree(repository, change) is None:
+            trees = line.before(start), last.tree
+            return any(rebuild_from_difference(repository, change, *trees, guess) for guess in self._lost_origins())
+        known = [line.revisions[start - 1].id]
+        side = history.commits_after(repository, last.parents[1], known, _SIDE_COMMITS) if last.parents[1:] else []
+        return any(rebuild_from_tree(repository, change, commit.tree) for commit in side)
+
+    def _lost_origins(self) -> Iterator[str]:
+        """A change may have been made on top of the ones before it, in commits that a rebase has since replaced."""
+        earlier = [warrant.change for warrant in self._fitted[-NEWEST:]]
+        origins = dict.fromkeys(filter(None, (origin_tree(self._repository, change) for change in earlier)))
+        for origin in origins:
+            tree = origin
+            for change in earlier:
+                merged = replay_change(self._repository, change, tree)
+                if not merged.conflicts and merged.tree != tree:
+                    tree = merged.tree
+                    yield tree

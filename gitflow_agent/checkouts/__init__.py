@@ -1,0 +1,1 @@
+"""Work trees in which checks and agents run."""

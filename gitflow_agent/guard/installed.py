@@ -1,0 +1,46 @@
+"""What the hooks and their installer both know: where the script is, and how to tell that git runs it."""
+
+from __future__ import annotations
+
+import os
+
+from gitflow_agent.git.location import quick_git
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.system.files import read_if_present
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gitflow_agent.git.repository import Repository
+
+
+PROBE = "AUTOMATON_PROBE"
+
+
+SHIM = "automaton-hooks/git-automaton.sh"
+"""From the common git directory. It is outside our private folder, because deleting caches must not break hooks."""
+
+
+def answer_probe(name: str) -> None:
+    """`doctor` sets a token to see that git really runs us. It always refuses, so it is no way round the hook."""
+    if token := os.environ.get(PROBE):
+        raise Refusal("probe", f"{name} answers {token}")
+
+
+def hooks_are_displaced(repository: Repository) -> bool:
+    """Whether another tool has taken the place of a gate, in a folder that we may mend. Quick enough to ask often."""
+    folder = repository.common_dir / "hooks"
+    if chosen := repository.config.get("core.hookspath"):
+        if os.path.basename(chosen) != "_" or os.path.isabs(chosen):
+            return False
+        folder = repository.root / chosen
+    if folder.is_symlink() or not (repository.common_dir / SHIM).exists():
+        return False
+    places = ((folder / name, folder / f"{name}.legacy") for name in ("prepare-commit-msg", "pre-push"))
+    return not all(any(SHIM.encode() in (read_if_present(path, 8192) or b"") for path in pair) for pair in places)
+
+
+def check_ledger_is_not_lost(root: str) -> None:
+    """A clone that never joined commits as usual. One whose ledger was deleted must not."""
+    if quick_git(root, "config", "automaton.root")[0] == 0:
+        hint = "run `git automaton join` to fetch it again, or `git automaton uninstall --purge`"
+        raise Refusal("no_ledger", "this clone's ledger is gone", hint)

@@ -1,0 +1,138 @@
+"""What a harness's hook says around the tools: the brief, what a command changed out of turn, and to go on."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from gitflow_agent.guard.calls import SETTINGS
+from gitflow_agent.guard.paths import agents_permit
+from gitflow_agent.hooks.effects import Effects
+from gitflow_agent.system.environment import detached_environment
+from gitflow_agent.system.files import read_if_present
+from gitflow_agent.system.startup import enable_installed_packages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gitflow_agent.git.location import Location
+    from gitflow_agent.guard.calls import Call
+    from gitflow_agent.guard.permit import Permit
+    from gitflow_agent.guard.traces import Traces
+    from gitflow_agent.ledger.store import Ledger
+
+_UNDO = (
+    "If your command did that, undo just that now, and keep any work of the person's in those files. "
+    "If it did not, leave them and tell the person. Generated files belong in .git/info/exclude."
+)
+_SANDBOXED = (
+    "\n\nYour sandbox may make .git read-only, which stops these commands and `git commit`. "
+    "Then use the `automaton` MCP tools, or ask to run the command outside the sandbox."
+)
+
+
+def follow(call: Call, location: Location, traces: Traces) -> str:
+    if not location.root or _has_own_hook(call, location):
+        return ""
+    # A loop writes the whole prompt and decides what runs next.
+    is_attended = not os.environ.get("AUTOMATON_ROLE")
+    if call.event == "after":
+        warning = _out_of_turn(location, traces) if call.kind == "run" else ""
+        is_due = is_attended and call.harness != "opencode" and _is_brief_due(call, location, traces)
+        return "\n\n".join(filter(None, [warning, _brief(location, traces) if is_due else ""]))
+    if not is_attended:
+        return ""
+    if call.event == "compact":
+        _note_compaction(call, traces)
+        return ""
+    if call.event == "start":
+        _restore_git_hooks(location)
+        return _brief(location, traces) + (_SANDBOXED if call.harness == "codex" else "")
+    ledger = _open(location)
+    from gitflow_agent.hooks.autopilot import urge_on
+
+    was_cut_short = call.payload.get("status", "completed") != "completed"
+    return "" if was_cut_short or call.payload.get("permission_mode") == "plan" else urge_on(ledger, traces)
+
+
+def _has_own_hook(call: Call, location: Location) -> bool:
+    """Whether a harness that is running Claude Code's hook will also run its own."""
+    own = os.path.join(location.root, SETTINGS[call.harness])
+    return call.harness != call.installed_for and b"git-automaton" in (read_if_present(own) or b"")
+
+
+def _restore_git_hooks(location: Location) -> None:
+    """By `init`, as the git hooks themselves do, since installing is a layer above this one."""
+    enable_installed_packages()
+    from gitflow_agent.git.repository import Repository
+    from gitflow_agent.guard.installed import hooks_are_displaced
+
+    if hooks_are_displaced(Repository(location, env := detached_environment())):
+        from pathlib import Path
+
+        from gitflow_agent.system.processes import run_bounded
+
+        entry = Path(__file__).parents[1] / "entry.py"
+        run_bounded([sys.executable, "-I", "-S", str(entry), "init"], Path(location.root), env, 10)
+
+
+def _note_compaction(call: Call, traces: Traces) -> None:
+    """Gemini announces a compaction before every request, so there the sign is a new summary at the request's head."""
+    if call.harness == "gemini":
+        summary = ascii(call.payload["llm_request"]["messages"][:2])
+        if "<state_snapshot>" not in summary or traces.read("summary") == summary:
+            return
+        traces.leave("summary", summary)
+    traces.leave("compacted")
+
+
+def _is_brief_due(call: Call, location: Location, traces: Traces) -> bool:
+    if traces.take("compacted"):
+        return True
+    return call.kind == "run" and traces.read("briefed") not in ("", _standing(agents_permit(location)))
+
+
+def _brief(location: Location, traces: Traces) -> str:
+    ledger = _open(location)
+    from gitflow_agent.tasks.brief import brief_here
+
+    traces.leave("briefed", _standing(agents_permit(location)))
+    return brief_here(ledger)
+
+
+def _standing(permit: Permit) -> str:
+    return f"{permit.task} {permit.phase}"
+
+
+def _out_of_turn(location: Location, traces: Traces) -> str:
+    effects, permit = Effects(location, traces), agents_permit(location)
+    if not any(map(permit.judge, [*effects.paths, *effects.committed])):
+        return ""
+    ledger = _open(location)
+    from gitflow_agent.checkouts.excused import own_uncommitted
+    from gitflow_agent.guard.commits import refusal_of
+    from gitflow_agent.rules.errors import Refusal
+    from gitflow_agent.rules.text import refusal_text
+    from gitflow_agent.rules.workflows import ENDED
+    from gitflow_agent.tasks import drift
+
+    own = own_uncommitted(ledger.repository, *([permit.task, f"{permit.task}.own"] if permit.task else []))
+    paths = [path for path in effects.paths if path in own]
+    paths += effects.committed if effects.stayed_on_branch and not permit.task else []
+    try:
+        if denials := [denial for path in dict.fromkeys(paths) if (denial := permit.judge(path))]:
+            raise refusal_of(denials)
+        # The same command may have committed and then advanced, so today's permit cannot judge its commits.
+        if effects.committed and permit.task and permit.phase not in ENDED:
+            drift.committed_change(ledger, ledger.state.task(permit.task), ledger.repository.commit("HEAD"))
+    except Refusal as refusal:
+        said = refusal_text(refusal.message, refusal.hint)
+        return f"git automaton: files changed during that command that may not change now.\n{said}{_UNDO}"
+    return ""
+
+
+def _open(location: Location) -> Ledger:
+    enable_installed_packages()
+    from gitflow_agent.git.repository import Repository
+    from gitflow_agent.ledger.store import Ledger
+
+    return Ledger.open(Repository(location, detached_environment()))

@@ -1,0 +1,143 @@
+"""`hook HARNESS [EVENT]`. It exits with 0, because harnesses disagree on what any other code means.
+
+Nothing slow is imported before a tool runs, unless the ledger has moved.
+"""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import os
+import sys
+
+from gitflow_agent.git.location import locate
+from gitflow_agent.guard.answers import answer
+from gitflow_agent.guard.calls import OUR_EVENTS, PAYLOAD_LIMIT, Call, project_folder
+from gitflow_agent.guard.traces import FOLDER, Traces
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.system.environment import detached_environment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import NoReturn
+
+    from gitflow_agent.git.location import Location
+
+DEADLINE_SECONDS = 20
+"""Shorter than the time-out that we give the harnesses, since some let the write through when theirs ends."""
+_REPAIR = "run `git automaton doctor`, or tell the person to; reading and the shell still work"
+
+
+def run_harness_hook(harness: str, arguments: list[str]) -> NoReturn:
+    event = next((word for word in arguments[:1] if word in OUR_EVENTS), "")
+    call = Call(harness, event)
+    if hasattr(_signal, "alarm"):
+        late = Refusal("hook_late", "the hook ran out of time", "run `git automaton status`, then try again")
+        _signal.signal(_signal.SIGALRM, lambda *_: _finish(call, _after_failure(call, late)))
+        _signal.alarm(DEADLINE_SECONDS)
+    content = sys.stdin.buffer.read(PAYLOAD_LIMIT + 1)
+    _finish(call, respond(call, content, [word for word in arguments[bool(event) :] if word != "--json"]))
+
+
+def respond(call: Call, content: bytes, unknown_arguments: list[str]) -> str:
+    """What to tell the model, if anything. Whatever goes wrong, a write is denied and other tools are not."""
+    try:
+        problem = _read(call, content, unknown_arguments)
+        if "AUTOMATON_PROBE" in os.environ:
+            from gitflow_agent.guard.installed import answer_probe
+
+            answer_probe(call.installed_for)
+        location = _guarded_place(call) if call.event in OUR_EVENTS else None
+        if location is None:
+            return ""
+        traces = Traces(location.git_dir)
+        traces.beat(call.harness)
+        if problem:
+            raise problem
+        if call.event != "before":
+            from gitflow_agent.hooks.conversation import follow
+
+            return follow(call, location, traces)
+        if call.kind == "run":
+            from gitflow_agent.hooks.effects import note_start
+
+            note_start(location, traces)
+        if call.kind == "write":
+            _check_write(call, location)
+        return ""
+    except Exception as error:
+        return _after_failure(call, error)
+
+
+def _check_write(call: Call, location: Location) -> None:
+    from gitflow_agent.guard.paths import check_agents_write, places_elsewhere
+
+    folder = os.path.abspath(call.folder)
+    check_agents_write(location, call.paths, folder)
+    for nearest, places in places_elsewhere(location, call.paths, folder).items():
+        if (holder := locate(nearest, detached_environment())) and holder.tip:
+            check_agents_write(holder, places, folder)
+
+
+def _read(call: Call, content: bytes, unknown_arguments: list[str]) -> Refusal | None:
+    """A problem counts only once it is known that there is something to guard."""
+    try:
+        call.read(content)
+    except Refusal as refusal:
+        return refusal
+    if unknown_arguments:
+        hint = f"tell the person to run `git automaton connect {call.installed_for}`"
+        return Refusal("usage", f"the hook does not know the argument {unknown_arguments[0]}", hint)
+    return None
+
+
+def _guarded_place(call: Call) -> Location | None:
+    """Where the agent is. If that has no ledger, where it began; if that has none, where it writes."""
+    env = detached_environment()
+    git_dir_only = None
+    for folder in _folders(call):
+        location = locate(folder, env)
+        if not (location and location.tip):
+            _check_nothing_is_lost(folder, location)
+        elif location.root:
+            return location
+        else:
+            git_dir_only = location
+    return git_dir_only
+
+
+def _folders(call: Call) -> Iterator[str]:
+    yield from dict.fromkeys([call.folder, project_folder(call.installed_for)])
+    from gitflow_agent.guard.paths import nearest_folder
+
+    yield from dict.fromkeys(nearest_folder(os.path.join(call.folder, path)) for path in call.paths)
+
+
+def _check_nothing_is_lost(folder: str, location: Location | None) -> None:
+    if location:
+        from gitflow_agent.guard.installed import check_ledger_is_not_lost
+
+        check_ledger_is_not_lost(location.git_dir)
+    elif os.path.isdir(os.path.join(folder, ".git", FOLDER)):
+        raise Refusal("no_repository", f"git cannot use the repository at {folder}", "run `git status` to see why")
+
+
+def _after_failure(call: Call, error: Exception) -> str:
+    if not (call.event == "start" or (call.event, call.kind) == ("before", "write")):
+        return ""
+    from gitflow_agent.rules.text import refusal_text, shorten
+
+    if not isinstance(error, Refusal):
+        error = Refusal("hook_failed", f"the hook failed: {type(error).__name__}: {error}", _REPAIR)
+    return "git automaton " + refusal_text(shorten(error.message, 1500), shorten(error.hint or _REPAIR, 500)).rstrip()
+
+
+def _finish(call: Call, text: str) -> NoReturn:
+    """Skips Python's own clean-up, which takes a tenth of the hook's time."""
+    sys.stdout.write(answer(call, text))
+    sys.stdout.flush()
+    # A plugin that is not ours names no event, and may look only at the exit code.
+    if text and (call.harness, call.event, call.is_event_given) == ("opencode", "before", False):
+        print(text, file=sys.stderr, flush=True)
+        os._exit(2)
+    os._exit(0)

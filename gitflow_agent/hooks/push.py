@@ -1,0 +1,82 @@
+"""`pre-push` in a clone and `pre-receive` at a server."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gitflow_agent.git.branch_names import HEADS
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.ledger.merging import check_continues
+from gitflow_agent.ledger.replay import Replay
+from gitflow_agent.ledger.sharing import try_exchange
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.ledger.sync import LAYOUTS
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.tasks.trunk_name import check_push, check_received
+from gitflow_agent.trunk.gate import Gate
+
+_LEDGER_REFS = [layout.ledger for layout in reversed(LAYOUTS)]
+"""The branch comes first: once a team has moved there, the other ref is left behind."""
+
+
+class Update(NamedTuple):
+    old: str | None
+    new: str | None
+
+
+def pre_push(ledger: Ledger, remote: str, lines: str, tell: Callable[[str], None]) -> None:
+    """The ledger goes ahead of the code, so that a server or CI has it when the code arrives."""
+    updates = {ref: _update(old, new) for _, new, ref, old in (line.rsplit(" ", 3) for line in lines.splitlines())}
+    # If this push carries our refs itself, as `--mirror` does, moving them first would make it fail.
+    if remote == ledger.remote and not any(ref in updates for ref in _LEDGER_REFS):
+        for notice in try_exchange(ledger):
+            tell(notice)
+    check_push(ledger, remote, _branches(updates))
+    repository, trunk = ledger.repository, ledger.policy.trunk
+    if update := updates.get(f"refs/heads/{trunk}"):
+        old, new = update
+        # What the team's remote has already is not judged again on its way to a fork or a deployment.
+        shared = (
+            ledger.remote and remote != ledger.remote and repository.resolve(f"refs/remotes/{ledger.remote}/{trunk}")
+        )
+        if shared and new and repository.is_ancestor(shared, new) and (not old or repository.is_ancestor(old, shared)):
+            old = shared
+        Gate(ledger).judge_update(old, new).require()
+
+
+def pre_receive(repository: Repository, lines: str) -> None:
+    """Judges the pushed ledger first, then the trunk by that ledger. Git's environment shows us the quarantine."""
+    updates = {ref: _update(old, new) for old, new, ref in (line.split(" ", 2) for line in lines.splitlines())}
+    root = repository.config.get("automaton.root")
+    if root is None:
+        raise Refusal("no_root", "this server has no pinned root", "run `git automaton server install --root ID` there")
+    ledger, held = Ledger(repository), repository.refs(*_LEDGER_REFS)
+    current = next((held[ref] for ref in _LEDGER_REFS if ref in held), None)
+    if current:
+        with ledger.index.locked():
+            Replay(repository, ledger.index).move_to(current, root)
+    # The push may still fail, so what it brings must not stay in the index.
+    with ledger.index.locked(keep=False):
+        replay, tip = Replay(repository, ledger.index), current
+        if current:
+            replay.move_to(current, root)
+        for ref in reversed(_LEDGER_REFS):
+            if ref in updates:
+                check_continues(ledger, "this server", tip, updates[ref].new)
+                if tip := updates[ref].new:
+                    replay.move_to(tip, root)
+        if tip is None and any(ref.startswith("refs/heads/") for ref in updates):
+            raise Refusal("no_ledger", "this server has no ledger yet", "run `git automaton sync`, then push again")
+        if tip:
+            check_received(ledger, _branches(updates))
+        if tip and (update := updates.get(f"refs/heads/{ledger.policy.trunk}")):
+            Gate(ledger).judge_update(*update).require()
+
+
+def _branches(updates: dict[str, Update]) -> list[str]:
+    return [ref.removeprefix(HEADS) for ref in updates if ref.startswith(HEADS)]
+
+
+def _update(old: str, new: str) -> Update:
+    return Update(old if old.strip("0") else None, new if new.strip("0") else None)

@@ -1,0 +1,1 @@
+"""Bringing in plans and other trackers, with a file for each format."""

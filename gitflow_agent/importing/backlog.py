@@ -1,0 +1,96 @@
+"""A Backlog.md folder: one Markdown file for each task, with YAML at the top."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import yaml
+
+from gitflow_agent.importing.plans import Entry, Item, Plan, Written, at_line, broken, ending_of, entries_of, read_file
+from gitflow_agent.rules.workflows import CANCELLED, LANDED
+
+_FRONT_MATTER = re.compile(r"\s*+---[ \t]*+(\n.*?)\n---[ \t]*+(?:\n|\Z)", re.DOTALL)
+_MARKER = re.compile(r"^<!-- [A-Z:_]+:(BEGIN|END) -->[ \t]*\n?", re.MULTILINE)
+_YAML_LIMIT = 16 * 1024
+# Every value stays text with these loaders: the id `1.10` is not the number 1.1.
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_TOP_NAME = re.compile(r"^(\w+):", re.MULTILINE)
+
+
+def read_backlog(folder: Path) -> Plan:
+    plan = Plan("backlog")
+    inside = entries_of(folder, plan)
+    config = inside.get("config.yml")
+    statuses = _read_yaml(read_file(config), config, 1).texts("statuses") if config else []
+    archive = entries_of(inside["archive"], plan) if "archive" in inside else {}
+    done = statuses[-1].casefold() if len(statuses) > 1 else "done"
+    for path in _files(inside.get("tasks"), plan):
+        _add_task(plan, path, done, None)
+    for path in _files(inside.get("completed"), plan):
+        _add_task(plan, path, done, LANDED)
+    for path in _files(archive.get("tasks"), plan):
+        _add_task(plan, path, done, CANCELLED)
+    for name in ("drafts", "docs", "decisions", "milestones"):
+        for path in (*_files(inside.get(name), plan), *_files(archive.get(name), plan)):
+            plan.leave_out(name, str(path))
+    return plan
+
+
+def _files(folder: Path | None, plan: Plan) -> list[Path]:
+    found = entries_of(folder, plan) if folder and folder.is_dir() else {}
+    for name, path in found.items():
+        if path.is_dir():
+            plan.leave_out("nested folders", str(path))
+        elif not name.endswith(".md") and not name.startswith("."):
+            plan.leave_out("files that are not Markdown", str(path))
+    return [path for name, path in found.items() if name.endswith(".md") and name != "readme.md" and path.is_file()]
+
+
+def _add_task(plan: Plan, path: Path, done: str, ending: str | None) -> None:
+    text = read_file(path)
+    if (head := _FRONT_MATTER.match(text)) is None:
+        raise broken(at_line(path, 1), "a task file must begin with its fields, between two lines of `---`")
+    fields = _read_yaml(head[1], path, text.count("\n", 0, head.start(1)) + 1)
+    item = plan.add(Item(fields.place, _key(fields.text("id")), fields.text("title")))
+    item.text = re.sub(r"(?i)\A\s*+## Description[ \t]*$", "", _MARKER.sub("", text[head.end() :]), flags=re.M).strip()
+    item.priority = plan.priority(fields.text("priority"), item.place)
+    status = fields.text("status")
+    is_done = status.casefold() == done and not ending_of(status)
+    item.closed = LANDED if is_done else (ending_of(status) or ending) if ending else plan.ending(status, item.place)
+    item.parent = _key(fields.text("parent_task_id")) or None
+    item.after = [_key(other) for other in fields.texts("dependencies")]
+    if label := re.search(r"^dependencies", head[0], re.MULTILINE | re.IGNORECASE):
+        item.after_place = at_line(path, text.count("\n", 0, label.start()) + 1)
+    fields.leave_out_unread(plan, ("subtasks",))
+
+
+def _read_yaml(text: str, path: Path, first_line: int) -> Entry:
+    place = at_line(path, first_line)
+    if len(text) > _YAML_LIMIT:
+        raise broken(place, "its fields are longer than the limit of 16 KiB", "shorten them", "too_large")
+    # Backlog.md takes `assignee: @name`, which is not YAML.
+    text = re.sub(r"(?im)^((?:assignee|reporter):[ \t]*\[?|[ \t]*- )@.*", _without_at, text)
+    try:
+        values = yaml.load(text, _LOADER) or {}
+    except yaml.MarkedYAMLError as error:
+        place = at_line(path, first_line + (error.problem_mark.line if error.problem_mark else 0))
+        raise broken(place, f"this is not YAML ({error.problem})") from None
+    except (yaml.YAMLError, RecursionError):
+        raise broken(place, "the fields hold a control character, or nest too deeply") from None
+    if isinstance(values, dict):
+        # The loader keeps only the last of two fields with one name.
+        repeats = Counter(_TOP_NAME.findall(text))
+        values = Written([pair for pair in values.items() for _ in range(repeats[pair[0]] or 1)])
+    return Entry(values, place)
+
+
+def _without_at(line: re.Match[str]) -> str:
+    return line[0].replace("@", "")
+
+
+def _key(written: str) -> str:
+    """`TASK-04.1`, `back-4.01` and `4.1` are one task: a project's prefix and padding can change."""
+    number = re.fullmatch(r"(?!draft-)(?:[^\W\d]+-)?([0-9]+(?:\.[0-9]+)*)", written.casefold())
+    return "task-" + ".".join(part.lstrip("0") or "0" for part in number[1].split(".")) if number else written

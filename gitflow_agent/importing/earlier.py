@@ -1,0 +1,113 @@
+"""Knowing what was imported before. A task's `source` is its file, its key there, and a digest of its title."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from gitflow_agent.importing.plans import Item, Plan
+from gitflow_agent.ledger.store import Ledger
+
+STANDARD_INPUT = "-"
+_READABLE = 120
+_BEYOND_CHANCE = 3
+
+
+class Source(NamedTuple):
+    origin: str
+    key: str
+    digest: str
+
+    def written(self) -> str:
+        return json.dumps(self)
+
+
+def origin_of(ledger: Ledger, path: Path) -> str:
+    """The same in every clone for a file of the project. The ledger is shared, so it gets no path from outside."""
+    path, project = path.resolve(), ledger.repository.project
+    if project and path.is_relative_to(project.resolve()):
+        return _bounded(path.relative_to(project.resolve()).as_posix())
+    return _bounded(f"{path.name} {digest(str(path))}")
+
+
+def source_of(origin: str, item: Item) -> Source:
+    # `Write tests` may well stand under several parents.
+    above = item.parent.title if isinstance(item.parent, Item) and not item.key else ""
+    return Source(origin, _bounded(item.key), digest(" ".join(f"{above} / {item.title}".casefold().split())))
+
+
+def imported_before(ledger: Ledger, plan: Plan, origin: str) -> dict[Item, str]:
+    """The task that each item became, if it has. No task stands for two items."""
+    wanted = {item: source_of(origin, item) for item in plan.items}
+    known = _known_sources(ledger)
+    origins = {origin, *_former_origins(set(wanted.values()), known)}
+    likenesses: list[Callable[[Source], object]] = [lambda source: source[1:] if source.origin in origins else None]
+    if plan.format not in ("beads", "backlog"):
+        # Elsewhere keys are often only positions, and shift when the file is made again.
+        likenesses.append(lambda source: source.digest if source.origin in origins else None)
+    found: dict[Item, str] = {}
+    for likeness in likenesses:
+        candidates = defaultdict[object, deque[str]](deque)
+        for task, source in known.items():
+            if like := likeness(source):
+                candidates[like].append(task)
+        for item, source in wanted.items():
+            if item not in found and (tasks := candidates.get(likeness(source))):
+                found[item] = tasks.popleft()
+                del known[found[item]]
+    by_key = {source.key: task for task, source in known.items() if source.key and source.origin == origin}
+    texts = Counter(item.text for item in plan.items)
+    for item, source in wanted.items():
+        if item in found or source.key not in by_key or origin == STANDARD_INPUT:
+            continue
+        earlier = ledger.state.task(by_key[source.key])
+        has_its_text = item.text and item.text == earlier.text and texts[item.text] == 1
+        # A key alone proves nothing, except in beads, which never gives an id to another issue.
+        if plan.format == "beads" or has_its_text or _gist(item.title) == _gist(earlier.title):
+            found[item] = by_key.pop(source.key)
+        else:
+            what = "a key that another task had in an earlier import (this one comes in as new)"
+            plan.leave_out(what, f"{item.place} (was {earlier.id})")
+    return found
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode(errors="backslashreplace")).hexdigest()[:12]
+
+
+def _gist(title: str) -> list[str]:
+    """Its words, without remarks in brackets such as `(done in T012)`."""
+    return re.findall(r"\w+", re.sub(r"\([^()]*\)", " ", title.casefold())) or [title]
+
+
+def _former_origins(wanted: set[Source], known: dict[str, Source]) -> list[str]:
+    """A file that has most of its tasks in common with an earlier one is that file, moved or copied."""
+    contents = {source[1:] for source in wanted}
+    sizes = Counter(source.origin for source in set(known.values()))
+    shared = Counter(source.origin for source in set(known.values()) if source[1:] in contents)
+    # One or two titles can be alike by chance, unless they are all there is.
+    least = min(_BEYOND_CHANCE, len(contents))
+    return [origin for origin, count in shared.items() if 2 * count > sizes[origin] and count >= least]
+
+
+def _known_sources(ledger: Ledger) -> dict[str, Source]:
+    rows = ledger.index.query(
+        "SELECT id, json_extract(value, '$.source') AS source FROM tasks JOIN records ON key = 'task/' || id"
+        " WHERE source != '' ORDER BY tasks.rowid"
+    )
+    known = {}
+    for task, written in rows:
+        try:
+            known[task] = Source(*map(str, json.loads(written)))
+        except (ValueError, TypeError, RecursionError):
+            continue  # Any worker may write any source.
+    return known
+
+
+def _bounded(name: str) -> str:
+    return name if len(json.dumps(name)) <= 2 * _READABLE else digest(name)

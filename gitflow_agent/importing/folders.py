@@ -1,0 +1,83 @@
+"""Folders of `tasks/<name>/SPEC.md` with `subtasks/`, as file-based workflows leave them."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from gitflow_agent.importing.plans import Item, Plan, at_line, ending_of, entries_of, names_in, read_file
+from gitflow_agent.rules.documents import labelled, marked_lines
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.reading.verdicts import read_verdict
+from gitflow_agent.rules.workflows import LANDED
+
+_HEADING = re.compile(r"\s*+#\s++(?:(?:spec|specification|task)\s*+(?:$|[:–—]|- )\s*+)?(.*)", re.IGNORECASE)
+
+
+def read_folders(folder: Path) -> Plan:
+    plan = Plan("folders")
+    pending: list[tuple[Path, Item | None, str | None]] = [(folder, None, None)]
+    for shelf, parent, ending in pending:
+        for name, path in entries_of(shelf, plan).items():
+            inside = entries_of(path, plan) if path.is_dir() else {}
+            if inside.keys() & {"spec.md", ".state", "subtasks"}:
+                item = _add_task(plan, path, inside, parent)
+                item.closed = item.closed or ending
+                if "subtasks" in inside and inside["subtasks"].is_dir():
+                    pending.append((inside["subtasks"], item, item.closed))
+            elif inside and (ending_of(name) or name in ("archive", "archived")):
+                pending.append((path, parent, ending_of(name) or LANDED))
+            elif not name.startswith("."):
+                plan.leave_out("files and folders without a SPEC.md", str(path))
+    _resolve_names(plan)
+    return plan
+
+
+def _add_task(plan: Plan, folder: Path, inside: dict[str, Path], parent: Item | None) -> Item:
+    files = {name: path for name, path in inside.items() if path.is_file()}
+    spec = files.get("spec.md")
+    key = f"{parent.key}/{folder.name}" if parent else folder.name
+    item = plan.add(Item(at_line(spec, 1) if spec else str(folder), key, parent=parent))
+    status = _read_spec(plan, item, spec) if spec else ""
+    item.title = item.title or re.sub(r"[-_]+", " ", folder.name).strip().capitalize() or folder.name
+    if ".state" in files:
+        status = read_file(files[".state"]).strip().partition("\n")[0]
+    item.closed = plan.ending(status, item.place)
+    if not status and "verdict.md" in files:
+        with suppress(Refusal):
+            item.closed = LANDED if read_verdict(read_file(files["verdict.md"]), "") == "pass" else None
+    for name, path in inside.items():
+        if name not in ("spec.md", ".state", "subtasks"):
+            plan.leave_out(path.name, str(path))
+    return item
+
+
+def _read_spec(plan: Plan, item: Item, spec: Path) -> str:
+    """Returns the status, if the spec states one."""
+    text, status = read_file(spec).rstrip(), ""
+    first, _, rest = text.lstrip().partition("\n")
+    heading = _HEADING.match(first)
+    item.title, item.text = (heading[1].strip(), rest.strip()) if heading else ("", text.strip())
+    is_top = True
+    for number, line, prose in marked_lines(text):
+        # Further down, a status or a priority belongs to one requirement, and `After:` goes with `Before:`.
+        is_top = is_top and not line.startswith("##")
+        if prose and (value := labelled(line, "depends on") or (labelled(line, "after") if is_top else None)):
+            item.after, item.after_place = [*item.after, *names_in(value)], at_line(spec, number)
+        elif prose and is_top and (value := labelled(line, "priority")):
+            item.priority = plan.priority(value, at_line(spec, number))
+        elif prose and is_top and (value := labelled(line, "status")):
+            status = value
+    return status
+
+
+def _resolve_names(plan: Plan) -> None:
+    """A dependency is a folder's name or a title: of a sibling first, then of a top-level task."""
+    known = {(item.parent, item.title.casefold()): item for item in plan.items}
+    known |= {(item.parent, item.key.rpartition("/")[2].casefold()): item for item in plan.items}
+    for item in plan.items:
+        item.after = [
+            known.get((item.parent, name.casefold())) or known.get((None, name.casefold())) or name
+            for name in map(str, item.after)
+        ]

@@ -1,0 +1,56 @@
+"""Taskmaster's `tasks.json`, with or without tags."""
+
+from __future__ import annotations
+
+from gitflow_agent.importing.json_files import entry, read_document
+from gitflow_agent.importing.plans import Entry, Item, Plan, broken
+from gitflow_agent.rules.workflows import CANCELLED
+
+_SECTIONS = {"details": "Details", "acceptancecriteria": "Acceptance criteria", "teststrategy": "Test strategy"}
+_BOOKKEEPING = ("meta", "metadata")
+_DERIVED = ("parentid", "parenttask", "parenttaskid", "issubtask")
+
+
+def read_taskmaster(text: str, name: str) -> Plan:
+    plan, document = Plan("taskmaster"), read_document(text, name)
+    top = entry(document, name)
+    tags = {"master": document} if isinstance(top.get("tasks"), list) else document
+    for tag, values in tags.items():
+        if not isinstance(values, dict) or "tasks" not in (group := entry(values, name)):
+            raise broken(top.place, f"`{tag}` is not a Taskmaster tag with `tasks`", "name the right `--format`")
+        prefix = "" if tag.casefold() == "master" else f"{tag}/"
+        for task in (entry(each, group.place) for each in group.many("tasks")):
+            _add_task(plan, task, prefix)
+        group.leave_out_unread(plan, _BOOKKEEPING)
+    if tags is document:
+        top.leave_out_unread(plan, [tag.strip().casefold() for tag in tags])
+    return plan
+
+
+def _add_task(plan: Plan, task: Entry, prefix: str) -> None:
+    parent = _add(plan, task, prefix + task.text("id"))
+    parent.after = [prefix + other for other in task.texts("dependencies")]
+    subtasks = [entry(each, task.place) for each in task.many("subtasks")]
+    siblings = {subtask.text("id") for subtask in subtasks}
+    for subtask in subtasks:
+        own = subtask.text("id")
+        item = _add(plan, subtask, prefix + own if "." in own else f"{parent.key}.{own}")
+        item.parent, item.priority = parent, parent.priority if item.priority is None else item.priority
+        # A plain number is a sibling if there is one, and otherwise a top-level task.
+        item.after = [
+            f"{parent.key}.{other}" if other in siblings and other != own and "." not in other else prefix + other
+            for other in subtask.texts("dependencies")
+        ]
+        # Taskmaster offers no more subtasks of a task that has ended, whatever their own status says.
+        if parent.closed and not item.closed:
+            plan.leave_out("an unfinished subtask of a closed task (it comes in as cancelled)", item.place)
+            item.closed = CANCELLED
+        subtask.leave_out_unread(plan, _DERIVED)
+    task.leave_out_unread(plan, _DERIVED)
+
+
+def _add(plan: Plan, task: Entry, key: str) -> Item:
+    priority, closed = plan.priority(task.text("priority"), task.place), plan.ending(task.text("status"), task.place)
+    return plan.add(
+        Item(task.place, key, task.text("title"), task.sections("description", _SECTIONS), priority, closed)
+    )

@@ -1,0 +1,1 @@
+"""Putting our hooks where git runs them."""

@@ -1,0 +1,1 @@
+"""Connecting harnesses to the guard."""

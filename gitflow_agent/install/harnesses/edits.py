@@ -1,0 +1,184 @@
+"""Our part of a harness's settings file: how it goes in, and how it comes out after people have edited the rest."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from typing import Any, NamedTuple, Protocol
+
+from gitflow_agent.system import json_text
+
+MARK = "git-automaton"
+
+
+class Edit(Protocol):
+    """None stands for no file. Text that cannot be understood raises ValueError."""
+
+    def holds(self, text: str) -> bool: ...
+
+    def add(self, text: str | None) -> str: ...
+
+    def remove(self, text: str, before: str | None) -> str | None: ...
+
+
+class WholeFile(NamedTuple):
+    """Once somebody has edited it, it is theirs."""
+
+    content: str
+
+    def holds(self, text: str) -> bool:
+        return text.replace("\r\n", "\n") == self.content
+
+    def add(self, text: str | None) -> str:
+        return text or self.content
+
+    def remove(self, text: str, before: str | None) -> str | None:
+        return text
+
+
+class JsonHooks(NamedTuple):
+    hooks: dict[str, dict[str, Any]]
+    """Our entry in each event's list."""
+    required: dict[str, Any]
+
+    def holds(self, text: str) -> bool:
+        found = _settings(text).get("hooks", {})
+        return all(entry in found.get(event, []) for event, entry in self.hooks.items())
+
+    def add(self, text: str | None) -> str:
+        text = self._without_entries(text) if text and text.strip("\ufeff \t\r\n") else "{}\n"
+        if "hooks" not in _settings(text):
+            text = json_text.insert(text, (), "hooks", {})
+        for event, entry in reversed(self.hooks.items()):
+            if event not in _settings(text)["hooks"]:
+                text = json_text.insert(text, ("hooks",), event, [])
+            text = json_text.insert(text, ("hooks", event), None, entry)
+        for key in self.required.keys() - _settings(text).keys():
+            text = json_text.insert(text, (), key, self.required[key])
+        return text
+
+    def remove(self, text: str, before: str | None) -> str | None:
+        text, earlier = self._without_entries(text), _settings(before or "")
+        for event, entries in _settings(text).get("hooks", {}).items():
+            if not entries and event in self.hooks and event not in earlier.get("hooks", {}):
+                text = json_text.delete(text, ("hooks", event))
+        if not _settings(text).get("hooks"):
+            for key in ({"hooks", *self.required} & _settings(text).keys()) - earlier.keys():
+                text = json_text.delete(text, (key,))
+        return None if before is None and text.strip() == "{}" else text
+
+    def _without_entries(self, text: str) -> str:
+        """People may have added hooks of their own to a group of ours."""
+        for event, entries in _settings(text).get("hooks", {}).items():
+            for index, entry in reversed(list(enumerate(entries))):
+                group = entry.get("hooks", [entry]) if isinstance(entry, dict) else []
+                ours = [at for at, hook in enumerate(group) if f"' {MARK} " in json.dumps(hook)]
+                places = [()] if ours and len(ours) == len(group) else [("hooks", at) for at in reversed(ours)]
+                for place in places:
+                    text = json_text.delete(text, ("hooks", event, index, *place))
+        return text
+
+
+def _settings(text: str) -> dict[str, Any]:
+    settings = json_text.parse(text) if text.strip("\ufeff \t\r\n") else {}
+    hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
+    if not isinstance(hooks, dict) or not all(isinstance(entries, list) for entries in hooks.values()):
+        raise ValueError("it must be an object, whose `hooks` has a list for each event")
+    return dict(settings)
+
+
+class CodexServer:
+    """Not `required`, so Codex still starts for a teammate who lacks the program."""
+
+    _TABLE = (
+        '[mcp_servers.automaton]\ncommand = "git"\nargs = ["automaton", "mcp"]\n'
+        'env_vars = ["AUTOMATON_HOME", "AUTOMATON_ROLE"]\ntool_timeout_sec = 1800\n'
+    )
+
+    def holds(self, text: str) -> bool:
+        return "automaton" in tomllib.loads(text.removeprefix("\ufeff")).get("mcp_servers", {})
+
+    def add(self, text: str | None) -> str:
+        text = _appended(text or "", self._TABLE)
+        self.holds(text)
+        return text
+
+    def remove(self, text: str, before: str | None) -> str | None:
+        import tomlkit
+
+        document: Any = tomlkit.parse(text.removeprefix("\ufeff"))
+        if self.holds(text) and not self.holds(before or ""):
+            del document["mcp_servers"]["automaton"]
+        return tomlkit.dumps(document) or (before and "")
+
+
+class AiderSettings(NamedTuple):
+    """aider has no hook. It reads the instructions, and its commits go through git's hooks."""
+
+    instructions: str
+
+    def holds(self, text: str) -> bool:
+        nodes = _yaml_nodes(text)
+        is_verifying = "git-commit-verify" in nodes and nodes["git-commit-verify"].value == "true"
+        return is_verifying and self.instructions in text
+
+    def add(self, text: str | None) -> str:
+        text = text or ""
+        if verify := _yaml_nodes(text).get("git-commit-verify"):
+            text = _spliced(text, verify, "true" if verify.value else " true")
+        else:
+            text = _appended(text, "git-commit-verify: true\n")
+        text = text if self.instructions in text else self._with_instructions(text)
+        _yaml_nodes(text)
+        return text
+
+    def _with_instructions(self, text: str) -> str:
+        read = _yaml_nodes(text).get("read")
+        if read is None:
+            return _appended(text, f"read: [{self.instructions}]\n")
+        if isinstance(read.value, str):
+            theirs = f", {json.dumps(read.value)}" if read.value else ""
+            return _spliced(text, read, f"{'' if theirs else ' '}[{self.instructions}{theirs}]")
+        at = read.start_mark.index
+        if read.flow_style:
+            return f"{text[: at + 1]}{self.instructions}, {text[at + 1 :]}"
+        return f"{text[:at]}- {self.instructions}{_newline(text)}{' ' * read.start_mark.column}{text[at:]}"
+
+    def remove(self, text: str, before: str | None) -> str | None:
+        if self.instructions not in (before or ""):
+            ours = re.escape(self.instructions)
+            text = re.sub(_line(rf"read: \[{ours}\]| *- {ours}") + f"|{ours},? ?", "", text)
+        earlier = _yaml_nodes(before or "").get("git-commit-verify")
+        if earlier and (verify := _yaml_nodes(text).get("git-commit-verify")):
+            return _spliced(text, verify, earlier.value)
+        return re.sub(_line("git-commit-verify: true"), "", text) or (before and "")
+
+
+def _line(pattern: str) -> str:
+    """For a whole line, with any of YAML's three line endings."""
+    return rf"(?<![^\r\n])({pattern}) *(\r\n?|\n|\Z)"
+
+
+def _yaml_nodes(text: str) -> dict[str, Any]:
+    import yaml
+
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        raise ValueError(" ".join(str(error).split())) from None
+    if root and not isinstance(root, yaml.MappingNode):
+        raise ValueError("it must hold `name: value` lines")
+    return {str(key.value): value for key, value in root.value} if root else {}
+
+
+def _spliced(text: str, node: Any, new: str) -> str:
+    return text[: node.start_mark.index] + new + text[node.end_mark.index :]
+
+
+def _appended(text: str, lines: str) -> str:
+    return text + ("\n" * (text[-1:] not in ("", "\n", "\r")) + lines).replace("\n", _newline(text))
+
+
+def _newline(text: str) -> str:
+    return next((ending for ending in ("\r\n", "\n", "\r") if ending in text), "\n")

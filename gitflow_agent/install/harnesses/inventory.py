@@ -1,0 +1,200 @@
+"""The files that we changed in one work tree, with what was there before, so that all of it can be undone."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gitflow_agent.checkouts.excused import OURS, excuse, excuse_installed
+from gitflow_agent.git.lookout import Lookout
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.guard.calls import SETTINGS
+from gitflow_agent.guard.traces import FOLDER
+from gitflow_agent.install.git_hooks.shim import remove_if_empty
+from gitflow_agent.install.harnesses.edits import MARK, Edit, WholeFile
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.events import DOCUMENT_LIMIT
+from gitflow_agent.system.files import read_if_present, write_atomically
+
+_EXCLUDE_NOTE = b"# git automaton connect\n"
+
+
+class Inventory:
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        self.folder = repository.git_dir / FOLDER
+        with _explained(self.folder / "installed.json"):
+            kept = json.loads(read_if_present(self.folder / "installed.json") or b"{}")
+        self.names: list[str] = kept.get("names", [])
+        self._files: dict[str, dict[str, Any]] = kept.get("files", {})
+        self._folders: list[str] = kept.get("folders", [])
+        self._unseen: list[str] = kept.get("unseen", [])
+
+    def holds(self, path: str, edit: Edit) -> bool:
+        with _explained(self.place(path)):
+            text = self.read(path)
+            return text is not None and edit.holds(text)
+
+    def is_tracked(self, path: str) -> bool:
+        return bool(self.repository.run("ls-files", "--", f":(literal){self._real(path)}"))
+
+    def apply(self, edits: Mapping[str, Edit], name: str | None) -> list[str]:
+        """The paths that changed. If one file cannot be understood, none is written."""
+        changes = {}
+        for path, edit in edits.items():
+            with _explained(self.place(path)):
+                text, before = self.read(path), self._undone(path, edit)
+                after = text if text is not None and edit.holds(text) else edit.add(before)
+                if path in SETTINGS.values() and not edit.holds(after):
+                    hint = f"move it away, then run `git automaton connect {name}`"
+                    raise Refusal("file_exists", f"{path} holds other text, and is not ours to change", hint)
+            if after != text:
+                changes[path] = {"before": before, "after": after}
+        parents = {str(parent) for path in changes for parent in Path(self._real(path)).parents}
+        self._folders += [folder for folder in parents if not (self.repository.root / folder).exists()]
+        self._files |= changes
+        self.names += [name] if name and name not in self.names else []
+        kept = {"names": self.names, "files": self._files, "folders": self._folders, "unseen": self._unseen}
+        # Settings can hold keys.
+        write_atomically(self.folder / "installed.json", json.dumps(kept).encode(), 0o600)
+        for path, change in changes.items():
+            if change["before"] is None and _is_private(path):
+                _exclude(self.repository, self._real(path))
+            self._write(path, change["after"])
+        excuse_installed(self.repository, map(self._real, changes))
+        # People and harnesses go on to add settings of their own.
+        untracked = [self._real(path) for path in changes if not (_is_private(path) or self.is_tracked(path))]
+        excuse(self.repository, OURS, dict.fromkeys(untracked, "any"))
+        return list(changes)
+
+    def apply_copies(self, edits: Mapping[str, Edit], name: str | None) -> None:
+        """Where nobody ran `connect`. In a linked work tree, untracked files would stop `git worktree remove`.
+
+        info/exclude would hide their names in every work tree, so each folder gets a .gitignore that hides itself.
+        Git deletes and overwrites what is ignored, so that .gitignore lasts only until somebody edits a copy.
+        """
+        changed = self.apply(edits, name)
+        # The lookout would take the place of the user's file system monitor for good.
+        if changed and not Lookout(self.repository).would_displace_monitor():
+            self._hide(changed)
+        for path in edits:
+            self._watch_hidden(path)
+
+    def _hide(self, changed: list[str]) -> None:
+        made = [Path(self._real(path)) for path in changed if self._files[path]["before"] is None]
+        # A .gitignore at the top would be taken for the project's own.
+        shared = [path for path in made if path.parent.name and not _is_private(str(path))]
+        for folder in {path.parent for path in shared} if self.repository.git_dir != self.repository.common_dir else ():
+            lines = "".join(f"/{path.name}\n" for path in shared if path.parent == folder)
+            self.apply({(folder / ".gitignore").as_posix(): WholeFile(f"/.gitignore\n{lines}")}, None)
+
+    def _watch_hidden(self, path: str) -> None:
+        ignore = Path(self._real(path)).with_name(".gitignore").as_posix()
+        if path not in self._files or ignore not in self._files or self.read(ignore) != self._files[ignore]["after"]:
+            return
+        if self._files[path]["before"] is None and self.read(path) == self._files[path]["after"]:
+            Lookout(self.repository).watch_hidden(self._real(path))
+        else:
+            self._write(ignore, None)
+
+    def apply_unseen(self, path: str, edit: Edit) -> None:
+        """For a work tree of a loop's own: git is told to overlook our change even in a tracked file."""
+        if self.holds(path, edit):
+            return
+        if self.is_tracked(path):
+            self.repository.run("update-index", "--skip-worktree", "--", self._real(path))
+            self._unseen.append(self._real(path))
+        self._hide(self.apply({path: edit}, None))
+
+    def undo(self, edits: Mapping[str, Edit]) -> list[str]:
+        done = []
+        for path in self._files:
+            try:
+                with _explained(self.place(path)):
+                    edit = edits.get(path, WholeFile(""))
+                    text, before = self.read(path), self._undone(path, edit)
+                    committed = self.repository.objects.find(f"HEAD:{self._real(path)}")
+                    is_shared = committed and (before is None or edit.holds((committed.data or b"").decode()))
+            except Refusal as refusal:
+                done.append(f"left {path}, whose hooks now do nothing: {refusal.message}")
+                continue
+            if is_shared and text is not None:
+                done.append(f"left {path}, which is committed; its hooks now do nothing in this clone")
+            elif text != before:
+                self._write(path, before)
+                done.append(f"removed {path}" if before is None else f"took our part out of {path}")
+            elif text is not None:
+                done.append(f"left {path}, which somebody has edited")
+        for path in self._unseen:
+            self.repository.attempt("update-index", "--no-skip-worktree", "--", path)
+        for folder in sorted(self._folders, reverse=True):
+            remove_if_empty(self.repository.root / folder)
+        return done
+
+    def place(self, path: str) -> Path:
+        return self.repository.root / self._real(path)
+
+    def read(self, path: str) -> str | None:
+        content = read_if_present(self.place(path), DOCUMENT_LIMIT + 1)
+        if content and len(content) > DOCUMENT_LIMIT:
+            raise ValueError("it is larger than 1 MiB")
+        return None if content is None else content.decode()
+
+    def _undone(self, path: str, edit: Edit) -> str | None:
+        """The file as it would be had we never touched it."""
+        text, kept = self.read(path), self._files.get(path)
+        if text is None or kept is None:
+            return text
+        before: str | None = kept["before"]
+        return before if text == kept["after"] else edit.remove(text, before)
+
+    def _real(self, path: str) -> str:
+        """Projects often link `.claude/skills` to `.agents/skills`. A link out of the work tree is not followed."""
+        root = self.repository.root.resolve()
+        real = (root / path).resolve()
+        if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
+            message = f"{path} leads through a symbolic link to {real}, which is not part of the project"
+            raise Refusal("bad_settings", message, "replace the link by a copy, then connect again")
+        return real.relative_to(root).as_posix()
+
+    def _write(self, path: str, text: str | None) -> None:
+        place = self.place(path)
+        if text is None:
+            place.unlink()
+        elif place.exists():
+            mode = place.stat().st_mode
+            write_atomically(place, text.encode(), mode)
+            place.chmod(mode)
+        else:
+            write_atomically(place, text.encode())
+
+
+def _is_private(path: str) -> bool:
+    """Wholly ours, or local by convention. Any other name a teammate may commit, and git overwrites ignored files."""
+    return MARK in path or ".local." in path
+
+
+def _exclude(repository: Repository, path: str) -> None:
+    """Else `git add -A` would stage a protected file, and `git stash -u` would switch the guard off."""
+    exclude = repository.common_dir / "info" / "exclude"
+    content, lines = read_if_present(exclude) or b"", _EXCLUDE_NOTE + f"/{path}\n".encode(errors="surrogateescape")
+    if lines not in content:
+        write_atomically(exclude, lines + content)
+
+
+def stop_excluding(repository: Repository) -> None:
+    exclude = repository.common_dir / "info" / "exclude"
+    if _EXCLUDE_NOTE in (content := read_if_present(exclude) or b""):
+        write_atomically(exclude, re.sub(re.escape(_EXCLUDE_NOTE) + rb"/.*\n", b"", content))
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, RecursionError) as error:
+        raise Refusal("bad_settings", f"{path} cannot be read: {error}", "correct it, then try again") from None

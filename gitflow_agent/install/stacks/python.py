@@ -1,0 +1,120 @@
+"""How a Python project runs its tests."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+import shlex
+import shutil
+from functools import cached_property
+from pathlib import Path
+
+from gitflow_agent.git.location import quick_git
+from gitflow_agent.install.stacks.manifests import read_manifest, read_toml
+from gitflow_agent.rules.globs import matches
+from gitflow_agent.system.processes import run_bounded
+
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "Pipfile", "requirements*.txt")
+_TEST_FILES = ("test_*.py", "*_test.py", "test.py", "tests.py", "!.*/")
+_MANAGERS = {"poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
+_SAMPLE = 30
+_MAIN_CHECKOUT = "$(git rev-parse --path-format=absolute --git-common-dir)/.."
+
+
+class PythonProject:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.declared = "".join(read_manifest(path) + "\n" for pattern in _MANIFESTS for path in root.glob(pattern))
+        """The text of its manifests."""
+
+    @cached_property
+    def tests(self) -> list[str]:
+        options = ("-z", "--cached", "--others", "--exclude-standard", "--", "*test*.py")
+        paths = quick_git(str(self._root), "ls-files", *options)[1].split("\0")[:-1]
+        return [path for path in paths if matches(_TEST_FILES, path) and not self._is_in_environment(path)]
+
+    @cached_property
+    def runner(self) -> str:
+        if not self.tests:
+            return ""
+        sample = "\n".join(read_manifest(self._root / path) for path in self.tests[:_SAMPLE])
+        is_configured = "pytest" in self.declared or any(
+            (self._root / n).exists() for n in ("pytest.ini", "conftest.py")
+        )
+        if is_configured or re.search(r"^(import pytest|from pytest|(async )?def test|class Test\w*:)", sample, re.M):
+            return "pytest"
+        if (self._root / "manage.py").is_file():
+            return "django"
+        return "unittest" if "TestCase" in sample else ""
+
+    def check(self) -> str:
+        if not self.runner:
+            return ""
+        arguments = {"pytest": self._pytest, "django": lambda: "manage.py test", "unittest": self._unittest}
+        run = arguments[self.runner]()
+        if (self._root / "uv.lock").is_file():
+            return f"uv run {self._uv_options()}python {run}"
+        if manager := next((name for lock, name in _MANAGERS.items() if (self._root / lock).is_file()), None):
+            return f"{manager} run python {run}"
+        environment, source = self._environment(), ["$PWD/src"] * self._has_source_folder()
+        if self.runner == "pytest" and not environment and self._has_pytest_only_as_program():
+            return f'PYTHONPATH="{":".join([*source, "$PWD"])}" {run.removeprefix("-m ")}'
+        # An editable install leads to the main work tree, so without this a linked one would test the wrong files.
+        variables = [f'PATH="{environment}:$PATH"'] * bool(environment) + [f'PYTHONPATH="{each}"' for each in source]
+        return " ".join([*variables, "python3", run])
+
+    def _pytest(self) -> str:
+        """By itself pytest collects neither `test.py` nor `tests.py`."""
+        is_collected = "python_files" in self.declared or any("_" in posixpath.basename(path) for path in self.tests)
+        return "-m pytest" if is_collected else f"-m pytest {shlex.join(self.tests[:_SAMPLE])}"
+
+    def _unittest(self) -> str:
+        """Discovery enters only packages, and passes when it has found nothing."""
+        folder = posixpath.commonpath([posixpath.dirname(path) for path in self.tests])
+        parts = folder.split("/") if folder else []
+        if not folder and (self._root / "tests").is_dir() and not any("/" not in path for path in self.tests):
+            folder, parts = "tests", ["tests"]
+        is_package = all(self._root.joinpath(*parts[: n + 1], "__init__.py").is_file() for n in range(len(parts)))
+        start = "" if is_package else f" -s {shlex.quote(folder)}"
+        pattern = " -p '*test*.py'" if any(path.endswith("_test.py") for path in self.tests) else ""
+        return f"-m unittest discover{start}{pattern}"
+
+    def _uv_options(self) -> str:
+        """By itself uv installs only the dependencies and the group `dev`."""
+        document = read_toml(self._root / "pyproject.toml")
+        project, groups = document.get("project", {}), document.get("dependency-groups", {})
+        usual = [project.get("dependencies"), groups.get("dev"), document.get("tool", {}).get("uv")]
+        if self.runner != "pytest" or "'pytest" in str(usual):
+            return ""
+        choices = {f"--group {shlex.quote(name)} ": needs for name, needs in groups.items()}
+        choices |= {
+            f"--extra {shlex.quote(n)} ": needs for n, needs in project.get("optional-dependencies", {}).items()
+        }
+        return next((option for option, needs in choices.items() if "'pytest" in str(needs)), "--with pytest ")
+
+    def _environment(self) -> str:
+        """The programs of the project's virtual environment. A linked work tree borrows the main one's."""
+        common = quick_git(str(self._root), "rev-parse", "--path-format=absolute", "--git-common-dir")[1].rstrip("\n")
+        places = ((_MAIN_CHECKOUT, Path(common).parent), ("$PWD", self._root))
+        environments = [
+            f"{shown}/{name}/bin"
+            for shown, folder in places
+            for name in (".venv", "venv", "env")
+            if (folder / name / "pyvenv.cfg").is_file()
+        ]
+        return environments[0] if environments else ""
+
+    def _has_source_folder(self) -> bool:
+        source = self._root / "src"
+        return not (source / "__init__.py").exists() and (any(source.glob("*.py")) or any(source.glob("*/*.py")))
+
+    def _has_pytest_only_as_program(self) -> bool:
+        """As pipx and Homebrew install it. Asked outside the project, so that none of its files is imported."""
+        if not (shutil.which("pytest") and shutil.which("python3")):
+            return False
+        finding = "import importlib.util as u; raise SystemExit(not u.find_spec('pytest'))"
+        return run_bounded(["python3", "-c", finding], Path(self._root.anchor), os.environ, 10).code == 1
+
+    def _is_in_environment(self, path: str) -> bool:
+        return "/" in path and (self._root / path.partition("/")[0] / "pyvenv.cfg").exists()

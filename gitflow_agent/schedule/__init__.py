@@ -1,0 +1,1 @@
+"""Scheduled ticks, and the tool's own update."""

@@ -1,0 +1,188 @@
+"""Approvals in two steps: prepare what a person is to see, then sign exactly that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gitflow_agent.changes.judged import has_judged_change, not_here, require_judged_change
+from gitflow_agent.changes.measure import change_between, clues_to, parse_range
+from gitflow_agent.changes.named import carries, named_tasks
+from gitflow_agent.changes.weakening import weakened_tests
+from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
+from gitflow_agent.git import history
+from gitflow_agent.git.diffs import FilePatch, changed_files, compare, patch
+from gitflow_agent.ledger.pins import pin
+from gitflow_agent.ledger.screening import Screen
+from gitflow_agent.ledger.signers import Signer
+from gitflow_agent.ledger.store import Draft, Ledger
+from gitflow_agent.rules.documents import PlanEntry, decode
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.lapses import awaited_renewals, record_signers
+from gitflow_agent.rules.phase_rules import approval_subject, approvals_needed, approvers, change_reasons
+from gitflow_agent.rules.state import Change, Task, change_key, phrase
+from gitflow_agent.rules.text import one_line, shorten
+from gitflow_agent.rules.workflows import COMPLETE
+from gitflow_agent.tasks.advance import advance
+from gitflow_agent.tasks.artifacts import materialise
+from gitflow_agent.tasks.documents import require_understood
+from gitflow_agent.tasks.lookup import at_work_tree_of
+
+
+class Proposal(NamedTuple):
+    """Everything here is read from the objects that `fields` name. None of it is escaped yet."""
+
+    heading: str
+    facts: dict[str, str]
+    reasons: list[str]
+    """Why the change itself needs a person."""
+    document_name: str
+    document: str
+    since_last_approval: str | None
+    """The document's diff, where a person approved an earlier version."""
+    patches: list[FilePatch]
+    kind: str
+    fields: dict[str, Any]
+    subtasks: tuple[PlanEntry, ...] = ()
+    """What the signature creates, as the rules have read the plan."""
+
+
+def propose_task(ledger: Ledger, task: Task, runner: CheckRunner = run_plainly, person: str | None = None) -> Proposal:
+    """Hands the work in first, if this clone has some that is not in the ledger yet."""
+    state = ledger.state
+    if task.phase == COMPLETE and task.change and not task.parent and (lapses := awaited_renewals(state, task)):
+        require_judged_change(ledger, task)
+        return _change_proposal(ledger, task.change, task.approved_title, task.clues.get("head"), [task.id], lapses)
+    state.phase(task)
+    is_last = task.position == len(task.phases) - 1
+    if not task.submitted and not is_last and not approvals_needed(state, task):
+        raise _nothing_to_approve(task)
+    is_ours = task.claim is None or task.claim["key"] == ledger.worker.key
+    if not task.submitted or (is_ours and ledger.repository.project and not task.questions and not task.parked):
+        step, task = task.step, advance(ledger, task, runner)
+        if task.step != step:
+            raise _nothing_to_approve(task)
+    if task.position >= state.work_position(task):
+        require_judged_change(ledger, task)
+    require_understood(ledger, task)
+    return submitted_proposal(ledger, task, person)
+
+
+def submitted_proposal(ledger: Ledger, task: Task, person: str | None = None) -> Proposal:
+    """What waits for approval in the ledger. Only a `person` who approved a document before gets its diff."""
+    state, objects = ledger.state, ledger.repository.objects
+    subject = approval_subject(state, task)
+    name, blob = task.artifact_name, task.artifacts.get(task.artifact_name)
+    person = person or (next(iter(state.policy.people)) if len(state.policy.people) == 1 else None)
+    content, earlier = objects.content(blob) if blob else b"", task.last_approved.get(f"{name} {person}")
+    change = task.change if subject["change"] else None
+    if change and not has_judged_change(ledger, task):
+        raise not_here(ledger, task)
+    needed, given = approvals_needed(state, task), sorted(approvers(state, task))
+    facts = {
+        "title": task.title,
+        "scope": " and, of those, ".join(", ".join(scope) for scope in state.scopes(task)) or "the whole tree",
+        "phases": ", ".join(task.phases),
+        "lands on": state.target(task) or "" if change else "",
+        "checks passed": "; ".join(task.checks) or "none are set" if change else "",
+        "approvals": f"{len(given)} of {needed} so far {', '.join(given)}".strip() if needed > 1 else "",
+    }
+    return Proposal(
+        heading=f"{task.id}: {task.phase}",
+        facts={label: value for label, value in facts.items() if value},
+        reasons=change_reasons(state, task) if change else [],
+        document_name=name,
+        document=decode(content, name),
+        since_last_approval=_document_diff(objects.content(earlier), content) if earlier and not change else None,
+        patches=_patches(ledger, change) if change else [],
+        kind="approve",
+        fields=subject,
+        subtasks=tuple(state.record(f"plan/{task.id}")["entries"]) if state.phase(task).subtasks else (),
+    )
+
+
+def propose_range(ledger: Ledger, text: str) -> Proposal:
+    repository = ledger.repository
+    old, new = parse_range(ledger, text)
+    base = history.merge_base(repository, old, new) or old
+    change = _required(change_between(repository, base, repository.tree(new)), f"`{text}` changes nothing")
+    open_tasks = (task for task in named_tasks(ledger, base, new) if not task.closed and not task.parent)
+    carried = [task.id for task in open_tasks if carries(ledger, task, change, new)]
+    return _change_proposal(ledger, change, history.subject(repository, new), new, carried)
+
+
+def propose_staged(ledger: Ledger) -> Proposal:
+    repository = ledger.repository
+    change = change_between(repository, repository.commit("HEAD"), repository.run("write-tree"))
+    return _change_proposal(ledger, _required(change, "nothing is staged"), "staged changes", None, [])
+
+
+def sign(ledger: Ledger, proposal: Proposal, signer: Signer) -> Task | None:
+    """The task afterwards, if the proposal was a task's."""
+    drafts = [Draft(proposal.kind, proposal.fields, signer)]
+    if proposal.kind == "approve-change":
+        change = proposal.fields["change"]
+        pin(ledger.repository, change_key(change), change)
+        drafts = [*_withdrawal_of_lapsed(ledger, change, signer), *drafts]
+    ledger.append_all(drafts)
+    if "task" not in proposal.fields:
+        return None
+    task = ledger.state.task(proposal.fields["task"])
+    materialise(at_work_tree_of(ledger, task), task)
+    return task
+
+
+def _withdrawal_of_lapsed(ledger: Ledger, change: Change, signer: Signer) -> list[Draft]:
+    """The fold takes one approval from each person, so one made with a key that is gone has to make way."""
+    key, policy = change_key(change), ledger.policy
+    record, person = ledger.state.record(key), policy.person(signer.key)
+    if not record or record["landing"] or person not in record["people"] or person in record_signers(policy, record):
+        return []
+    fields = {"key": key.partition("/")[2], "reason": "it was approved with a key that is no longer trusted"}
+    return [Draft("withdraw-change", fields, signer)]
+
+
+def _required(change: Change | None, if_empty: str) -> Change:
+    if change is None:
+        raise Refusal("no_change", if_empty, "stage the change for `--staged`, or name a range like main..HEAD")
+    return change
+
+
+def _change_proposal(
+    ledger: Ledger, change: Change, title: str, head: str | None, tasks: list[str], reasons: Sequence[str] = ()
+) -> Proposal:
+    patches = _patches(ledger, change)
+    # Kept on disk now: a sync between showing and signing would drop trees that exist only in memory.
+    ledger.repository.objects.flush()
+    weakened = weakened_tests(ledger.repository, ledger.policy, [each.change for each in patches])
+    # Masked before it is cut, since half a token would not be recognised.
+    title = shorten(one_line(Screen(ledger.repository).masked(title)), 200).strip() or "untitled"
+    clues = clues_to(ledger.repository, change, head)
+    if tasks:
+        clues["tasks"] = tasks
+    return Proposal(
+        heading=f"a change: {title}",
+        facts={"on top of": change["commit"][:12], "in place of": ", ".join(tasks)},
+        reasons=[*reasons, *weakened],
+        document_name="",
+        document="",
+        since_last_approval=None,
+        patches=patches,
+        kind="approve-change",
+        fields={"title": title, "change": change, "clues": clues},
+    )
+
+
+def _patches(ledger: Ledger, change: Change) -> list[FilePatch]:
+    repository = ledger.repository
+    return [patch(repository, each) for each in changed_files(repository, change["base"], change["result"])]
+
+
+def _document_diff(old: bytes, new: bytes) -> str:
+    return compare(*(decode(side, "the document").encode() for side in (old, new)))[2]
+
+
+def _nothing_to_approve(task: Task) -> Refusal:
+    return Refusal(
+        "nothing_to_approve", f"{task.id} is {phrase(task)}, and needs no approval now", "run `git automaton status`"
+    )

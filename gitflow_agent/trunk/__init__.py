@@ -1,0 +1,1 @@
+"""The gate, landing and the audit."""

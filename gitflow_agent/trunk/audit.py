@@ -1,0 +1,139 @@
+"""Things that are out of order, each with a place and a remedy."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gitflow_agent.changes.judged import is_stale
+from gitflow_agent.changes.lost_landings import RECENT_DAYS, lost_landings
+from gitflow_agent.changes.matching import Matcher
+from gitflow_agent.git.history import branch_tips
+from gitflow_agent.ledger import finished, queries
+from gitflow_agent.ledger.anchors import check_anchors
+from gitflow_agent.ledger.sharing import try_fetch_commits, unpublished
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.ledger.verify import verify_ledger
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.globs import matches
+from gitflow_agent.rules.lapses import awaited_renewals
+from gitflow_agent.rules.state import ARTIFACT_FOLDER, phrase
+from gitflow_agent.rules.text import some
+from gitflow_agent.rules.workflows import CANCELLED, COMPLETE, ENDED
+from gitflow_agent.tasks import claims
+from gitflow_agent.tasks.artifacts import edited_after_approval
+from gitflow_agent.tasks.status import next_for, renewal
+from gitflow_agent.tasks.trunk_name import trunk_problem
+from gitflow_agent.trunk.gate import Gate, Unexplained
+
+_LANDINGS_CHECKED = 500
+
+
+class Finding(NamedTuple):
+    kind: str
+    place: str
+    message: str
+    remedy: str
+
+
+def audit(ledger: Ledger) -> list[Finding]:
+    return [*_in_ledger(ledger), *_in_tasks(ledger), *_in_landings(ledger), *_in_folders(ledger), *_on_trunk(ledger)]
+
+
+def _in_ledger(ledger: Ledger) -> Iterator[Finding]:
+    since = time.time() - RECENT_DAYS * 86400
+    verified = verify_ledger(ledger.repository, None, ledger.progress)
+    for entry in verified.ledger.index.entries("void IS NOT NULL AND (time > ? OR key IS NULL)", (since,))[-100:]:
+        remedy = "it changed nothing; do it again if it is still wanted, or find out who pushed it"
+        yield Finding("void_event", entry.id, f"{entry.summary}: {entry.void}", remedy)
+    if ledger.tip in verified.lying_views:
+        message = "the latest event's tree does not show the true state"
+        yield Finding("lying_view", ledger.tip, message, "any write repairs it, such as `git automaton comment`")
+    try:
+        check_anchors(verified.ledger, [])
+    except Refusal as refusal:
+        yield Finding(refusal.code, ledger.tip, refusal.message, refusal.hint)
+    if count := unpublished(ledger):
+        yield Finding(
+            "unpublished", ledger.remote or "", f"{count} events are not published", "run `git automaton sync`"
+        )
+
+
+def _in_tasks(ledger: Ledger) -> Iterator[Finding]:
+    state = ledger.state
+    for task in queries.tasks(ledger, queries.OPEN):
+        if task.claim and claims.has_lapsed(ledger, task):
+            message = f"the claim of {task.claim['name']} has lapsed"
+            yield Finding("stale_claim", task.id, message, f"run `git automaton claim {task.id}` to take it over")
+        for other in (other for other in task.after if state.task(other).phase == CANCELLED):
+            remedy = f"run `git automaton edit {task.id} --not-after {other}`"
+            yield Finding("dead_dependency", task.id, f"it waits for {other}, which is cancelled", remedy)
+        if (task.phase == COMPLETE or task.submitted) and is_stale(ledger, task):
+            message = "its branch no longer holds the change that was judged"
+            yield Finding("stale_change", task.id, message, next_for(ledger, task, stale=True))
+        for reason in awaited_renewals(state, task):
+            yield Finding("lapsed_approval", task.id, reason, renewal(task))
+        for path in edited_after_approval(ledger, task) if task.artifacts and ledger.repository.project else ():
+            remedy = f"delete it to get the recorded one back, or run `git automaton reopen {task.id} --to PHASE`"
+            yield Finding("edited_artifact", path, "it differs from the version that counts", remedy)
+
+
+def _in_landings(ledger: Ledger) -> Iterator[Finding]:
+    trunk = ledger.policy.trunk
+    for task in lost_landings(ledger, _LANDINGS_CHECKED, thorough=True):
+        message = f"it landed with {(task.landing or '')[:12]}, and {trunk} no longer has it"
+        yield Finding("lost_landing", task.id, message, f"run `git automaton land {task.id}`")
+    for record in queries.records(ledger, "change").values():
+        for name in record["clues"].get("tasks", ()) if record["landing"] else ():
+            carried = ledger.state.record(f"task/{name}") if name.isascii() else None
+            if carried and carried.phase not in ENDED and record["ended"] > time.time() - RECENT_DAYS * 86400:
+                message = f"it is {phrase(carried)}, but its branch reached {trunk} with {record['landing'][:12]}"
+                remedy = f"run `git automaton cancel {name}`, unless there is more to do"
+                yield Finding("landed_elsewhere", name, message, remedy)
+
+
+def _in_folders(ledger: Ledger) -> Iterator[Finding]:
+    project, state = ledger.repository.project, ledger.state
+    for folder in sorted((project / ARTIFACT_FOLDER).glob("*/")) if project else ():
+        if not folder.name.isascii() or state.record(f"task/{folder.name}") is None:
+            remedy = "run `git automaton new TITLE` and move its files to that task's folder, or delete it"
+            yield Finding("untracked_task_folder", f"{ARTIFACT_FOLDER}/{folder.name}", "no task has this id", remedy)
+
+
+def _on_trunk(ledger: Ledger) -> Iterator[Finding]:
+    repository, seen = ledger.repository, set()
+    if problem := trunk_problem(ledger):
+        yield Finding(problem.code, ledger.policy.trunk, problem.message, problem.hint)
+    since = ledger.state.record("ledger")["since"]
+    for tip in branch_tips(repository, ledger.policy.trunk):
+        old = repository.run("rev-list", "-1", "--first-parent", f"--before={RECENT_DAYS} days ago", tip) or since
+        try:
+            unexplained = _unexplained(ledger, old, tip)
+        except Refusal as refusal:
+            yield Finding(refusal.code, tip, refusal.message, refusal.hint)
+            continue
+        for each in (
+            each for each in unexplained if each.commit not in seen and not _may_be_a_bots(ledger, each.paths)
+        ):
+            seen.add(each.commit)
+            message = f"{each.subject} ({some(each.paths, 3)}): {each.reason.message}"
+            remedy = (
+                f"revert it, or a person runs `git automaton approve --change {each.commit[:12]}^..{each.commit[:12]}`"
+            )
+            yield Finding("unguarded_commit", each.commit, message, remedy)
+
+
+def _unexplained(ledger: Ledger, old: str, tip: str) -> list[Unexplained]:
+    """A squash can leave too little to make a change again from. Hosts keep a pull request's commits, so we ask."""
+    found = Gate(ledger).judge(old, tip).unexplained
+    matcher = Matcher(ledger)
+    recorded = matcher.warrants.of(row.key for row in finished.landed_with(ledger, (each.commit for each in found)))
+    heads = [each.clues["head"] for each in recorded if "head" in each.clues and not matcher.is_at_hand(each)]
+    return Gate(ledger).judge(old, tip).unexplained if heads and try_fetch_commits(ledger, heads) else found
+
+
+def _may_be_a_bots(ledger: Ledger, paths: list[str]) -> bool:
+    """Only CI knew who the actor was."""
+    exempt = [exemption.paths for exemption in ledger.policy.exemptions if exemption.actor]
+    return any(all(matches(patterns, path) for path in paths) for patterns in exempt)

@@ -1,0 +1,50 @@
+"""Which task a range of commits claims to belong to. Only a claim: it words refusals and admits drafts, no more."""
+
+from __future__ import annotations
+
+from gitflow_agent.changes.grounds import APPROVE_INSTEAD
+from gitflow_agent.changes.judged import has_judged_change, reopening
+from gitflow_agent.changes.named import named_tasks
+from gitflow_agent.guard.derive import next_step
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.globs import matches, within
+from gitflow_agent.rules.state import Task, phrase
+from gitflow_agent.rules.workflows import CANCELLED, ENDED
+
+
+def draft_task(ledger: Ledger, old: str, new: str, paths: list[str]) -> Task | None:
+    """A top-level task that has reached its edit phase, and whose scope holds `paths`."""
+    state = ledger.state
+    for task in (state.lineage(named)[-1] for named in named_tasks(ledger, old, new)):
+        in_scope = all(within(state.scopes(task), path) or matches(state.policy.free, path) for path in paths)
+        if not task.closed and task.position >= state.work_position(task) and in_scope:
+            return task
+    return None
+
+
+def diagnose(ledger: Ledger, old: str, new: str) -> Refusal:
+    """Why nothing explains the step from `old` to `new`."""
+    state = ledger.state
+    task = min(named_tasks(ledger, old, new), key=lambda each: len(state.lineage(each)), default=None)
+    if task is None:
+        return Refusal(
+            "unexplained", "no complete task or approved change explains it", f"make it a task, or {APPROVE_INSTEAD}"
+        )
+    if task.parent:
+        top = state.lineage(task)[-1]
+        message = f"{task.id} is a subtask, and only {top.id}, which is {phrase(top)}, reaches the trunk"
+        return Refusal("unexplained", message, f"land it on its parent's branch, and finish {top.id}")
+    if task.phase not in ENDED:
+        return Refusal(
+            "unexplained", f"{task.id} is {phrase(task)}", f"{next_step(state, task)}; then `git automaton sync`"
+        )
+    if task.phase == CANCELLED or task.change is None:
+        return Refusal("unexplained", f"{task.id} is {task.phase}", APPROVE_INSTEAD)
+    ways = [] if task.closed else [f"run {reopening(ledger, task)}"]
+    if has_judged_change(ledger, task):
+        message = f"it is not the change that was judged for {task.id}"
+    else:
+        message = f"the change that was judged for {task.id} cannot be made again from these commits"
+        ways.insert(0, f"push {task.branch} as it was judged")
+    return Refusal("unexplained", message, ", or ".join([*ways, APPROVE_INSTEAD]))

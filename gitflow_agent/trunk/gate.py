@@ -1,0 +1,253 @@
+"""The trunk gate: every difference along the first-parent line must be explained.
+
+`land`, `pre-push`, `verify RANGE` and `pre-receive` all ask here. Only trees and signatures count. Trailers are read
+to find candidates and a draft's task, and to word a refusal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from gitflow_agent.changes.grounds import Warrant
+from gitflow_agent.changes.line import Line
+from gitflow_agent.changes.matching import Fit, Matcher
+from gitflow_agent.changes.measure import replay_change
+from gitflow_agent.git import history
+from gitflow_agent.git.diffs import changed_files, changed_paths
+from gitflow_agent.git.history import Revision
+from gitflow_agent.git.merges import Merge, apply_changes, merge_commits, merge_trees
+from gitflow_agent.guard.permit import is_protected
+from gitflow_agent.ledger.anchors import check_trailers
+from gitflow_agent.ledger.commits import read_commit
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.globs import matches
+from gitflow_agent.rules.text import one_line, shorten, some
+from gitflow_agent.trunk.drafts import diagnose, draft_task
+
+_SIDE_DEPTH = 3
+_SHOWN = 20
+
+
+class Explained(NamedTuple):
+    """From the tree `before` to the tree `after`, which `commit` has."""
+
+    commit: str
+    before: str
+    after: str
+    by: str
+    warrant: Warrant | None = None
+
+
+@dataclass
+class Unexplained:
+    commit: str
+    subject: str
+    paths: list[str]
+    find_reason: Callable[[], Refusal]
+
+    @cached_property
+    def reason(self) -> Refusal:
+        """Worked out only for the commits that are shown."""
+        return self.find_reason()
+
+
+class Judgement(NamedTuple):
+    explained: list[Explained]
+    unexplained: list[Unexplained]
+    tree: str = ""
+    """What the trunk would hold afterwards."""
+
+    def require(self) -> None:
+        if self.unexplained:
+            lines = [
+                f"\n  {each.commit[:12]} {one_line(shorten(each.subject, 50))} ({some(each.paths, 3)})"
+                f": {each.reason.message}"
+                for each in self.unexplained[:_SHOWN]
+            ]
+            lines += [f"\n  and {len(self.unexplained) - _SHOWN} more"] if self.unexplained[_SHOWN:] else []
+            raise Refusal("unexplained", "the trunk gate refuses:" + "".join(lines), self.unexplained[0].reason.hint)
+
+
+class Gate:
+    def __init__(self, ledger: Ledger, actor: str | None = None, in_progress: bool = False) -> None:
+        """`actor` is whom CI vouches for. `in_progress` also accepts a task that has only reached an edit phase."""
+        self._ledger = ledger
+        self._repository = ledger.repository
+        self._policy = ledger.policy
+        self._matcher = Matcher(ledger)
+        self._warrants = self._matcher.warrants
+        self._actor = actor
+        self._in_progress = in_progress
+        self._objections: dict[str, Refusal] = {}
+
+    def judge_update(self, old: str | None, new: str | None) -> Judgement:
+        """For a push, which sets the trunk to exactly `new`."""
+        if new is None or (old and not self._repository.is_ancestor(old, new)):
+            hint = (
+                "fetch and merge or rebase; to undo something, revert it and run `git automaton approve --change RANGE`"
+            )
+            raise Refusal("trunk_rewritten", f"this would delete or rewrite the history of {self._policy.trunk}", hint)
+        return self.judge(old or self._repository.commit(self._ledger.state.record("ledger")["since"]), new)
+
+    def covers(self, commit: str, tree: str) -> bool:
+        """Whether one warrant explains going from `commit` to `tree`."""
+        step = [Revision(commit, self._repository.tree(commit), []), Revision("", tree, [commit])]
+        return self._by_warrant(self._matcher.line(step), 1, commit, {}, set()) is not None
+
+    def judge(self, old: str, new: str) -> Judgement:
+        """As if `new` were to land on a trunk that is at `old`."""
+        repository, since = self._repository, self._ledger.state.record("ledger")["since"]
+        if repository.is_ancestor(old, since) and repository.is_ancestor(since, new):
+            old = since
+        if repository.is_ancestor(new, since) or repository.is_ancestor(new, old):
+            return Judgement([], [], repository.tree(old))
+        check_trailers(self._ledger, [new], [old, since])
+        line = history.first_parent_line(repository, new, [old])
+        landing = Revision(new, self._landing_tree(old, new), [old, new])
+        steps = line if line[0].id == old else [Revision(old, repository.tree(old), []), landing]
+        found = self._walk(steps, None, set(), _SIDE_DEPTH)
+        if found.unexplained and self._in_progress:
+            rest = found.explained[-1].after if found.explained else steps[0].tree
+            if task := draft_task(self._ledger, old, new, changed_paths(repository, rest, landing.tree)):
+                found = Judgement([*found.explained, Explained(new, rest, landing.tree, f"{task.id}, in progress")], [])
+        return found._replace(tree=landing.tree)
+
+    def _landing_tree(self, old: str, new: str) -> str:
+        merged = merge_commits(self._repository, old, new)
+        if merged is None:
+            hint = "run `git fetch --unshallow`; unrelated history cannot land"
+            raise Refusal("missing_history", f"{old[:12]} and {new[:12]} share no history here", hint)
+        if merged.conflicts:
+            hint = f"merge {self._policy.trunk} into the branch and resolve the conflicts"
+            raise Refusal("conflict", f"{new[:12]} conflicts with the trunk in {some(merged.conflicts)}", hint)
+        return merged.tree
+
+    def _walk(self, revisions: list[Revision], trunk: str | None, used: set[str], depth: int) -> Judgement:
+        """`trunk` is given when the revisions are a side branch, and is the commit that the branch is merged into."""
+        found, position = Judgement([], []), 1
+        line = self._matcher.line(revisions)
+        recorded = self._matcher.recorded(line)
+        while position < len(revisions):
+            before, revision = revisions[position - 1], revisions[position]
+            onto = trunk or before.id
+            if before.tree == revision.tree:
+                pass
+            elif fit := self._by_warrant(line, position, onto, recorded, used):
+                position, warrant = fit
+                used.add(warrant.key)
+                last = revisions[position]
+                found.explained.append(Explained(last.id, before.tree, last.tree, warrant.title, warrant))
+            elif reason := self._needs_no_warrant(before.tree, revision):
+                found.explained.append(Explained(revision.id, before.tree, revision.tree, reason))
+            elif not revision.parents[1:] and (parts := self._by_parts(line, position, onto, recorded, used)):
+                found.explained.extend(parts)
+            elif not (trunk and revision.parents[1:] and self._repository.is_ancestor(revision.parents[1], trunk)):
+                side = self._by_side(before, revision, onto, used, depth)
+                found.explained.extend(side.explained)
+                found.unexplained.extend(side.unexplained)
+            position += 1
+        return found
+
+    def _by_warrant(
+        self, line: Line, start: int, trunk: str, recorded: dict[int, list[Warrant]], used: set[str]
+    ) -> Fit | None:
+        """The warrant that explains the longest run of commits from `start`, and where that run ends."""
+        for fit in self._matcher.fits(line, start, recorded):
+            if fit.warrant.key in used:
+                continue
+            objection = self._warrants.objection(fit.warrant, trunk, line.before(start), line.revisions[fit.end].tree)
+            if objection is None:
+                return fit
+            self._objections |= {revision.id: objection for revision in line.revisions[start : fit.end + 1]}
+        return None
+
+    def _by_parts(
+        self, line: Line, position: int, trunk: str, recorded: dict[int, list[Warrant]], used: set[str]
+    ) -> list[Explained]:
+        """A squash of several things is explained if they, put onto the trunk in turn, give exactly its tree."""
+        revision, tree = line.revisions[position], line.before(position)
+        left = [warrant for warrant in self._matcher.parts(line, position, recorded) if warrant.key not in used]
+        parts: list[Explained] = []
+        # One may build on another, so those that do not go on yet are tried again.
+        while tree != revision.tree and (part := self._next_part(left, revision.id, tree, trunk)):
+            parts.append(part)
+            left = [warrant for warrant in left if warrant is not part.warrant]
+            tree = part.after
+        keys = {part.warrant.key for part in parts if part.warrant}
+        if parts and tree != revision.tree:
+            rest = self._matcher.line([Revision("", tree, []), Revision("", revision.tree, [])])
+            if fit := self._by_warrant(rest, 1, trunk, {}, used | keys):
+                keys.add(fit.warrant.key)
+                parts.append(Explained(revision.id, tree, revision.tree, fit.warrant.title, fit.warrant))
+            elif reason := self._needs_no_warrant(tree, revision):
+                parts.append(Explained(revision.id, tree, revision.tree, reason))
+            else:
+                return []
+        used |= keys
+        return parts
+
+    def _next_part(self, warrants: list[Warrant], commit: str, tree: str, trunk: str) -> Explained | None:
+        for warrant in warrants:
+            step = replay_change(self._repository, warrant.change, tree)
+            fits = not step.conflicts and step.tree != tree
+            if fits and self._warrants.objection(warrant, trunk, tree, step.tree) is None:
+                return Explained(commit, tree, step.tree, warrant.title, warrant)
+        return None
+
+    def _needs_no_warrant(self, before: str, revision: Revision) -> str | None:
+        policy, repository = self._policy, self._repository
+        if not policy.free and not policy.exemptions:
+            return None
+        changes = changed_files(repository, before, revision.tree)
+        # A malformed tree could hold more than its list of differences shows.
+        if apply_changes(repository, changes, before) != Merge(revision.tree, []):
+            return None
+        paths = [
+            c.path for c in changes if not matches(policy.free, c.path) or is_protected(policy.protected, [], c.path)
+        ]
+        if not paths:
+            return "free paths"
+        commit = read_commit(repository.objects, revision.id)
+        # A signature vouches for its own commit's step, and not for a whole branch that ends in it.
+        signer = commit.signer if commit.parents == revision.parents and len(commit.parents) == 1 else None
+        for exemption in policy.exemptions:
+            is_bot = exemption.key == signer if exemption.key else exemption.actor == self._actor
+            if is_bot and all(matches(exemption.paths, path) for path in paths):
+                return f"the exemption of {exemption.name}"
+        return None
+
+    def _rebuild(self, parts: list[Explained], tree: str, trunk: str) -> str | None:
+        """A warrant goes on whole, though on the side branch an unexplained commit may have brought part of it."""
+        repository = self._repository
+        for part in parts:
+            warrant = part.warrant
+            step = (
+                replay_change(repository, warrant.change, tree)
+                if warrant
+                else merge_trees(repository, part.before, tree, part.after)
+            )
+            if step.conflicts or (warrant and self._warrants.objection(warrant, trunk, tree, step.tree)):
+                return None
+            tree = step.tree
+        return tree
+
+    def _by_side(self, before: Revision, merge: Revision, trunk: str, used: set[str], depth: int) -> Judgement:
+        """A merge of several things is explained if they, put onto the trunk in turn, give exactly its tree."""
+        repository = self._repository
+        if len(merge.parents) == 2 and depth:
+            line = history.first_parent_line(repository, merge.parents[1], [before.id])
+            side = self._walk(line, trunk, used, depth - 1)
+            if self._rebuild(side.explained, before.tree, trunk) == merge.tree:
+                return Judgement(side.explained, [])
+            if side.unexplained and merge.id not in self._objections:
+                return side
+        paths = changed_paths(repository, before.tree, merge.tree)
+        reason = partial(self._reason, before.id, merge.id)
+        return Judgement([], [Unexplained(merge.id, history.subject(repository, merge.id), paths, reason)])
+
+    def _reason(self, before: str, commit: str) -> Refusal:
+        return self._objections.get(commit) or diagnose(self._ledger, before, commit)

@@ -1,0 +1,206 @@
+"""Landing a complete task on its target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import NamedTuple
+
+from gitflow_agent.changes.ancestry import check_own_commits
+from gitflow_agent.changes.arrivals import landing_in
+from gitflow_agent.changes.grounds import APPROVE_INSTEAD
+from gitflow_agent.changes.judged import reopening, require_judged_change
+from gitflow_agent.changes.measure import (
+    branch_base,
+    branch_head,
+    change_between,
+    is_same_change,
+    judged_tree,
+    replay_change,
+    target_tips,
+)
+from gitflow_agent.checkouts.checks import CheckFailed
+from gitflow_agent.git import history, worktrees
+from gitflow_agent.git.merges import Merge, merge_commits
+from gitflow_agent.git.operations import check_not_under_way
+from gitflow_agent.git.repository import DURABLE, GitFailed, Repository
+from gitflow_agent.guard.commits import TASK_TRAILER
+from gitflow_agent.guard.derive import next_step
+from gitflow_agent.ledger.anchors import LEDGER_TRAILER, anchor
+from gitflow_agent.ledger.sharing import exchange, try_fetch_branch
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.state import Change, Task, phrase
+from gitflow_agent.rules.text import one_line, some
+from gitflow_agent.rules.workflows import COMPLETE, LANDED
+from gitflow_agent.trunk.gate import Gate
+from gitflow_agent.trunk.noticing import arrival_of, record_landing
+
+Tester = Callable[[str, list[str]], None]
+"""Runs checks on a commit, and raises `CheckFailed`."""
+
+_ATTEMPTS = 20
+
+
+class Landed(NamedTuple):
+    task: Task
+    commit: str | None
+    """Where its target has it now. None for a task that was imported as finished."""
+
+
+def land(ledger: Ledger, task: Task, test: Tester, lock: AbstractContextManager[object] | None = None) -> Landed:
+    """Safe to run again: a change that its target has is only recorded, and one that it has lost lands anew.
+
+    `lock` is held while the target moves.
+    """
+    task = _latest(ledger, task)
+    state, repository = ledger.state, ledger.repository
+    if task.phase == LANDED and (task.change is None or (task.parent and state.task(task.parent).closed)):
+        return Landed(task, task.landing)
+    if task.phase not in (COMPLETE, LANDED):
+        message = f"{task.id} is {phrase(task)}, and only a complete task lands"
+        raise Refusal("not_complete", message, next_step(state, task))
+    target = state.target(task) or ""
+    for _ in range(_ATTEMPTS):
+        tips = target_tips(ledger, task)
+        commit = _arrival(ledger, task, tips)
+        if commit is None:
+            if task.phase == COMPLETE and (hold := state.hold(task)):
+                raise hold
+            check_not_under_way(repository, target)
+            commit = _merge_commit(ledger, task, tips[0])
+            if not task.parent:
+                Gate(ledger).judge(tips[0], commit).require()
+            _test_merged_tree(ledger, task, commit, test)
+            with lock or nullcontext():
+                if not _move_branch(repository, target, tips[0], commit):
+                    continue
+        return Landed(record_landing(ledger, task, commit), commit)
+    raise Refusal("busy", f"{target} kept moving", f"run `git automaton land {task.id}` again")
+
+
+def leave_branch(ledger: Ledger, task: Task) -> str | None:
+    """After a landing, goes from the task's branch to its target, where git can do that without losing anything."""
+    target = ledger.state.target(task)
+    if target is None or ledger.repository.branch != task.branch:
+        return None
+    try:
+        worktrees.switch(ledger.repository, target)
+    except GitFailed:
+        return None
+    return target
+
+
+def _latest(ledger: Ledger, task: Task) -> Task:
+    """A rejection that a person has published must not be overtaken. Offline, the gate decides at the push."""
+    with suppress(Refusal):
+        exchange(ledger, push=False)
+    return ledger.state.task(task.id)
+
+
+def _arrival(ledger: Ledger, task: Task, tips: list[str]) -> str | None:
+    """The commit with which the target has the task already, by whatever route."""
+    if task.phase == COMPLETE:
+        return next(filter(None, (arrival_of(ledger, task, tip) for tip in tips)), None)
+    if found := next(filter(None, (landing_in(ledger, task, tip) for tip in tips)), None):
+        return found
+    fetched = try_fetch_branch(ledger, ledger.state.target(task) or "")
+    return landing_in(ledger, task, fetched) if fetched else None
+
+
+def _merge_commit(ledger: Ledger, task: Task, old: str) -> str:
+    repository, target = ledger.repository, ledger.state.target(task)
+    require_judged_change(ledger, task)
+    head = branch_head(ledger, task)
+    base = branch_base(ledger, task, head) if head else None
+    if base == head:
+        head = None
+    change = _change_to_land(ledger, task, base, head)
+    merged = replay_change(repository, change, repository.tree(old))
+    if merged.conflicts:
+        message = f"{task.id} conflicts with {target} in {some(merged.conflicts)}"
+        raise Refusal("conflict", message, _merge_by_hand(ledger, task))
+    if merged.tree == repository.tree(old):
+        raise Refusal("no_change", f"{target} has all of {task.id} already", f"run `git automaton cancel {task.id}`")
+    # With the branch as a parent, git would take any other commits on it for merged, though our tree leaves them out.
+    if head and base != old and merge_commits(repository, old, head) != Merge(merged.tree, []):
+        message = f"{task.branch} has commits of {target} that {target} lacks here"
+        raise Refusal("behind", message, f"pull {target} first")
+    if head:
+        check_own_commits(ledger, task, head)
+    # A landing that was only taken off the branch goes back as it was, so that the ledger's record is true again.
+    if task.landing and history.is_step(repository, task.landing, old, merged.tree):
+        return task.landing
+    message = f"{one_line(task.approved_title)}\n\n{TASK_TRAILER}: {task.id}\n{LEDGER_TRAILER}: {anchor(ledger)}\n"
+    return history.commit_tree(repository, merged.tree, [old, head] if head else [old], message)
+
+
+def _change_to_land(ledger: Ledger, task: Task, base: str | None, head: str | None) -> Change | None:
+    """The judged one; or, where the branch has moved on, what it holds now if people have approved that."""
+    repository = ledger.repository
+    if base is None or head is None or task.change is None:
+        return task.change
+    if is_same_change(repository, task.change, repository.tree(base), repository.tree(head)):
+        return task.change
+    if not task.parent and Gate(ledger).covers(base, repository.tree(head)):
+        return change_between(repository, base, repository.tree(head))
+    message = f"{task.branch} no longer holds the change that was judged for {task.id}"
+    raise Refusal("stale", message, APPROVE_INSTEAD if task.closed else f"run {reopening(ledger, task)}")
+
+
+def _test_merged_tree(ledger: Ledger, task: Task, commit: str, test: Tester) -> None:
+    """Two changes that pass by themselves can fail together. The tree that was judged needs no second run."""
+    repository, state = ledger.repository, ledger.state
+    checked = [phase for phase in state.phases(task)[state.work_position(task) :] if phase.checks]
+    # An earlier phase's own commands were about that moment, such as that the new tests still fail.
+    lasting = [phase for phase in checked if phase.checks is True or phase == checked[-1]]
+    checks = list(dict.fromkeys(check for phase in lasting for check in state.policy.checks_of(phase)))
+    if not checks or (task.change and judged_tree(repository, task.change) == repository.tree(commit)):
+        return
+    try:
+        test(commit, checks)
+    except CheckFailed as failed:
+        failed.message = f"{task.id} fails once it is merged with {state.target(task)}: {failed.message}"
+        failed.hint = _merge_by_hand(ledger, task)
+        raise
+    if _latest(ledger, task).step != task.step:
+        raise Refusal("overtaken", f"{task.id} changed while its checks ran", f"run `git automaton show {task.id}`")
+
+
+def _merge_by_hand(ledger: Ledger, task: Task) -> str:
+    target = ledger.state.target(task)
+    if task.closed:
+        return f"run `git automaton new TITLE --start`, and merge {task.branch} into that task's branch"
+    return f"run {reopening(ledger, task)}, merge {target} into its branch, mend it, and advance again"
+
+
+def _move_branch(repository: Repository, branch: str, old: str, new: str) -> bool:
+    """False if somebody else moved it first. Where it is checked out git updates the files, and overwrites no work."""
+    check_not_under_way(repository, branch)
+    ref, folder = f"refs/heads/{branch}", worktrees.checkout_of(repository, branch)
+    try:
+        if folder:
+            # A fast-forward would also succeed from an earlier commit, and bring back what a reset has just dropped.
+            if repository.resolve(ref) != old:
+                return False
+            _fast_forward(type(repository).discover(folder), new)
+        else:
+            repository.move_ref(ref, new, old if repository.resolve(ref) else "")
+    except GitFailed as error:
+        if repository.resolve(ref) not in (old, None) or ".lock" in error.detail:
+            return False
+        message = f"{branch} could not be updated{f' in {folder}' if folder else ''}: {error.detail}"
+        raise Refusal("target_busy", message, "commit or stash the work there, then land again") from None
+    return True
+
+
+def _fast_forward(checkout: Repository, commit: str) -> None:
+    options = (
+        "--quiet",
+        "--ff-only",
+        "--no-squash",
+        "--no-overwrite-ignore",
+        "--no-autostash",
+        "--no-verify-signatures",
+    )
+    checkout.run(*DURABLE, "merge", *options, commit, shielded=True)

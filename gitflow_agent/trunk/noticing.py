@@ -1,0 +1,185 @@
+"""Noticing and recording what has landed, however it was merged."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from gitflow_agent.changes.arrivals import AddedLines, seek_landing
+from gitflow_agent.changes.grounds import Warrant
+from gitflow_agent.changes.judged import has_judged_change
+from gitflow_agent.changes.matching import NEWEST, Matcher
+from gitflow_agent.changes.measure import change_between
+from gitflow_agent.changes.named import carries, has_judged_commit, tasks_named_by
+from gitflow_agent.git import history
+from gitflow_agent.git.history import Revision
+from gitflow_agent.ledger import finished
+from gitflow_agent.ledger.notes import add_note
+from gitflow_agent.ledger.pins import has_trees, pin
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.state import Task
+from gitflow_agent.rules.workflows import COMPLETE
+from gitflow_agent.system.files import read_if_present, write_atomically
+
+_SIDE_DEPTH = 2
+
+
+class Sought(NamedTuple):
+    """What the last search covered, so that the next one reads only what is new."""
+
+    tip: str = ""
+    policy: str = ""
+    events: tuple[str, ...] = ()
+
+
+class Search:
+    """Of the trunk's history after `start`, for what waits to land."""
+
+    def __init__(self, ledger: Ledger, start: str, tip: str) -> None:
+        self.matcher = Matcher(ledger, with_landed=False)
+        self.exact: dict[str, str] = {}
+        """The key of each record whose very change is there, and the commit."""
+        self.suspects: list[str] = []
+        """Keys of those that a commit names, or that a merged branch had."""
+        self.has_other_commits = False
+        self._repository = ledger.repository
+        since = ledger.state.record("ledger")["since"]
+        self._walk(history.first_parent_line(ledger.repository, tip, [start, since]), _SIDE_DEPTH)
+
+    def _walk(self, revisions: list[Revision], depth: int) -> None:
+        line = self.matcher.line(revisions)
+        recorded = self.matcher.recorded(line)
+        for position, revision in enumerate(revisions[1:], 1):
+            self.suspects += [f"task/{name}" for name in line.named_tasks(position)]
+            # The same change may have been made, reverted and approved anew.
+            fits = [
+                fit
+                for fit in self.matcher.fits(line, position, {})
+                if not self._repository.is_ancestor(revisions[fit.end].id, fit.warrant.change["commit"])
+            ]
+            for end, warrant in fits:
+                if depth == _SIDE_DEPTH:
+                    self.exact.setdefault(warrant.key, revisions[end].id)
+                self.suspects.append(warrant.key)
+            is_known = position in recorded or any(fit.end == position for fit in fits)
+            if not is_known and revision.parents[1:] and depth:
+                side = history.first_parent_line(self._repository, revision.parents[1], [revision.parents[0]])
+                self._walk(side, depth - 1)
+            if position not in recorded and not any(fit.warrant.task for fit in fits):
+                self.has_other_commits = True
+
+
+def notice_landings(ledger: Ledger, tip: str) -> list[str]:
+    """Records each complete task and approved change that the trunk has at `tip`. Returns their titles."""
+    last, waiting = _read_sought(ledger), finished.waiting(ledger)
+    policy = ledger.state.record("policy")["event"]
+    known = set(last.events) if last.policy == policy else set()
+    fresh = [row for row in waiting if row.event not in known]
+    if last.tip == tip and not fresh:
+        return []
+    search = Search(ledger, _start(ledger, last, fresh, tip), tip)
+    likely = [row.key for row in (*fresh, *waiting[-NEWEST:])]
+    warrants = search.matcher.warrants.of(dict.fromkeys([*search.suspects, *likely]))
+    arrivals = [(warrant, _arrival(ledger, search, warrant, tip)) for warrant in warrants if not warrant.landing]
+    landed = [(warrant, commit) for warrant, commit in arrivals if commit]
+    # Before anything is recorded, which drops the trees that were made in memory.
+    for warrant, _ in landed:
+        if has_trees(ledger.repository, warrant.change):
+            pin(ledger.repository, warrant.key, warrant.change)
+    noticed = [title for warrant, commit in landed for title in _record_warrant(ledger, warrant, commit)]
+    sought = Sought(tip, policy, tuple(row.event for row in waiting))
+    write_atomically(_sought_file(ledger), json.dumps(sought._asdict()).encode())
+    return noticed
+
+
+def arrival_of(ledger: Ledger, task: Task, tip: str) -> str | None:
+    """The commit with which the history of `tip` has a complete task."""
+    if task.change is None or task.change["commit"] == tip:
+        return None
+    if has_judged_change(ledger, task):
+        commit = seek_landing(ledger, task.change, tip)
+    else:
+        commit = Search(ledger, task.change["commit"], tip).exact.get(f"task/{task.id}")
+    return commit or arrival_with_branch(ledger, task, tip)
+
+
+def arrival_with_branch(ledger: Ledger, task: Task, tip: str) -> str | None:
+    """The same for a task whose branch has changed since it was judged, and has been merged all the same."""
+    repository = ledger.repository
+    for head in history.branch_tips(repository, task.branch) if task.branch else ():
+        base = history.merge_base(repository, head, tip)
+        if base == head:
+            if task.id in tasks_named_by(repository, head) or has_judged_commit(ledger, task, head):
+                return history.merged_with(repository, head, tip)
+        elif base and head != task.clues.get("head"):
+            whole = change_between(repository, base, repository.tree(head))
+            if whole and carries(ledger, task, whole, head) and (commit := seek_landing(ledger, whole, tip)):
+                return commit
+    return None
+
+
+def record_landing(ledger: Ledger, task: Task, commit: str) -> Task:
+    """A task that lands for the second time has its event already, and gets only the note."""
+    if task.phase == COMPLETE:
+        ledger.append("land", {"task": task.id, "step": task.step, "commit": commit})
+    note: dict[str, object] = {
+        "Task": f"{task.id} {task.approved_title}",
+        "Approved": ", ".join(
+            f"{'change' if each['change'] else each['phase']} by {each['person']}" for each in task.approvals
+        ),
+        "Checks": "; ".join(task.checks),
+        "Verdict": task.verdict,
+        "Cost": task.cost_usd and f"${task.cost_usd:.2f}",
+    }
+    if commit != task.landing:
+        add_note(ledger.repository, commit, note)
+    return ledger.state.task(task.id)
+
+
+def _start(ledger: Ledger, last: Sought, fresh: list[finished.Finished], tip: str) -> str:
+    """Where the last search ended, or further back for a change that is new since then."""
+    repository, since = ledger.repository, str(ledger.state.record("ledger")["since"])
+    origins = {row.origin for row in fresh}
+    present = [commit for commit in {*origins, last.tip} if commit and repository.objects.find(commit)]
+    if last.tip not in present and len(present) < len(origins):
+        return since
+    return history.common_ancestor(repository, [tip, *present]) or since
+
+
+def _arrival(ledger: Ledger, search: Search, warrant: Warrant, tip: str) -> str | None:
+    """Apart from the exact ones, a change may have come along with others, or in a branch that had moved on."""
+    if warrant.key in search.exact:
+        return search.exact[warrant.key]
+    repository, task = ledger.repository, warrant.task
+    is_suspect = warrant.key in search.suspects
+    if not (is_suspect or search.has_other_commits):
+        return None
+    is_at_hand = search.matcher.is_at_hand(warrant) or (is_suspect and task and has_judged_change(ledger, task))
+    may_be_there = is_at_hand and (is_suspect or AddedLines(repository, warrant.change).may_be_in(repository.tree(tip)))
+    commit = seek_landing(ledger, warrant.change, tip) if may_be_there else None
+    return commit or (arrival_with_branch(ledger, task, tip) if task and (is_suspect or is_at_hand) else None)
+
+
+def _record_warrant(ledger: Ledger, warrant: Warrant, commit: str) -> list[str]:
+    """The titles of what has landed with it."""
+    names = [warrant.task.id] if warrant.task else warrant.clues.get("tasks", [])
+    tasks = [ledger.state.record(f"task/{name}") for name in names if name.isascii()]
+    titles = [record_landing(ledger, task, commit).id for task in tasks if task and task.phase == COMPLETE]
+    if warrant.task:
+        return titles
+    approval = ledger.state.record(warrant.key)["event"]
+    ledger.append("land-change", {"key": warrant.key.partition("/")[2], "approval": approval, "commit": commit})
+    add_note(ledger.repository, commit, {"Approved": f"change by {', '.join(warrant.people)}"})
+    return [warrant.title, *titles]
+
+
+def _read_sought(ledger: Ledger) -> Sought:
+    with suppress(ValueError, TypeError):
+        return Sought(**json.loads(read_if_present(_sought_file(ledger)) or b"{}"))
+    return Sought()
+
+
+def _sought_file(ledger: Ledger) -> Path:
+    return ledger.repository.private_dir / "sought.json"

@@ -1,0 +1,60 @@
+"""`verify`: the whole ledger from its objects, and with a range the trunk gate too."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gitflow_agent.changes.measure import parse_range
+from gitflow_agent.checkouts.checks import run_checks, run_plainly
+from gitflow_agent.checkouts.scratch import check_in_scratch
+from gitflow_agent.git.repository import OWN_IDENTITY, Repository
+from gitflow_agent.ledger.anchors import check_anchors
+from gitflow_agent.ledger.replay import Progress
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.ledger.verify import verify_ledger
+from gitflow_agent.trunk.gate import Gate
+
+
+def verify(
+    repository: Repository,
+    root: str | None,
+    span: str | None = None,
+    actor: str | None = None,
+    in_progress: bool = False,
+    with_checks: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    verified = verify_ledger(repository, root, progress)
+    ledger = verified.ledger
+    old, new = parse_range(ledger, span) if span else (None, None)
+    anchors = check_anchors(verified.ledger, [old] if old else [])
+    void = ledger.index.entries("void IS NOT NULL")
+    report: dict[str, Any] = {
+        "root": ledger.root,
+        "root_pinned": bool(root or repository.config.get("automaton.root")),
+        "events": ledger.index.length(),
+        "void": len(void),
+        "void_events": [entry.public() for entry in void[-100:]],
+        "lying_views": verified.lying_views,
+        "checked_against": anchors[-3:],
+    }
+    if old and new:
+        judgement = Gate(ledger, actor, in_progress).judge(old, new)
+        judgement.require()
+        report["explained"] = [{"commit": each.commit, "by": each.by} for each in judgement.explained]
+        if with_checks:
+            report["checks"] = _run_checks_on(ledger, judgement.tree)
+    return report
+
+
+def _run_checks_on(ledger: Ledger, tree: str) -> list[str]:
+    """In place if the checkout is that very tree, since CI has installed dependencies there. Else in a scratch one."""
+    repository, policy = ledger.repository, ledger.policy
+    head = repository.resolve("HEAD") if repository.project else None
+    if head and repository.tree(head) == tree and not repository.run("status", "--porcelain", "--untracked-files=no"):
+        run_checks(policy.checks, repository.root, policy.limits.check_minutes, run_plainly)
+        return policy.checks
+    repository.objects.flush()
+    commit = repository.run("commit-tree", tree, input=b"What the trunk would hold", env=OWN_IDENTITY)
+    check_in_scratch(ledger, commit, policy.checks, lambda check: None)
+    return policy.checks

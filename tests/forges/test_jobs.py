@@ -1,0 +1,294 @@
+"""The jobs' shell steps run against a shallow clone, as a runner would run them. Only the download is left out."""
+
+import json
+import os
+import shutil
+from contextlib import nullcontext
+from importlib import metadata
+
+import pytest
+import yaml
+
+from gitflow_agent.forges import jobs as ci
+from gitflow_agent.forges.gitlab_pipeline import Pipeline
+from gitflow_agent.forges.source import checked_source, own_source
+from gitflow_agent.rules.errors import Refusal
+from tests.install.hook_kit import write_hook
+from tests.sandbox import UNHOOKED, program
+
+SOURCE = "git+https://example.com/tools/automaton.git@" + "a" * 40
+GATE, CHECKS = ".github/workflows/automaton-gate.yml", ".github/workflows/automaton-checks.yml"
+GITLAB = ".gitlab/automaton.yml"
+
+
+def shallow_checkout(sandbox, remote, commit):
+    clone = sandbox.clone(f"file://{remote}", f"ci-{os.urandom(3).hex()}", "--depth=1", join=False)
+    clone.git("fetch", "-q", "--depth=1", "origin", commit)
+    clone.git("checkout", "-q", "--detach", commit)
+    tool = clone.path.with_name(f"{clone.path.name}-temp") / "automaton"
+    (tool / "bin").mkdir(parents=True)
+    (tool / "bin/git-automaton").symlink_to(shutil.which("git-automaton"))
+    return clone, tool
+
+
+def listed(author="bot[bot]", committer="web-flow", verified=True):
+    """A commit as GitHub's API shows it."""
+    return {
+        "author": {"login": author},
+        "committer": {"login": committer},
+        "commit": {"verification": {"verified": verified}},
+    }
+
+
+def host_lists(folder, commits, total=None):
+    """A stand-in for `gh api --jq`, and the environment that leads to it. It fails where there are no commits."""
+    folder.mkdir(exist_ok=True)
+    answer = json.dumps({"total_commits": total or len(commits), "commits": commits})
+    write_hook(folder / "gh", f"echo '{answer}' | {program('jq')} -r \"$4\"" if commits else "echo Not Found; exit 1")
+    env = {"GITHUB_SERVER_URL": "https://example.com", "GITHUB_REPOSITORY": "a/b", "GITHUB_ENV": str(folder / "env")}
+    (folder / "env").write_text("")
+    return env | {"PATH": f"{folder}:{os.environ['PATH']}", "AUTHOR": "bot[bot]"}
+
+
+def run_github(repo, remote, path, head, draft=False, commits=()):
+    """Whether the job passed, its log and its summary."""
+    workflow = yaml.safe_load((repo.path / path).read_text())
+    clone, tool = shallow_checkout(repo.sandbox, remote, remote.head("main") if path == GATE else head)
+    summary, log = tool.with_name("summary"), ""
+    summary.touch()
+    env = {**workflow["env"], "HEAD_SHA": head, "IN_PROGRESS": "--in-progress" * draft, **host_lists(tool, commits)}
+    env |= {"RUNNER_TEMP": str(tool.parent), "GITHUB_STEP_SUMMARY": str(summary)}
+    for step in next(iter(workflow["jobs"].values()))["steps"][2:]:
+        done = clone.run("bash", "-e", "-c", step["run"], env=env, code=None)
+        log += done.text
+        env |= dict(line.split("=") for line in (tool / "env").read_text().split())
+        if done.returncode and step["continue-on-error"] is not True and env["AUTOMATON_REPORT_ONLY"] != "true":
+            return False, log, summary.read_text()
+    return True, log, summary.read_text()
+
+
+def run_gitlab(repo, remote, job, head, draft=False):
+    jobs = yaml.safe_load((repo.path / GITLAB).read_text())
+    clone, tool = shallow_checkout(repo.sandbox, remote, head)
+    env = {**jobs[".automaton"]["variables"], "tool": str(tool), "CI_COMMIT_SHA": head, "GITLAB_USER_LOGIN": "ada"}
+    env |= {"CI_MERGE_REQUEST_DRAFT": json.dumps(draft), "CI_CONFIG_PATH": ".gitlab-ci.yml"}
+    script = "\n".join([*jobs[".automaton"]["before_script"][1:], *jobs[job]["script"]])
+    done = clone.run("bash", "-eo", "pipefail", "-c", script, env=env, code=None)
+    return done.returncode == 0, done.text
+
+
+def pushed(repo):
+    repo.git("push", "-q", "origin", "HEAD")
+    return repo.head()
+
+
+def test_the_jobs_follow_a_task_from_draft_to_complete(repo, remote):
+    ran = repo.sandbox.folder / "ran"
+    repo.set_policy("checks = []", f'checks = ["touch {ran}; grep -q hi src/greet.py"]')
+    said = repo.auto("connect", "github", "gitlab", "--source", SOURCE).stdout
+    for line in said.splitlines():
+        if "git add" in line:
+            repo.run("sh", "-c", line.partition("them: ")[2].replace("--staged", "--staged --yes"))
+    repo.git("push", "-q")
+    assert [each["state"] for each in repo.json("doctor") if each["layer"].endswith(" job")] == ["ok"] * 3
+    task = repo.approved()
+    repo.commit({"src/greet.py": "hi\n"})
+    head = pushed(repo)
+
+    passed, log, summary = run_github(repo, remote, GATE, head)
+    assert not passed and f"{task} is in implement" in log and "refuses" in summary
+    assert run_github(repo, remote, GATE, head, draft=True)[0]
+    assert not run_gitlab(repo, remote, "automaton-gate", head, draft=True)[0]
+    assert not ran.exists(), "a gate ran the pull request's code"
+    assert run_gitlab(repo, remote, "automaton-checks", head, draft=True)[0] and ran.exists()
+
+    # Only the ledger moves, so a rerun on the same commit is all that it takes.
+    repo.finish({})
+    repo.auto("sync")
+    passed, log, summary = run_github(repo, remote, GATE, head)
+    assert passed and "accepts" in summary and "Add greeting" in summary, log
+    passed, log = run_gitlab(repo, remote, "automaton-gate", head)
+    assert passed and "Not pinned" in log and "Add greeting" in log
+    ran.unlink()
+    assert run_github(repo, remote, CHECKS, head)[0] and ran.exists()
+
+
+def test_an_approved_change_whose_checks_fail_is_stopped_unless_the_job_only_reports(repo, remote):
+    repo.set_policy("checks = []", 'checks = ["test ! -e broken"]')
+    repo.auto("connect", "github", "--source", SOURCE)
+    repo.git("switch", "-qc", "by-hand")
+    repo.commit({"broken": ""}, hooks=False)
+    repo.auto("approve", "--change", "main..HEAD", "--yes")
+    passed, log, _ = run_github(repo, remote, CHECKS, pushed(repo))
+    assert not passed and "`test ! -e broken` failed" in log
+
+    repo.commit({"more": ""}, hooks=False)
+    assert "REPORT ONLY" in repo.auto("connect", "github", "--report-only").stdout
+    passed, _, summary = run_github(repo, remote, GATE, pushed(repo))
+    assert passed and "Report only" in summary and "refuses" in summary
+    assert "Trunk gate (report only)" in (repo.path / GATE).read_text()
+
+
+def test_a_bot_is_exempt_by_its_actor_and_another_root_stops_the_job(repo, remote):
+    exemption = 'workers = []\nexemptions = [{ name = "bot", actor = "bot[bot]", paths = ["deps.lock"] }]'
+    repo.set_policy("workers = []", exemption)
+    repo.auto("connect", "github", "--source", SOURCE)
+    repo.git("switch", "-qc", "bump")
+    repo.commit({"deps.lock": "2\n"}, hooks=False)
+    head = pushed(repo)
+    assert run_github(repo, remote, GATE, head, commits=[listed()])[0]
+    assert not run_github(repo, remote, GATE, head)[0]
+
+    repo.write({GATE: (repo.path / GATE).read_text().replace(repo.ledger().root, "b" * 40)})
+    passed, log, _ = run_github(repo, remote, GATE, head, commits=[listed()])
+    assert not passed and "root" in log
+    assert [each.state for each in ci.examine(repo.ledger())] == ["failed", "note"]
+
+
+@pytest.mark.parametrize("template", ["github-gate.yml", "github-checks.yml"])
+def test_only_the_fetch_has_the_token_and_only_an_author_of_every_commit_is_vouched_for(sandbox, template):
+    repo, folder = sandbox.repo(), sandbox.folder / "host"
+    steps = next(iter(yaml.safe_load(ci._template(template).replace("{label}", ""))["jobs"].values()))["steps"]
+    assert steps[1]["with"]["persist-credentials"] is False
+    (fetch,) = [step["run"] for step in steps if "github.token" in str(step)]
+    script = "\n".join(line for line in fetch.splitlines() if "fetch" not in line and " join " not in line)
+    others = [listed(author="ada"), listed(committer="ada"), listed(verified=False), listed() | {"author": None}]
+    cases = [([listed()] * 2, 2, "bot[bot]"), ([listed()], 251, ""), ([], 0, "")]
+    for commits, total, actor in cases + [([other, listed()], 2, "") for other in others]:
+        env = host_lists(folder, commits, total) | {"AUTOMATON_TRUNK": "main", "GH_TOKEN": "made-up"}
+        repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
+        repo.run("bash", "-ec", script, env=env)
+        assert (folder / "env").read_text() == f"ACTOR={actor}\n"
+    assert "password=made-up" in repo.git("credential", "fill", input="url=https://example.com/a/b\n", env=env)
+    assert "made-up" not in (repo.path / ".git/config").read_text()
+
+
+def test_doctor_judges_what_the_hosts_trunk_holds(repo, remote):
+    def states():
+        return [each.state for each in ci.examine(repo.ledger())]
+
+    def publish(*paths):
+        repo.git("add", "--", *paths)
+        repo.git(*UNHOOKED, "commit", "-qm", "CI")
+        before = states()
+        repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
+        return before, states()
+
+    ci.connect(repo.ledger(), "github", True, SOURCE)
+    assert publish(CHECKS) == (["note", "note"], ["failed", "note"])
+    ci.connect(repo.ledger(), "github", False, None)
+    assert publish(GATE, CHECKS) == (["failed", "note"], ["ok", "ok"])
+    shutil.rmtree(repo.path / ".github")
+    assert states() == ["ok", "ok"]
+
+
+def test_gitlab_jobs_fit_the_projects_stages_and_never_hide_its_jobs(repo):
+    main = f"include: [/ci/*.yml, {{local: {GITLAB}}}]\n"
+    repo.write({".gitlab-ci.yml": main, "ci/a.yml": "stages: [.pre, lint, ship]\na: {script: !reference [.b, c]}\n"})
+    refusal = repo.refused("connect", "gitlab", "--source", SOURCE)
+    assert refusal["error"] == "branch_pipelines" and not (repo.path / GITLAB).exists()
+    repo.write({".gitlab-ci.yml": main + refusal["hint"].partition("merge requests: ")[2]})
+    ci.connect(repo.ledger(), "gitlab", False, SOURCE)
+    assert yaml.safe_load((repo.path / GITLAB).read_text())[".automaton"]["stage"] == "ship"
+    assert ci.examine(repo.ledger())[0].state == "note"
+    repo.write({"ci/a.yml": "a: {script: b}\n"})
+    assert "stage" in ci.examine(repo.ledger())[0].message
+    repo.write({".gitlab-ci.yml": main})
+    assert "only in branch pipelines" in ci.examine(repo.ledger())[0].message
+
+
+@pytest.mark.parametrize(
+    ("text", "fits"),
+    [
+        ("", True),
+        ("a: {script: b, only: [merge_requests]}", True),
+        ("a: {script: b, except: [merge_requests]}", False),
+        ("a: {script: b, rules: [if: $CI_MERGE_REQUEST_IID]}", True),
+        ("include: {template: Workflows/MergeRequest-Pipelines.gitlab-ci.yml}\na: {script: b}", True),
+        ("include: {project: a/b, file: c.yml}", False),
+        ("workflow: {rules: [if: $CI_COMMIT_BRANCH]}", False),
+        ("workflow: {rules: [{if: $CI_MERGE_REQUEST_ID, when: never}, when: always]}", False),
+        ("workflow: {rules: [{if: $CI_MERGE_REQUEST_TITLE =~ /x/, when: never}, when: always]}", True),
+        ("a: [", False),
+    ],
+)
+def test_which_gitlab_pipelines_run_for_merge_requests(text, fits):
+    with nullcontext() if fits else pytest.raises(Refusal):
+        Pipeline(lambda path: text, []).check_runs_for_merge_requests()
+
+
+@pytest.mark.parametrize("report_only", [False, True])
+def test_the_workflows_pass_actionlint_and_hold_no_secret_or_right_to_write(repo, report_only):
+    linters = program("linters/bin/actionlint").parent
+    ci.connect(repo.ledger(), "github", report_only, SOURCE)
+    repo.run(linters / "actionlint", "-shellcheck", linters / "shellcheck", GATE, CHECKS)
+    for path, trigger in ((GATE, "pull_request_target"), (CHECKS, "pull_request")):
+        text = (repo.path / path).read_text()
+        workflow = yaml.safe_load(text)
+        assert list(workflow[True]) == [trigger] and workflow["permissions"] == {"contents": "read"}
+        assert "secrets." not in text and ("--run-checks" in text) == (path == CHECKS)
+        assert not any("${{" in step.get("run", "") for job in workflow["jobs"].values() for step in job["steps"])
+
+
+def test_what_people_wrote_is_never_overwritten_or_removed(repo):
+    own = "test:\n  script: [make]\n  only: [merge_requests]\n"
+    repo.write({".gitlab-ci.yml": own, CHECKS: "name: mine\n"})
+    assert repo.refused("connect", "github", "--source", SOURCE)["error"] == "file_exists"
+    assert not (repo.path / GATE).exists()
+    assert "add `- local: .gitlab/automaton.yml`" in repo.auto("connect", "gitlab", "--source", SOURCE).stdout
+    assert ci.examine(repo.ledger())[0].state == "failed"
+
+    repo.write({CHECKS: None})
+    ci.connect(repo.ledger(), "github", True, SOURCE)
+    edited = (repo.path / CHECKS).read_text().replace("# Add the steps", "- run: make deps\n      #")
+    repo.write({CHECKS: "\ufeff" + edited.replace("\n", "\r\n")})
+    ci.connect(repo.ledger(), "github", False, None)
+    text = (repo.path / CHECKS).read_bytes().decode()
+    assert "- run: make deps\r\n" in text and SOURCE in text and "report only" not in text
+
+    repo.auto("uninstall")
+    assert repo.git("ls-files", "--others").split() == [CHECKS, ".gitlab-ci.yml"]
+    assert (repo.path / ".gitlab-ci.yml").read_text() == own and not (repo.path / ".gitlab").exists()
+
+
+def test_uncommitted_jobs_do_not_stop_a_task(repo):
+    repo.approved()
+    repo.auto("connect", "gitlab", "--source", SOURCE)
+    assert repo.finish({"a": "1\n"})["phase"] == "complete"
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["gitflow-agent", ".", "vendor/tool", "-r x", "http://example.com/a.whl", "https://[", "https://e.com/${{ x }}"],
+)
+def test_a_source_that_others_could_choose_is_refused(source):
+    with pytest.raises(Refusal, match="not an address"):
+        checked_source(source)
+
+
+@pytest.mark.parametrize("source", ["git+https://ada:hunter2@e.com/a.git", "https://e.com/a.whl?token=hunter2"])
+def test_a_source_with_credentials_is_refused_without_showing_them(source):
+    with pytest.raises(Refusal, match="credentials") as caught:
+        checked_source(source)
+    assert "hunter2" not in caught.value.message
+
+
+@pytest.mark.parametrize(
+    ("origin", "expected"),
+    [
+        ({"url": "https://a:hunter2@e.com/a.git", "vcs_info": {"vcs": "git", "commit_id": "c0"}}, "git+https://e.com/a.git@c0"),
+        ({"url": "ssh://git@e.com/a", "vcs_info": {"vcs": "git", "commit_id": "c0"}}, "git+ssh://git@e.com/a@c0"),
+        ({"url": "https://e.com/a.whl", "archive_info": {"hashes": {"sha256": "d1"}}}, "https://e.com/a.whl#sha256=d1"),
+        ({"url": "file:///home/ada/a", "dir_info": {}}, None),
+        ({"url": "file:///home/ada/a", "vcs_info": {"vcs": "git", "commit_id": "c0"}}, None),
+        ({}, None),
+    ],
+)  # fmt: skip
+def test_the_default_source_is_where_this_install_came_from(tmp_path, monkeypatch, origin, expected):
+    (tmp_path / "direct_url.json").write_text(json.dumps(origin))
+    monkeypatch.setattr(metadata, "distribution", lambda name: metadata.PathDistribution(tmp_path))
+    if expected:
+        assert own_source() == expected
+    else:
+        with pytest.raises(Refusal, match="not installed from an address"):
+            own_source()
