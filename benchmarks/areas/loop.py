@@ -67,7 +67,7 @@ def time_jobs(bench, jobs):
 def add_tasks(bench, project, count):
     """Approved, and ahead of every other: the rest stay ready, at a lower priority."""
     ledger, approver = Ledger.open(Repository.discover(project)), load_signer(bench.key, None)
-    urgent = queries.tasks(ledger, f"{queries.OPEN} AND priority = 0")
+    urgent = queries.tasks(ledger, queries.OPEN & queries.Filter("priority = 0"))
     ledger.append_all([Draft("edit", {"task": task.id, "priority": 1}) for task in urgent])
     for number in range(count):
         task = create_task(ledger, f"Timed {number}", "standard", priority=0, text="Do the timed work.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from gitflow_agent.agents.child import result_file, run_child
 from gitflow_agent.agents.protocol import Call, Readiness, Result, Usage
 from gitflow_agent.agents.replies import read_reply
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault
 from gitflow_agent.system.credentials import billing_keys
 from gitflow_agent.system.processes import run_bounded
 
@@ -31,7 +31,7 @@ class CommandAgent:
             done = run_bounded(["/bin/sh", "-c", script, "sh", self._command, program], worktree, env, 30)
             if done.code != 0:
                 hint = "it runs in the task's own work tree, so name files that are not committed by their full path"
-                raise Refusal("agent_missing", f"the agent command cannot start: {done.tail.strip()}", hint)
+                raise EnvironmentFault("agent_missing", f"the agent command cannot start: {done.tail.strip()}", hint)
         return Readiness("", " or ".join(billing_keys(env)) or None, has_hook=False)
 
     def run(self, call: Call) -> Result:

@@ -12,6 +12,7 @@ from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.loop_rules import find_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
@@ -20,10 +21,10 @@ from gitflow_agent.rules.workflows import CANCELLED
 
 class Borrowed(NamedTuple):
     owner: Branch
-    commits: list[str]
+    commits: list[CommitId]
 
 
-def check_own_commits(ledger: Ledger, task: Task, head: str) -> None:
+def check_own_commits(ledger: Ledger, task: Task, head: CommitId) -> None:
     """Refuses if the task's branch, which is at `head`, carries commits that are another branch's own."""
     branch = task.branch or ""
     ancestry = _Ancestry(ledger, task, head)
@@ -36,7 +37,7 @@ def check_own_commits(ledger: Ledger, task: Task, head: str) -> None:
         raise ancestry.refusal(branch, borrowed, f"then run `{reopen}` and advance again")
 
 
-def check_adoptable(ledger: Ledger, task: Task, branch: str, head: str) -> None:
+def check_adoptable(ledger: Ledger, task: Task, branch: str, head: CommitId) -> None:
     """The same, for a branch that the task is about to take on."""
     ancestry = _Ancestry(ledger, task, head)
     if borrowed := ancestry.borrowed([branch]):
@@ -51,7 +52,7 @@ def is_goal(ledger: Ledger, task: Task) -> bool:
 class _Ancestry:
     """The commits that `head` would bring to the task's target."""
 
-    def __init__(self, ledger: Ledger, task: Task, head: str) -> None:
+    def __init__(self, ledger: Ledger, task: Task, head: CommitId) -> None:
         self.ledger = ledger
         self.repository = ledger.repository
         self.task = task
@@ -72,7 +73,7 @@ class _Ancestry:
         if not others:
             return []
         own = set(self.marked)
-        received: set[str] = set()
+        received: set[CommitId] = set()
         for name in ours:
             moves = branches.reflog(self.repository, f"refs/heads/{name}")
             own |= branches.made_by(self.repository, moves)
@@ -96,8 +97,12 @@ class _Ancestry:
             return set()
         # A later rebase may have put other commits there.
         created = [move.commit for move in branches.reflog(self.repository, f"refs/heads/{branch}")[:1]]
-        began = self.repository.ask("merge-base", earlier[0], *created) if created else earlier[0]
-        return {each.name for each in branches.containing(self.repository, [began])} if began in earlier else set()
+        began = history.merge_base(self.repository, earlier[0], *created) if created else earlier[0]
+        return (
+            {each.name for each in branches.containing(self.repository, [began])}
+            if began and began in earlier
+            else set()
+        )
 
     def refusal(self, branch: str, borrowed: list[Borrowed], then: str) -> Refusal:
         repository = self.repository
@@ -127,7 +132,7 @@ class _Ancestry:
         task = queries.task_on_branch(self.ledger, branch.name)
         return branch.name in ours or (task is not None and (task.closed or self._is_kin(task)))
 
-    def _received_tips(self, name: str, moves: list[Move]) -> set[str]:
+    def _received_tips(self, name: str, moves: list[Move]) -> set[CommitId]:
         """For a branch that was fetched, such as a colleague's: git does not know where its commits were made."""
         source = moves[0].created_from if moves else None
         if source and not source.endswith(f"/{name}"):

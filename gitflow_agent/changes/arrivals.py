@@ -12,6 +12,7 @@ from gitflow_agent.git.trees import TreeEditor, is_folder
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.rules.state import Change, Task
 
 
@@ -24,7 +25,7 @@ class AddedLines:
         self._added = {each.path: changed_lines(repository, [each]).added for each in files if each.old and each.new}
         self._new_files = [each.path for each in files if each.old is None]
 
-    def may_be_in(self, tree: str) -> bool:
+    def may_be_in(self, tree: TreeId) -> bool:
         """A file that is missing may have been renamed, so it tells nothing. New ones are never all missing."""
         there = TreeEditor(self._repository.objects, tree)
         if self._new_files and not any(map(there.get, self._new_files)):
@@ -36,11 +37,11 @@ class AddedLines:
         return True
 
 
-def find_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
+def find_landing(ledger: Ledger, change: Change, tip: CommitId) -> CommitId | None:
     """The commit of the first-parent line up to `tip` with which the change arrived, alone or along with others."""
     repository = ledger.repository
     bound = _search_bound(repository, change, tip)
-    known = [ledger.state.record("ledger")["since"], *filter(None, [bound])]
+    known = [ledger.state.since, *filter(None, [bound])]
     line = history.first_parent_line(repository, tip, known)
     if bound and line[1:] and line[0].id != bound:
         # The base is on a branch, so only what came with that branch or after it counts.
@@ -73,7 +74,7 @@ def find_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
     return None
 
 
-def seek_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
+def seek_landing(ledger: Ledger, change: Change, tip: CommitId) -> CommitId | None:
     """As `find_landing`, where finding none grants nothing, so that missing trees or history need not be an error."""
     try:
         return find_landing(ledger, change, tip)
@@ -83,7 +84,7 @@ def seek_landing(ledger: Ledger, change: Change, tip: str) -> str | None:
         return None
 
 
-def landing_in(ledger: Ledger, task: Task, tip: str) -> str | None:
+def landing_in(ledger: Ledger, task: Task, tip: CommitId) -> CommitId | None:
     """Where the history of `tip` has a task that is recorded as landed. A rebase may have replaced that commit."""
     repository, change = ledger.repository, task.change
     if task.landing is None or change is None:
@@ -96,16 +97,16 @@ def landing_in(ledger: Ledger, task: Task, tip: str) -> str | None:
     return history.last_mention(repository, f"{TASK_TRAILER}: {task.id}", tip, change["commit"])
 
 
-def _has(repository: Repository, change: Change, tree: str) -> bool:
+def _has(repository: Repository, change: Change, tree: TreeId) -> bool:
     return replay_change(repository, change, tree) == Merge(tree, [])
 
 
-def _may_be_renamed(repository: Repository, files: list[FileChange], tree: str) -> bool:
+def _may_be_renamed(repository: Repository, files: list[FileChange], tree: TreeId) -> bool:
     there = TreeEditor(repository.objects, tree)
     return any(each.old and each.new and not there.get(each.path) for each in files)
 
 
-def _search_bound(repository: Repository, change: Change, tip: str) -> str | None:
+def _search_bound(repository: Repository, change: Change, tip: CommitId) -> CommitId | None:
     """The change cannot have arrived before its base commit. A worker names that commit, so it is checked."""
     bound = history.merge_base(repository, change["commit"], tip)
     return bound if bound and judged_tree(repository, {**change, "commit": bound}) else None

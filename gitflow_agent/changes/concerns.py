@@ -7,7 +7,7 @@ from gitflow_agent.git.diffs import FileChange, added_bytes, patch
 from gitflow_agent.guard.derive import named_protected
 from gitflow_agent.guard.permit import is_protected
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Refusal, WorkFault
 from gitflow_agent.rules.globs import matches, within
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line, some
@@ -61,4 +61,4 @@ def check_size(ledger: Ledger, task: Task, changes: list[FileChange]) -> None:
 def _too_large(task: Task, size: str, limit: int | str) -> Refusal:
     message = f"{task.id} changes {size}, and a {task.workflow} task may change {limit}"
     hint = f"make it smaller, or run `git automaton cancel {task.id}`, `new TITLE` and `start --here` to keep the work"
-    return Refusal("too_large", message, hint)
+    return WorkFault("too_large", message, hint, mending="make it smaller")

@@ -10,6 +10,7 @@ from gitflow_agent.changes.concerns import check_size, concerns_of, protected_co
 from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.rules.lapses import change_signers, is_in_force, lapse_reasons, record_signers
 from gitflow_agent.rules.state import Change, Clues, Task
 from gitflow_agent.rules.workflows import COMPLETE, LANDED
@@ -23,7 +24,7 @@ class Warrant(NamedTuple):
     title: str
     change: Change
     clues: Clues
-    landing: str | None
+    landing: CommitId | None
     people: list[str]
     """Who approved the change itself."""
     task: Task | None
@@ -39,7 +40,7 @@ class Warrants:
         """For those of the records that can explain anything."""
         return [warrant for key in keys if (warrant := self._of_record(key))]
 
-    def objection(self, warrant: Warrant, trunk: str, before: str, after: str) -> Refusal | None:
+    def objection(self, warrant: Warrant, trunk: CommitId, before: TreeId, after: TreeId) -> Refusal | None:
         """Why the warrant does not hold for going from the tree `before` to `after`, on top of the commit `trunk`."""
         ledger, repository, change = self._ledger, self._repository, warrant.change
         recorded = warrant.landing if warrant.landing and repository.is_ancestor(warrant.landing, trunk) else None

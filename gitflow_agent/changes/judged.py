@@ -14,7 +14,8 @@ from gitflow_agent.git import history
 from gitflow_agent.ledger.pins import has_trees, pin
 from gitflow_agent.ledger.sharing import try_fetch_branch
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Change, Task
 
 _COMMITS_TRIED = 50
@@ -49,7 +50,7 @@ def not_here(ledger: Ledger, task: Task) -> Refusal:
     hint = f"in the clone that has it, run `{push}`; then try again"
     if task.branch and not task.closed and history.branch_tips(ledger.repository, task.branch):
         hint += f". If that is done, the branch has changed since: run {reopening(ledger, task)}"
-    return Refusal("missing_history", message, hint)
+    return EnvironmentFault("missing_history", message, hint)
 
 
 def unpushed_notice(ledger: Ledger, task: Task) -> list[str]:
@@ -57,7 +58,8 @@ def unpushed_notice(ledger: Ledger, task: Task) -> list[str]:
     remote, head = ledger.remote, task.clues.get("head")
     if remote is None or head is None or task.position < ledger.state.work_position(task):
         return []
-    if ledger.repository.is_ancestor(head, f"refs/remotes/{remote}/{task.branch}"):
+    pushed = ledger.repository.resolve(f"refs/remotes/{remote}/{task.branch}")
+    if pushed and ledger.repository.is_ancestor(head, pushed):
         return []
     return [f"to approve it on another machine, its branch must be pushed: run `git push {remote} {task.branch}`"]
 
@@ -79,7 +81,7 @@ def reopening(ledger: Ledger, task: Task) -> str:
     return f"`git automaton reopen {task.id} --to {task.phases[ledger.state.work_position(task)]}`"
 
 
-def _rebuild_from_branch(ledger: Ledger, task: Task, change: Change, tip: str) -> bool:
+def _rebuild_from_branch(ledger: Ledger, task: Task, change: Change, tip: CommitId) -> bool:
     """It may have gained commits since, or have been rebased, or both."""
     repository = ledger.repository
     commits = history.commits_after(repository, tip, [change["commit"]], _COMMITS_TRIED)

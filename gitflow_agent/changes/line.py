@@ -9,32 +9,32 @@ from gitflow_agent.git.diffs import FileChange, changed_files
 from gitflow_agent.git.history import Revision
 from gitflow_agent.git.lines import TALLY_RANGE, Lines, Tallies, changed_lines
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.rules.ids import CommitId, TaskId, TreeId
 
+UNMADE = CommitId("")
+"""The id of a commit that is still to be made."""
 _LONGEST_RUN = 250
 
 
 class Line:
-    """Position 0 is where it begins. A *run* from `start` to `end` is the difference that those commits make.
-
-    A commit that is still to be made has no id.
-    """
+    """Position 0 is where it begins. A *run* from `start` to `end` is the difference that those commits make."""
 
     def __init__(self, repository: Repository, revisions: list[Revision], tallies: Tallies) -> None:
         self.revisions = revisions
         self._repository = repository
         self._tallies = tallies
         self._steps: dict[int, int] = {}
-        self._named: dict[int, list[str]] = {}
+        self._named: dict[int, list[TaskId]] = {}
         self._files: dict[tuple[int, int], list[FileChange]] = {}
         self._lines: dict[tuple[int, int], Lines] = {}
-        self._positions: dict[str, list[int]] = defaultdict(list)
+        self._positions: dict[TreeId, list[int]] = defaultdict(list)
         for position, revision in enumerate(revisions):
             self._positions[revision.tree].append(position)
 
-    def before(self, start: int) -> str:
+    def before(self, start: int) -> TreeId:
         return self.revisions[start - 1].tree
 
-    def end_at(self, tree: str, start: int) -> int | None:
+    def end_at(self, tree: TreeId, start: int) -> int | None:
         """The first position from `start` on that has this tree."""
         return next((position for position in self._positions.get(tree, ()) if position >= start), None)
 
@@ -62,7 +62,7 @@ class Line:
             ends[self._tallies.of(self.files(start, last))].append(last)
         return ends
 
-    def named_tasks(self, position: int) -> list[str]:
+    def named_tasks(self, position: int) -> list[TaskId]:
         if position not in self._named:
             commit = self.revisions[position].id
             self._named[position] = tasks_named_by(self._repository, commit) if commit else []

@@ -8,7 +8,9 @@ from contextlib import suppress
 
 from gitflow_agent.git import history
 from gitflow_agent.ledger import finished
+from gitflow_agent.ledger.log import is_own_event
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.system.files import read_if_present, write_atomically
 
@@ -23,10 +25,10 @@ def lost_landings(ledger: Ledger, limit: int, thorough: bool = False) -> list[Ta
     if not rows:
         return []
     memo = repository.private_dir / "rebased-landings.json"
-    rebased: dict[str, str] = {}
+    rebased: dict[str, CommitId] = {}
     with suppress(ValueError, TypeError):
         rebased = dict(json.loads(read_if_present(memo) or b"{}"))
-    commits = {row.key: rebased.get(row.key) or row.landing or "" for row in rows}
+    commits = {row.key: rebased.get(row.key) or row.landing for row in rows if row.landing}
     gone = history.not_on_branch(repository, list(commits.values()), trunk)
     if thorough:
         gone |= {commit for key, commit in commits.items() if _is_own_and_pruned(ledger, key, commit)}
@@ -47,9 +49,8 @@ def lost_landings(ledger: Ledger, limit: int, thorough: bool = False) -> list[Ta
     return lost
 
 
-def _is_own_and_pruned(ledger: Ledger, key: str, commit: str) -> bool:
+def _is_own_and_pruned(ledger: Ledger, key: str, commit: CommitId) -> bool:
     """Another clone's landing may just not have been fetched."""
     if ledger.repository.objects.find(commit):
         return False
-    own = ledger.index.entries("id = ? AND key = ?", (ledger.state.record(key).step, ledger.worker.key))
-    return bool(own)
+    return is_own_event(ledger, ledger.state.record(key).step)

@@ -28,6 +28,7 @@ from gitflow_agent.git.trees import TreeEditor
 from gitflow_agent.ledger import finished
 from gitflow_agent.ledger.pins import has_trees
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.ids import TreeId
 
 NEWEST = 20
 """How many changes are tried although nothing points to them."""
@@ -59,8 +60,9 @@ class Matcher:
         """By position, those that the ledger says landed there."""
         positions = {revision.id: position for position, revision in enumerate(line.revisions)}
         found: dict[int, list[Warrant]] = {}
-        for warrant in self.warrants.of(row.key for row in finished.landed_with(self._ledger, positions)):
-            found.setdefault(positions[warrant.landing or ""], []).append(warrant)
+        for row in finished.landed_with(self._ledger, positions):
+            if row.landing and (warrants := self.warrants.of([row.key])):
+                found.setdefault(positions[row.landing], []).extend(warrants)
         return found
 
     def fits(self, line: Line, start: int, recorded: dict[int, list[Warrant]]) -> Iterator[Fit]:
@@ -176,7 +178,7 @@ class Matcher:
         side = history.commits_after(repository, last.parents[1], known, _SIDE_COMMITS) if last.parents[1:] else []
         return any(rebuild_from_tree(repository, change, commit.tree) for commit in side)
 
-    def _lost_origins(self) -> Iterator[str]:
+    def _lost_origins(self) -> Iterator[TreeId]:
         """A change may have been made on top of the ones before it, in commits that a rebase has since replaced."""
         earlier = [warrant.change for warrant in self._fitted[-NEWEST:]]
         origins = dict.fromkeys(filter(None, (origin_tree(self._repository, change) for change in earlier)))

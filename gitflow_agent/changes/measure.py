@@ -9,30 +9,34 @@ from gitflow_agent.git.merges import Merge, apply_changes, may_meet_a_rename, me
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.pins import has_trees
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
+from gitflow_agent.rules.errors import EXIT_USAGE, EnvironmentFault, Refusal
+from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.rules.state import Change, Clues, Task
 
 
-def change_between(repository: Repository, base_commit: str, tree: str) -> Change | None:
+class NoTarget(EnvironmentFault):
+    """The branch that one task lands on is not here. Other tasks can still be worked on."""
+
+
+def change_between(repository: Repository, base_commit: CommitId, tree: TreeId) -> Change | None:
     """None where nothing differs."""
     base, result = narrow(repository, repository.tree(base_commit), tree)
     return None if base == result else Change(base=base, result=result, commit=base_commit)
 
 
-def clues_to(repository: Repository, change: Change, head: str | None) -> Clues:
+def clues_to(repository: Repository, change: Change, head: CommitId | None) -> Clues:
     clues = Clues(tally=Tallies(repository).of(changed_files(repository, change["base"], change["result"])))
     if head:
         clues["head"] = head
     return clues
 
 
-def origin_tree(repository: Repository, change: Change) -> str | None:
+def origin_tree(repository: Repository, change: Change) -> TreeId | None:
     """The whole tree that the change was measured from, if this clone has it."""
-    found = repository.objects.find(f"{change['commit']}^{{tree}}")
-    return found.id if found else None
+    return repository.find_tree(change["commit"])
 
 
-def judged_tree(repository: Repository, change: Change) -> str | None:
+def judged_tree(repository: Repository, change: Change) -> TreeId | None:
     """The whole tree that was judged. A worker names the change's commit, so it is checked."""
     if origin := origin_tree(repository, change):
         tree = apply_changes(repository, changed_files(repository, change["base"], change["result"]), origin).tree
@@ -41,7 +45,7 @@ def judged_tree(repository: Repository, change: Change) -> str | None:
     return None
 
 
-def replay_change(repository: Repository, change: Change | None, onto: str) -> Merge:
+def replay_change(repository: Repository, change: Change | None, onto: TreeId) -> Merge:
     """What git gives when it merges the change into the tree `onto`."""
     if change is None:
         return Merge(onto, [])
@@ -57,14 +61,14 @@ def replay_change(repository: Repository, change: Change | None, onto: str) -> M
     return merge_trees(repository, stand_in, onto, apply_changes(repository, files, stand_in).tree)
 
 
-def is_same_change(repository: Repository, change: Change, before: str, after: str) -> bool:
+def is_same_change(repository: Repository, change: Change, before: TreeId, after: TreeId) -> bool:
     """True after a reword, a squash, a clean rebase or a merge from the trunk, and after nothing else."""
     is_known = has_trees(repository, change) or rebuild_from_difference(repository, change, before, after)
     return is_known and before != after and replay_change(repository, change, before) == Merge(after, [])
 
 
 def rebuild_from_difference(
-    repository: Repository, change: Change, before: str, after: str, origin: str | None = None
+    repository: Repository, change: Change, before: TreeId, after: TreeId, origin: TreeId | None = None
 ) -> bool:
     """Whether the difference, merged back onto the change's own base, gives the very trees that the ledger names.
 
@@ -79,7 +83,7 @@ def rebuild_from_difference(
     return narrow(repository, origin, merge_trees(repository, before, origin, after).tree) == signed
 
 
-def rebuild_from_tree(repository: Repository, change: Change, tree: str) -> bool:
+def rebuild_from_tree(repository: Repository, change: Change, tree: TreeId) -> bool:
     """Whether `tree` is the one that was judged. If so this clone has the change's trees, in memory."""
     origin = origin_tree(repository, change)
     return origin is not None and narrow(repository, origin, tree) == (change["base"], change["result"])
@@ -89,34 +93,36 @@ def is_at_hand(repository: Repository, change: Change, clues: Clues) -> bool:
     """Whether this clone has the change's trees, or the judged commit to make them from."""
     if has_trees(repository, change):
         return True
-    judged = repository.objects.find(f"{clues['head']}^{{tree}}") if "head" in clues else None
-    return judged is not None and rebuild_from_tree(repository, change, judged.id)
+    judged = repository.find_tree(clues["head"]) if "head" in clues else None
+    return judged is not None and rebuild_from_tree(repository, change, judged)
 
 
-def branch_head(ledger: Ledger, task: Task) -> str | None:
+def branch_head(ledger: Ledger, task: Task) -> CommitId | None:
     """The tip of the task's branch in this clone."""
     return ledger.repository.resolve(f"refs/heads/{task.branch}") if task.branch else None
 
 
-def target_tips(ledger: Ledger, task: Task) -> list[str]:
+def target_tips(ledger: Ledger, task: Task) -> list[CommitId]:
     target = ledger.state.target(task)
     tips = history.branch_tips(ledger.repository, target) if target else []
     if not tips:
         hint = f"run `git automaton start {task.parent}`" if task.parent else "fetch or create that branch"
-        raise Refusal("no_target", f"the branch that {task.id} lands on, {target or 'its parent’s'}, is not here", hint)
+        raise NoTarget(
+            "no_target", f"the branch that {task.id} lands on, {target or 'its parent’s'}, is not here", hint
+        )
     return tips
 
 
-def branch_base(ledger: Ledger, task: Task, head: str) -> str:
+def branch_base(ledger: Ledger, task: Task, head: CommitId) -> CommitId:
     """The latest commit that `head` shares with the task's target, here or at a remote."""
     base = history.merge_base(ledger.repository, head, *target_tips(ledger, task))
     if base is None:
         message = f"{task.id} shares no history with the branch that it lands on"
-        raise Refusal("missing_history", message, "run `git fetch --unshallow`, or rebase it onto that branch")
+        raise EnvironmentFault("missing_history", message, "run `git fetch --unshallow`, or rebase it onto that branch")
     return base
 
 
-def parse_range(ledger: Ledger, text: str) -> tuple[str, str]:
+def parse_range(ledger: Ledger, text: str) -> tuple[CommitId, CommitId]:
     """`A..B` as two commits. A lone `B` is measured from the trunk as the remote has it, or else as it is here."""
     repository, trunk = ledger.repository, ledger.policy.trunk
     old, dots, new = text.replace("...", "..").partition("..")

@@ -11,6 +11,7 @@ from gitflow_agent.git.diffs import changed_paths
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.ids import CommitId, TaskId
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.task_rules import TASK_ID
 
@@ -19,12 +20,14 @@ _BRANCH_COMMITS = 500
 _NAMED_TASK = re.compile(rf"^[ \t*]*{TASK_TRAILER}: *({TASK_ID})\s*$".encode(), re.MULTILINE)
 
 
-def tasks_named_by(repository: Repository, commit: str) -> list[str]:
+def tasks_named_by(repository: Repository, commit: CommitId) -> list[TaskId]:
     """Only a claim."""
-    return list(dict.fromkeys(name.decode() for name in _NAMED_TASK.findall(history.message_of(repository, commit))))
+    return list(
+        dict.fromkeys(TaskId(name.decode()) for name in _NAMED_TASK.findall(history.message_of(repository, commit)))
+    )
 
 
-def named_tasks(ledger: Ledger, old: str, new: str) -> list[Task]:
+def named_tasks(ledger: Ledger, old: CommitId, new: CommitId) -> list[Task]:
     """By their trailers, or by a branch that is at `new`."""
     repository, state = ledger.repository, ledger.state
     names = history.trailer_values(repository, TASK_TRAILER, new, old)
@@ -35,7 +38,7 @@ def named_tasks(ledger: Ledger, old: str, new: str) -> list[Task]:
     return list({task.id: task for task in tasks if task}.values())
 
 
-def carries(ledger: Ledger, task: Task, change: Change, head: str) -> bool:
+def carries(ledger: Ledger, task: Task, change: Change, head: CommitId) -> bool:
     """Whether a change that ends at `head` takes the task's place: it is the task's branch, or builds on its work."""
     repository = ledger.repository
     is_its_branch = task.branch is not None and head in history.branch_tips(repository, task.branch)
@@ -47,7 +50,7 @@ def carries(ledger: Ledger, task: Task, change: Change, head: str) -> bool:
     return is_its_branch or has_judged_commit(ledger, task, head)
 
 
-def has_judged_commit(ledger: Ledger, task: Task, head: str) -> bool:
+def has_judged_commit(ledger: Ledger, task: Task, head: CommitId) -> bool:
     if task.change is None or not has_judged_change(ledger, task):
         return False
     commits = history.commits_after(ledger.repository, head, [task.change["commit"]], _BRANCH_COMMITS)

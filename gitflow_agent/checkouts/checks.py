@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.system.environment import detached_environment
 from gitflow_agent.system.processes import Finished, run_bounded
 
@@ -13,11 +13,11 @@ CheckRunner = Callable[[str, Path, float], Finished]
 """Runs a shell command in a folder, for at most so many seconds."""
 
 
-class CheckFailed(Refusal):
+class CheckFailed(WorkFault):
     def __init__(self, command: str, finished: Finished) -> None:
         how = "ran out of time" if finished.code is None else f"failed with exit code {finished.code}"
         message = f"the check `{command}` {how}\n{finished.tail.rstrip()}".rstrip()
-        super().__init__("check_failed", message, "fix the cause, commit, and run `git automaton advance`")
+        super().__init__("check_failed", message, "fix the cause, commit, and run `git automaton advance`", mending="")
 
 
 def run_plainly(command: str, folder: Path, seconds: float) -> Finished:

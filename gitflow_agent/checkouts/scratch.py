@@ -13,6 +13,7 @@ from gitflow_agent.git import files, worktrees
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.system.environment import detached_environment
 from gitflow_agent.system.processes import Finished, run_bounded
 
@@ -22,7 +23,7 @@ _LEFT_OUT = frozenset((".automaton", "__pycache__", ".pytest_cache", ".mypy_cach
 _COPY_LIMIT = 32 * 1024 * 1024
 
 
-def check_in_scratch(ledger: Ledger, commit: str, checks: list[str], announce: Callable[[str], None]) -> None:
+def check_in_scratch(ledger: Ledger, commit: CommitId, checks: list[str], announce: Callable[[str], None]) -> None:
     """Raises `CheckFailed`. The work tree of `ledger` lends its ignored files, and is not changed."""
     repository = Hookless(ledger.repository.location, ledger.repository.env)
     with tempfile.TemporaryDirectory(prefix="automaton-checks-", ignore_cleanup_errors=True) as name:

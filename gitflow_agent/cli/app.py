@@ -131,11 +131,11 @@ def command(name: str, group: click.Group | None = None, **settings: Any) -> Cal
 def complete_task(context: click.Context, parameter: click.Parameter, prefix: str) -> list[Any]:
     from click.shell_completion import CompletionItem
 
-    from gitflow_agent.ledger.queries import OPEN, summaries
+    from gitflow_agent.ledger.queries import OPEN, beginning_with, summaries
     from gitflow_agent.rules.text import one_line
 
     try:
-        found = summaries(App().ledger, f"{OPEN} AND substr(id, 1, ?) = ?", (len(prefix), prefix), _COMPLETIONS)
+        found = summaries(App().ledger, OPEN & beginning_with(prefix), _COMPLETIONS)
     except Refusal:
         return []
     return [CompletionItem(task["id"], help=one_line(task["title"])) for task in map(json.loads, found)]

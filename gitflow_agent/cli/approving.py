@@ -117,7 +117,7 @@ def reject(
 @signing_options
 def answer(app: App, name: str, text: str, key: str | None, yes: bool) -> None:
     """Answer a task's open questions, which makes it ready again."""
-    known = [question for task in queries.tasks(app.ledger, "waiting IS NOT NULL") for question in task.questions]
+    known = [question for task in queries.tasks(app.ledger, queries.WAITING) for question in task.questions]
     fetch(app)
     task, person = app.task(name), PersonsKey(app, key)
     # An answer must not be bound to a question that arrived only with that fetch, unless there is no other.

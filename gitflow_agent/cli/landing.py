@@ -6,6 +6,7 @@ import os
 
 from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.tasks.lookup import at_work_tree_of
 
@@ -26,7 +27,7 @@ def land_and_leave(app: App, task: Task) -> Task:
     if os.environ.get("AUTOMATON_ROLE"):
         raise Refusal("in_a_loop", "an agent in an unattended run does not land", "finish your turn; the run goes on")
 
-    def test(commit: str, checks: list[str]) -> None:
+    def test(commit: CommitId, checks: list[str]) -> None:
         from gitflow_agent.checkouts.scratch import check_in_scratch
 
         there = at_work_tree_of(app.ledger, task)

@@ -10,6 +10,7 @@ from gitflow_agent.cli.app import App, command
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, did_you_mean
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.workflows import ENDED
 
 _ANY = "any"
@@ -33,17 +34,16 @@ def list_tasks(
 ) -> None:
     """List tasks, most urgent first."""
     ledger = app.ledger
-    conditions, values = ["1" if everything or phases else queries.OPEN], []
+    where = queries.EVERY if everything or phases else queries.OPEN
     if phases:
-        conditions.append(f"phase IN ({', '.join('?' * len(phases))})")
-        values += [_known_phase(ledger, phase.casefold()) for phase in phases]
+        where &= queries.in_phases([_known_phase(ledger, phase.casefold()) for phase in phases])
     if waiting:
-        conditions.append("waiting IS NOT NULL" if waiting == _ANY else f"waiting = '{waiting}'")
-    for ids in (_ready(ledger) if ready else None, _containing(ledger, text) if text else None):
-        if ids is not None:
-            conditions.append("id IN (SELECT value FROM json_each(?))")
-            values.append(json.dumps(ids))
-    array = f"[{','.join(queries.summaries(ledger, ' AND '.join(conditions), values))}]"
+        where &= queries.WAITING if waiting == _ANY else queries.waiting_for(waiting)
+    if ready:
+        where &= queries.among(_ready(ledger))
+    if text:
+        where &= queries.containing(ledger, text)
+    array = f"[{','.join(queries.summaries(ledger, where))}]"
     if tree:
         from gitflow_agent.views.tree import branches, tree_text
 
@@ -62,22 +62,12 @@ def _known_phase(ledger: Ledger, phase: str) -> str:
         dict.fromkeys([each.name for phases in ledger.policy.workflows.values() for each in phases] + [*ENDED])
     )
     # A task keeps its phases when the policy drops them.
-    if phase not in known and not (phase.isascii() and queries.count(ledger, "phase = ?", (phase,))):
+    if phase not in known and not (phase.isascii() and queries.count(ledger, queries.in_phases([phase]))):
         raise Refusal("unknown_phase", f"there is no phase `{phase}`", did_you_mean(phase, known), EXIT_USAGE)
     return phase
 
 
-def _ready(ledger: Ledger) -> list[str]:
+def _ready(ledger: Ledger) -> list[TaskId]:
     from gitflow_agent.tasks.claims import ready_tasks
 
     return [task.id for task in ready_tasks(ledger)]
-
-
-def _containing(ledger: Ledger, text: str) -> list[str]:
-    """Matched here, since SQLite folds the case of ASCII letters only."""
-    words = text.casefold().split()
-    rows = ledger.index.query(
-        "SELECT id, id || ' ' || title || ' ' || coalesce(json_extract(value, '$.text'), '')"
-        " FROM tasks JOIN records ON key = 'task/' || id"
-    )
-    return [task for task, written in rows if all(map(written.casefold().__contains__, words))]

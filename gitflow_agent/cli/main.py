@@ -13,7 +13,7 @@ import click
 from gitflow_agent import __version__
 from gitflow_agent.cli.app import App
 from gitflow_agent.cli.usage import check_words
-from gitflow_agent.rules.errors import EXIT_INTERRUPTED, EXIT_USAGE, Refusal, did_you_mean
+from gitflow_agent.rules.errors import EXIT_INTERRUPTED, EXIT_USAGE, EnvironmentFault, Refusal, did_you_mean
 from gitflow_agent.rules.text import refusal_text
 
 # For each section of the help, each module under `cli` and the commands in it.
@@ -111,5 +111,5 @@ def _as_refusal(error: BaseException) -> Refusal:
         hint = f"run `{context.command_path if context else 'git automaton'} -h`"
         return Refusal("usage", error.format_message(), hint, EXIT_USAGE)
     if isinstance(error, OSError):
-        return Refusal("system_error", str(error), "mend that, then run the command again")
+        return EnvironmentFault("system_error", str(error), "mend that, then run the command again")
     return Refusal("interrupted", "interrupted", "", EXIT_INTERRUPTED)

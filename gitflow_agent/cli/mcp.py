@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib.util import find_spec
 
 from gitflow_agent.cli.app import App, command
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault
 
 
 @command("mcp")
@@ -16,7 +16,7 @@ def mcp(app: App) -> None:
     needs the extra `gitflow-agent[mcp]`.
     """
     if find_spec("mcp") is None:
-        raise Refusal("no_mcp", "the MCP server is an optional extra", "install `gitflow-agent[mcp]`")
+        raise EnvironmentFault("no_mcp", "the MCP server is an optional extra", "install `gitflow-agent[mcp]`")
     from gitflow_agent.cli.mcp_tools import server
 
     server.run()

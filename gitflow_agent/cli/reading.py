@@ -8,6 +8,7 @@ import click
 
 from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.ledger import queries
+from gitflow_agent.ledger.log import all_events, events_of
 from gitflow_agent.views import terminal
 
 _SPOKEN = ("comment", "ask", "answer", "reject")
@@ -62,7 +63,7 @@ def log(app: App, name: str | None, everything: bool) -> None:
         raise click.UsageError("give a task or --all, not both")
     ledger = app.ledger
     task = app.task(name) if name is not None else None if everything else current_task(ledger)
-    entries = ledger.index.entries("task = ?", (task.id,)) if task else ledger.index.entries()
+    entries = events_of(ledger, task.id) if task else all_events(ledger)
     events = [entry.public() for entry in entries]
     for event in events:
         if task and event["kind"] in _SPOKEN and not event["void"]:

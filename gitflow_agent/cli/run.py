@@ -11,6 +11,7 @@ from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.cli.running import Options
 from gitflow_agent.cli.signing import PersonsKey, fetch, note_unused_key, publish, signing_options
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import FINISHED, Loop, find_loop, has_mandate, limits_of, standing_of
 from gitflow_agent.tasks.lookup import current_task
 
@@ -145,7 +146,7 @@ def _below_mandate(caps: Caps, loop: Loop) -> Caps:
     )
 
 
-def _goal_task(app: App, loop: Loop) -> str:
+def _goal_task(app: App, loop: Loop) -> TaskId:
     from gitflow_agent.loop.proposals import propose
 
     if loop["tasks"]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gitflow_agent.cli.app import App, Callback, yes_option
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.policy import APPROVER
 from gitflow_agent.system.environment import agent_marker, at_terminal
 
@@ -103,7 +103,7 @@ def publish(app: App) -> None:
         return
     for entry in take_losses(app.ledger):
         if entry.id == signed:
-            raise Refusal("overtaken", lost(entry), "run `git automaton status` to see what came first")
+            raise Overtaken("overtaken", lost(entry), "run `git automaton status` to see what came first")
         app.say(lost(entry))
 
 

@@ -14,7 +14,7 @@ import click
 
 from gitflow_agent.cli.app import App, command, yes_option
 from gitflow_agent.ledger.keys import create_key
-from gitflow_agent.rules.errors import EXIT_WAITING, Refusal
+from gitflow_agent.rules.errors import EXIT_WAITING, EnvironmentFault
 from gitflow_agent.system.environment import at_terminal
 from gitflow_agent.system.files import write_atomically
 
@@ -63,7 +63,9 @@ class Tour:
         )
         if done.returncode != expect:
             message = f"`{line}` exited with {done.returncode}, not {expect}:\n{done.stdout}"
-            raise Refusal("tour_failed", message, "check that git is 2.39 or later, and reinstall git automaton")
+            raise EnvironmentFault(
+                "tour_failed", message, "check that git is 2.39 or later, and reinstall git automaton"
+            )
         if not quiet:
             self.steps.append({"command": line, "exit_code": done.returncode})
             self._show(click.style(f"$ {line}", fg="cyan") + "".join(f"\n  {row}" for row in done.stdout.splitlines()))

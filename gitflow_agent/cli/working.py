@@ -12,7 +12,7 @@ from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
 from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.sharing import exchange, try_exchange
-from gitflow_agent.rules.errors import EXIT_WAITING, Refusal
+from gitflow_agent.rules.errors import EXIT_WAITING, Overtaken, Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.workflows import CANCELLED
 from gitflow_agent.system.processes import Finished
@@ -73,7 +73,7 @@ def advance(app: App, name: str | None, wait: bool) -> int:
             app.emit_task(task)
             return 1
         if task.step == submitted.step and not task.submitted:
-            raise Refusal("overtaken", f"what was handed in for {task.id} is void", "run `git automaton status`")
+            raise Overtaken("overtaken", f"what was handed in for {task.id} is void", "run `git automaton status`")
     app.emit_task(task)
     return EXIT_WAITING if task.waiting else 0
 

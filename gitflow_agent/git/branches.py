@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from gitflow_agent.git.history import commit_ids
 from gitflow_agent.git.repository import OWN_IDENTITY, Repository
+from gitflow_agent.rules.ids import CommitId
 
 _CREATED = "branch: Created from "
 _MADE_A_COMMIT = re.compile(r"(commit( \(.*?\))?|cherry-pick|revert|am): (?!fast-forward$)|[^:]*: Merge made by ")
@@ -15,8 +17,8 @@ _REBASED = re.compile(r"\(finish\): \S+ onto (\w+)$")
 
 
 class Commit(NamedTuple):
-    id: str
-    parents: list[str]
+    id: CommitId
+    parents: list[CommitId]
     trailers: list[str]
 
 
@@ -36,7 +38,7 @@ class Branch(NamedTuple):
 class Move(NamedTuple):
     """An entry of a reflog."""
 
-    commit: str
+    commit: CommitId
     message: str
 
     @property
@@ -44,20 +46,20 @@ class Move(NamedTuple):
         return self.message.removeprefix(_CREATED) if self.message.startswith(_CREATED) else None
 
 
-def commits_beyond(repository: Repository, head: str, known: Iterable[str], trailer: str) -> list[Commit]:
+def commits_beyond(repository: Repository, head: CommitId, known: Iterable[CommitId], trailer: str) -> list[Commit]:
     """Children before their parents, each with the values of one trailer."""
     layout = f"--format=%H;%P;%(trailers:key={trailer},valueonly,unfold,separator=%x20)"
     output = repository.run("rev-list", "--topo-order", "--no-commit-header", layout, head, "--not", *known, "--")
     rows = (line.split(";", 2) for line in output.split("\n") if line)
-    return [Commit(commit, parents.split(), values.split()) for commit, parents, values in rows]
+    return [Commit(CommitId(commit), commit_ids(parents), values.split()) for commit, parents, values in rows]
 
 
-def own_line(repository: Repository, head: str, known: Iterable[str]) -> list[str]:
+def own_line(repository: Repository, head: str, known: Iterable[CommitId]) -> list[CommitId]:
     """Newest first, without what was merged in."""
-    return repository.run("rev-list", "--first-parent", head, "--not", *known, "--").split()
+    return commit_ids(repository.run("rev-list", "--first-parent", head, "--not", *known, "--"))
 
 
-def containing(repository: Repository, commits: Iterable[str]) -> list[Branch]:
+def containing(repository: Repository, commits: Iterable[CommitId]) -> list[Branch]:
     """The local and remote-tracking branches that have any of `commits`."""
     refs = repository.refs(*(f"--contains={commit}" for commit in commits), "refs/heads", "refs/remotes")
     return [branch for branch in map(Branch, refs) if branch.name != "HEAD"]
@@ -66,19 +68,20 @@ def containing(repository: Repository, commits: Iterable[str]) -> list[Branch]:
 def reflog(repository: Repository, ref: str) -> list[Move]:
     """Oldest first. Empty where git has kept none."""
     output = repository.ask("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--") or ""
-    return [Move(*line.split(" ", 1)) for line in reversed(output.split("\n")) if line]
+    rows = (line.split(" ", 1) for line in reversed(output.split("\n")) if line)
+    return [Move(CommitId(commit), message) for commit, message in rows]
 
 
-def made_by(repository: Repository, moves: list[Move]) -> set[str]:
+def made_by(repository: Repository, moves: list[Move]) -> set[CommitId]:
     """The commits that came into being on a branch, and did not merely arrive there."""
     made = {move.commit for move in moves if _MADE_A_COMMIT.match(move.message)}
     for before, move in pairwise(moves):
         if rebased := _REBASED.search(move.message):
-            made.update(repository.run("rev-list", move.commit, "--not", rebased[1], before.commit, "--").split())
+            made.update(commit_ids(repository.run("rev-list", move.commit, "--not", rebased[1], before.commit, "--")))
     return made
 
 
-def reaching_all(repository: Repository, commits: list[str]) -> str:
+def reaching_all(repository: Repository, commits: list[CommitId]) -> str:
     """One commit with just their history, for commands that take only one. It is made if none of them will do."""
     tips = repository.run("merge-base", "--independent", *commits).split()
     if len(tips) == 1:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import SUBMODULE, Entry, is_folder, read_tree
+from gitflow_agent.rules.ids import TreeId
 
 _BLOB_LIMIT = 8 * 1024 * 1024
 
@@ -27,10 +28,10 @@ class FilePatch(NamedTuple):
     binary: bool
 
 
-def changed_files(repository: Repository, old: str | None, new: str | None) -> list[FileChange]:
+def changed_files(repository: Repository, old: TreeId | None, new: TreeId | None) -> list[FileChange]:
     """Reads only the folders that differ. Trees that exist only in memory will do."""
     changes = []
-    pending = [("", old, new)] if old != new else []
+    pending: list[tuple[str, str | None, str | None]] = [("", old, new)] if old != new else []
     while pending:
         prefix, *trees = pending.pop()
         before, after = (read_tree(repository.objects, tree) if tree else {} for tree in trees)
@@ -48,7 +49,7 @@ def changed_files(repository: Repository, old: str | None, new: str | None) -> l
     return sorted(changes, key=lambda change: change.path)
 
 
-def changed_paths(repository: Repository, old: str, new: str) -> list[str]:
+def changed_paths(repository: Repository, old: TreeId, new: TreeId) -> list[str]:
     return [change.path for change in changed_files(repository, old, new)]
 
 

@@ -7,73 +7,74 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitflow_agent.git.location import quick_git
-from gitflow_agent.git.repository import DURABLE, Repository
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.git.repository import DURABLE, OWN_IDENTITY, Repository
+from gitflow_agent.rules.errors import EnvironmentFault
+from gitflow_agent.rules.ids import CommitId, TreeId
 
 _PATHS_ASKED = 200
 _COMMITS_ASKED = 500
 
 
 class Revision(NamedTuple):
-    id: str
-    tree: str
-    parents: list[str]
+    id: CommitId
+    tree: TreeId
+    parents: list[CommitId]
 
 
-def first_parent_line(repository: Repository, head: str, known: Iterable[str]) -> list[Revision]:
+def first_parent_line(repository: Repository, head: CommitId, known: Iterable[CommitId]) -> list[Revision]:
     """Oldest first: the commit where the line leaves what `known` reaches (or the root), then the rest up to `head`."""
     output = repository.run("rev-list", *_line_options(head, known), "--no-commit-header", "--format=%H %T %P", "--")
-    line = [Revision(commit, tree, parents) for commit, tree, *parents in map(str.split, output.splitlines())][::-1]
+    line = _revisions(output)[::-1]
     if line and not line[0].parents:
         # Git shows a shallow clone's oldest commits as having no parents.
         if b"\nparent " in repository.objects.content(line[0].id).partition(b"\n\n")[0]:
             message = f"the history before {line[0].id[:12]} is missing from this shallow clone"
-            raise Refusal("missing_history", message, "run `git fetch --unshallow`")
+            raise EnvironmentFault("missing_history", message, "run `git fetch --unshallow`")
         return line
     start = line[0].parents[0] if line else head
     return [Revision(start, repository.tree(start), []), *line]
 
 
-def touching(repository: Repository, head: str, known: Iterable[str], paths: list[str]) -> set[str]:
+def touching(repository: Repository, head: CommitId, known: Iterable[CommitId], paths: list[str]) -> set[CommitId]:
     """The commits of that line which change any of `paths`."""
     limited = _literal(paths) if len(paths) <= _PATHS_ASKED else []
-    return set(repository.run("rev-list", *_line_options(head, known), "--", *limited).split())
+    return set(commit_ids(repository.run("rev-list", *_line_options(head, known), "--", *limited)))
 
 
-def culprits(repository: Repository, base: str, head: str, paths: list[str]) -> list[str]:
+def culprits(repository: Repository, base: CommitId, head: CommitId, paths: list[str]) -> list[str]:
     """Short ids of the commits after `base` that change any of `paths`."""
     arguments = ("--abbrev-commit", head, f"^{base}", "--", *_literal(paths[:_PATHS_ASKED]))
     return repository.run("rev-list", *arguments).split()
 
 
-def trailer_values(repository: Repository, key: str, head: str, known: str) -> list[str]:
+def trailer_values(repository: Repository, key: str, head: CommitId, known: CommitId) -> list[str]:
     trailers = f"--format=%(trailers:key={key},valueonly)"
     return list(
         dict.fromkeys(repository.run("rev-list", "--no-commit-header", trailers, head, f"^{known}", "--").split())
     )
 
 
-def commits_after(repository: Repository, head: str, known: Iterable[str], limit: int) -> list[Revision]:
+def commits_after(repository: Repository, head: CommitId, known: Iterable[CommitId], limit: int) -> list[Revision]:
     """Newest first, side branches included."""
     options = ("--ignore-missing", f"--max-count={limit}", "--no-commit-header", "--format=%H %T %P")
     output = repository.run("rev-list", *options, head, *(f"^{commit}" for commit in known), "--")
-    return [Revision(commit, tree, parents) for commit, tree, *parents in map(str.split, output.splitlines())]
+    return _revisions(output)
 
 
-def last_mention(repository: Repository, text: str, head: str, known: str) -> str | None:
+def last_mention(repository: Repository, text: str, head: CommitId, known: CommitId) -> CommitId | None:
     """The latest commit after `known` whose message holds the text."""
     options = ("--ignore-missing", "--max-count=1", "--fixed-strings", f"--grep={text}")
-    return repository.run("rev-list", *options, head, f"^{known}", "--") or None
+    return _commit(repository.run("rev-list", *options, head, f"^{known}", "--"))
 
 
-def not_on_branch(repository: Repository, commits: list[str], branch: str) -> set[str]:
+def not_on_branch(repository: Repository, commits: list[CommitId], branch: str) -> set[CommitId]:
     """Those that this clone has, and that the branch lacks both here and as the remotes are known to have it."""
     tips = ("--not", f"refs/heads/{branch}", f"--remotes=*/{branch}")
     listed = quick_git(repository.folder, "rev-list", "--ignore-missing", *commits, *tips, "--", env=repository.env)[1]
-    return set(listed.split()) & set(commits)
+    return set(commit_ids(listed)) & set(commits)
 
 
-def merged_with(repository: Repository, commit: str, head: str) -> str:
+def merged_with(repository: Repository, commit: CommitId, head: CommitId) -> CommitId:
     """The first commit of the first-parent line up to `head` that has `commit`, which must be in that history."""
     line = first_parent_line(repository, head, [commit])
     if line[0].id == commit:
@@ -82,52 +83,82 @@ def merged_with(repository: Repository, commit: str, head: str) -> str:
     return next(revision.id for revision in line if revision.id in descendants)
 
 
-def is_step(repository: Repository, commit: str, parent: str, tree: str) -> bool:
+def is_step(repository: Repository, commit: CommitId, parent: CommitId, tree: TreeId) -> bool:
     """Whether `commit` is here, and leads from its first parent `parent` to `tree`."""
     found = repository.objects.find(commit)
     return bool(found and found.data and found.data.startswith(f"tree {tree}\nparent {parent}\n".encode()))
 
 
-def merge_base(repository: Repository, head: str, *others: str) -> str | None:
+def merge_base(repository: Repository, head: CommitId, *others: CommitId) -> CommitId | None:
     """The latest commit that `head` shares with any of the others."""
-    return repository.ask("merge-base", head, *others)
+    return _commit(repository.ask("merge-base", head, *others))
 
 
-def common_ancestor(repository: Repository, commits: list[str]) -> str | None:
+def merge_bases(repository: Repository, first: CommitId, second: CommitId) -> list[CommitId]:
+    """There are several where each has merged the other."""
+    return commit_ids(repository.ask("merge-base", "--all", first, second))
+
+
+def last_before(repository: Repository, head: CommitId, days: int) -> CommitId | None:
+    """The latest commit of the first-parent line that is at least so many days old."""
+    return _commit(repository.run("rev-list", "-1", "--first-parent", f"--before={days} days ago", head))
+
+
+def common_ancestor(repository: Repository, commits: list[CommitId]) -> CommitId | None:
     """The latest commit that all of them share."""
-    shared: list[str] = []
+    shared: list[CommitId] = []
     for start in range(0, len(commits), _COMMITS_ASKED):
         found = repository.ask("merge-base", "--octopus", *shared, *commits[start : start + _COMMITS_ASKED])
         if found is None:
             return None
-        shared = [found]
+        shared = [CommitId(found)]
     return shared[0] if shared else None
 
 
-def message_of(repository: Repository, commit: str) -> bytes:
+def message_of(repository: Repository, commit: CommitId) -> bytes:
     return repository.objects.content(commit).partition(b"\n\n")[2]
 
 
-def subject(repository: Repository, commit: str) -> str:
+def subject(repository: Repository, commit: CommitId) -> str:
     return message_of(repository, commit).partition(b"\n")[0].decode(errors="replace")
 
 
-def branch_tips(repository: Repository, branch: str) -> list[str]:
+def branch_tips(repository: Repository, branch: str) -> list[CommitId]:
     """The local branch, then what the remotes are known to have of it."""
     local = f"refs/heads/{branch}"
     refs = repository.refs(local, f"refs/remotes/*/{branch}")
     return list(dict.fromkeys(tip for name, tip in refs.items() if name == local or name.startswith("refs/remotes/")))
 
 
-def commit_tree(repository: Repository, tree: str, parents: list[str], message: str) -> str:
+def commit_tree(repository: Repository, tree: TreeId, parents: list[CommitId], message: str) -> CommitId:
     """As the user, and signed if their commits are."""
     repository.objects.flush()
     sign = ["-S"] if repository.ask("config", "--type=bool", "commit.gpgsign") == "true" else []
     arguments = [word for parent in parents for word in ("-p", parent)]
-    return repository.run(*DURABLE, "commit-tree", *sign, *arguments, tree, input=os.fsencode(message))
+    return CommitId(repository.run(*DURABLE, "commit-tree", *sign, *arguments, tree, input=os.fsencode(message)))
 
 
-def _line_options(head: str, known: Iterable[str]) -> list[str]:
+def scratch_commit(repository: Repository, tree: TreeId, parents: Iterable[CommitId] = ()) -> CommitId:
+    """For git commands that take no tree. No ref ever leads to it."""
+    repository.objects.flush()
+    arguments = [word for parent in parents for word in ("-p", parent)]
+    return CommitId(repository.run("commit-tree", *arguments, tree, input=b"Scratch", env=OWN_IDENTITY))
+
+
+def _commit(output: str | None) -> CommitId | None:
+    return CommitId(output) if output else None
+
+
+def commit_ids(output: str | None) -> list[CommitId]:
+    return [CommitId(word) for word in (output or "").split()]
+
+
+def _revisions(output: str) -> list[Revision]:
+    rows = map(str.split, output.splitlines())
+    return [Revision(CommitId(commit), TreeId(tree), list(map(CommitId, parents))) for commit, tree, *parents in rows]
+
+
+def _line_options(head: CommitId, known: Iterable[CommitId]) -> list[str]:
     return ["--first-parent", "--ignore-missing", head, *(f"^{commit}" for commit in known)]
 
 

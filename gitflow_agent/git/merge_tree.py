@@ -16,6 +16,7 @@ from typing import NamedTuple
 from gitflow_agent.git.objects import Object, Objects, object_id
 from gitflow_agent.git.repository import GitFailed, Repository
 from gitflow_agent.git.trees import read_tree
+from gitflow_agent.rules.ids import CommitId, TreeId
 
 _COMMAND = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages")
 _NO_SETTINGS = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_ATTR_NOSYSTEM": "1"}
@@ -25,11 +26,11 @@ _IDENTITY = "git automaton <automaton@localhost> 0 +0000"
 class Merge(NamedTuple):
     """Where there are conflicts, `tree` says nothing about those paths."""
 
-    tree: str
+    tree: TreeId
     conflicts: list[str]
 
 
-def merge_with_git(repository: Repository, base: str, ours: str, theirs: str) -> Merge:
+def merge_with_git(repository: Repository, base: TreeId, ours: TreeId, theirs: TreeId) -> Merge:
     """Of three trees. Git 2.39 takes only commits, so each gets one."""
     root = _commit_of(base, None)
     sides = [_commit_of(tree, root.id) for tree in (ours, theirs)]
@@ -37,7 +38,7 @@ def merge_with_git(repository: Repository, base: str, ours: str, theirs: str) ->
     return _merge(repository, sides[0].id, sides[1].id, [root, *sides, *unwritten])
 
 
-def merge_commits_with_git(repository: Repository, ours: str, theirs: str) -> Merge:
+def merge_commits_with_git(repository: Repository, ours: CommitId, theirs: CommitId) -> Merge:
     return _merge(repository, ours, theirs, [])
 
 
@@ -57,7 +58,7 @@ def _merge(repository: Repository, ours: str, theirs: str, given: list[Object]) 
     if done.returncode and not conflicts:
         # Git names no file when it cannot tell where a folder has moved to.
         conflicts = ["a renamed folder"]
-    return Merge(tree, sorted(set(conflicts)))
+    return Merge(TreeId(tree), sorted(set(conflicts)))
 
 
 def _lay_out(scratch: Path, repository: Repository) -> None:
@@ -77,15 +78,15 @@ def _environment(scratch: Path, repository: Repository) -> dict[str, str]:
     return kept | _NO_SETTINGS | {"GIT_DIR": str(scratch)}
 
 
-def _commit_of(tree: str, parent: str | None) -> Object:
+def _commit_of(tree: TreeId, parent: str | None) -> Object:
     parents = f"parent {parent}\n" if parent else ""
     data = f"tree {tree}\n{parents}author {_IDENTITY}\ncommitter {_IDENTITY}\n\n".encode()
     return Object(object_id("commit", data), "commit", data)
 
 
-def _only_in_memory(objects: Objects, trees: list[str]) -> list[Object]:
+def _only_in_memory(objects: Objects, trees: list[TreeId]) -> list[Object]:
     found: dict[str, Object] = {}
-    pending = list(trees)
+    pending: list[str] = list(trees)
     while pending:
         each = objects.unflushed(pending.pop())
         if each and each.id not in found:

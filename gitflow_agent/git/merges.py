@@ -6,14 +6,18 @@ not the repository. Anything else is left to git. Results stay in memory until t
 
 from __future__ import annotations
 
+import os
+
 from gitflow_agent.git.diffs import FileChange, changed_files
+from gitflow_agent.git.history import merge_bases, scratch_commit
 from gitflow_agent.git.merge_tree import Merge as Merge
 from gitflow_agent.git.merge_tree import merge_commits_with_git, merge_with_git
 from gitflow_agent.git.repository import GitFailed, Repository
 from gitflow_agent.git.trees import SUBMODULE, TreeEditor, is_folder
+from gitflow_agent.rules.ids import CommitId, TreeId
 
 
-def merge_trees(repository: Repository, base: str, ours: str, theirs: str) -> Merge:
+def merge_trees(repository: Repository, base: TreeId, ours: TreeId, theirs: TreeId) -> Merge:
     changes = changed_files(repository, base, theirs)
     merged = apply_changes(repository, changes, ours)
     if base == ours or not (merged.conflicts or may_meet_a_rename(repository, changes, ours)):
@@ -25,9 +29,9 @@ def merge_trees(repository: Repository, base: str, ours: str, theirs: str) -> Me
         return merge_with_git(repository, base, ours, theirs)
 
 
-def merge_commits(repository: Repository, ours: str, theirs: str) -> Merge | None:
+def merge_commits(repository: Repository, ours: CommitId, theirs: CommitId) -> Merge | None:
     """None if they share no history here."""
-    bases = (repository.ask("merge-base", "--all", ours, theirs) or "").split()
+    bases = merge_bases(repository, ours, theirs)
     if not bases:
         return None
     if bases == [ours]:
@@ -37,10 +41,20 @@ def merge_commits(repository: Repository, ours: str, theirs: str) -> Merge | Non
     return merge_trees(repository, repository.tree(bases[0]), repository.tree(ours), repository.tree(theirs))
 
 
-def apply_changes(repository: Repository, changes: list[FileChange], onto: str | None) -> Merge:
+def automatic_merge(repository: Repository, head: CommitId, others: list[CommitId]) -> Merge:
+    """What `git merge` makes of them in this repository, with its attributes and drivers."""
+    options = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
+    conflicts: list[str] = []
+    for other in others:
+        tree, *conflicted = os.fsdecode(repository.attempt("merge-tree", *options, head, other).stdout).split("\0")
+        conflicts += filter(None, conflicted)
+        head = scratch_commit(repository, TreeId(tree), [head, other])
+    return Merge(repository.tree(head), conflicts)
+
+
+def apply_changes(repository: Repository, changes: list[FileChange], onto: TreeId | None) -> Merge:
     """Path by path, merging no lines: a file that `onto` has in a version of its own is a conflict."""
     editor, conflicts = TreeEditor(repository.objects, onto), []
-    tree = ""
     # Deletions go first, so that a file can take the place of a folder and the other way round.
     for deleting in (True, False):
         for path, old, new in (change for change in changes if (change.new is None) == deleting):
@@ -54,7 +68,7 @@ def apply_changes(repository: Repository, changes: list[FileChange], onto: str |
     return Merge(tree, sorted(conflicts))
 
 
-def may_meet_a_rename(repository: Repository, changes: list[FileChange], onto: str) -> bool:
+def may_meet_a_rename(repository: Repository, changes: list[FileChange], onto: TreeId) -> bool:
     """Whether one side may have added a file to a folder that the other has renamed."""
     added = [change.path for change in changes if change.old is None]
     if added and any(change.new is None for change in changes):
@@ -64,7 +78,7 @@ def may_meet_a_rename(repository: Repository, changes: list[FileChange], onto: s
     return not all((entry := there.get(folder)) and is_folder(entry) for folder in folders)
 
 
-def with_old_versions(repository: Repository, changes: list[FileChange], tree: str) -> str:
+def with_old_versions(repository: Repository, changes: list[FileChange], tree: TreeId) -> TreeId:
     """`tree`, with the changed files as they were before."""
     editor = TreeEditor(repository.objects, tree)
     for deleting in (True, False):
@@ -75,7 +89,7 @@ def with_old_versions(repository: Repository, changes: list[FileChange], tree: s
     return tree
 
 
-def narrow(repository: Repository, base: str, result: str) -> tuple[str, str]:
+def narrow(repository: Repository, base: TreeId, result: TreeId) -> tuple[TreeId, TreeId]:
     """Both trees, cut down to the files in which they differ."""
     changes = changed_files(repository, base, result)
     before = [FileChange(change.path, None, change.old) for change in changes if change.old]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from gitflow_agent.git.location import quick_git
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.system.environment import detached_environment
 from gitflow_agent.system.files import read_if_present
 
@@ -39,7 +40,7 @@ def check_not_under_way(repository: Repository, branch: str) -> None:
     if operation := operation_on(repository, branch):
         way_out = "git bisect reset" if operation.name == "bisect" else f"git {operation.name} --abort"
         message = f"{branch} is in the middle of `git {operation.name}`, in {operation.folder}"
-        raise Refusal("target_busy", message, f"finish that, or run `{way_out}` there; then try again")
+        raise EnvironmentFault("target_busy", message, f"finish that, or run `{way_out}` there; then try again")
 
 
 def operation_on(repository: Repository, branch: str) -> Operation | None:
@@ -58,6 +59,11 @@ def operation_under_way(repository: Repository) -> str | None:
     """The git command, such as `rebase`, that this work tree is in the middle of."""
     marks = _NAMING_BRANCHES | _ON_HEAD
     return next((name for file, name in marks.items() if (repository.git_dir / file).exists()), None)
+
+
+def being_merged(repository: Repository) -> list[CommitId]:
+    """The other parents of the merge that this work tree is in the middle of."""
+    return [CommitId(word) for word in (read_if_present(repository.git_dir / "MERGE_HEAD") or b"").decode().split()]
 
 
 def _head_of(git_dir: Path) -> str:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gitflow_agent.git.location import Location, locate, quick_git
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
+from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.system.environment import detached_environment
 from gitflow_agent.system.files import read_if_present
 
@@ -32,7 +33,7 @@ OWN_IDENTITY = {
 }
 
 
-class GitFailed(Refusal):
+class GitFailed(EnvironmentFault):
     def __init__(self, arguments: tuple[str, ...], detail: str) -> None:
         command = next(word for word in arguments if not word.startswith("-") and "=" not in word)
         super().__init__("git_failed", f"git {command} failed: {detail}", "mend what git names, then try again")
@@ -59,7 +60,7 @@ class Repository:
         try:
             location = locate(start, env)
         except FileNotFoundError:
-            raise Refusal("no_git", "git is not on PATH", "install git 2.39 or later") from None
+            raise EnvironmentFault("no_git", "git is not on PATH", "install git 2.39 or later") from None
         if location is None:
             from subprocess import run
 
@@ -68,7 +69,7 @@ class Repository:
             hint = "go into a repository that git can use, or run `git init`"
             if "/worktrees/" in message:
                 hint = "if the project's folder has moved, run `git automaton doctor` there"
-            raise Refusal("no_repository", message, hint)
+            raise EnvironmentFault("no_repository", message, hint)
         return cls(location, env)
 
     @property
@@ -128,24 +129,30 @@ class Repository:
         done = self.attempt(*arguments)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
-    def resolve(self, name: str) -> str | None:
-        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+    def resolve(self, name: str) -> CommitId | None:
+        found = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        return CommitId(found) if found else None
 
-    def commit(self, name: str) -> str:
+    def commit(self, name: str) -> CommitId:
         found = self.resolve(f"{name}^{{commit}}")
         if found is None:
             raise Refusal("unknown_revision", f"`{name}` is not a commit here", "check the name, or fetch it")
         return found
 
-    def tree(self, commit: str) -> str:
-        return self.objects.read(f"{commit}^{{tree}}").id
+    def tree(self, commit: CommitId) -> TreeId:
+        return TreeId(self.objects.read(f"{commit}^{{tree}}").id)
 
-    def is_ancestor(self, older: str, newer: str) -> bool:
+    def find_tree(self, commit: CommitId) -> TreeId | None:
+        """None if this clone lacks the commit."""
+        found = self.objects.find(f"{commit}^{{tree}}")
+        return TreeId(found.id) if found else None
+
+    def is_ancestor(self, older: CommitId, newer: CommitId) -> bool:
         return older == newer or self.ask("merge-base", "--is-ancestor", older, newer) is not None
 
-    def refs(self, *patterns: str) -> dict[str, str]:
+    def refs(self, *patterns: str) -> dict[str, CommitId]:
         lines = self.run("for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
-        return dict(line.split(" ") for line in lines)
+        return {name: CommitId(target) for name, target in (line.split(" ") for line in lines)}
 
     def move_ref(self, name: str, new: str, old: str | None = None) -> None:
         """Durably. With `old`, only if the ref still has that value; an empty `old` means that it does not exist."""

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gitflow_agent.git.repository import DURABLE, Repository
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.system.files import read_if_present, write_atomically
 
 _REPLACED = ("objects", "refs", "packed-refs", "reftable", "logs", "lfs")
@@ -58,7 +58,7 @@ class ScratchGitDir:
         repository = self._repository
         made = repository.resolve(os.fsdecode(read_if_present(self._head_file, 100) or b"").strip() + "^{commit}")
         if made is None or not repository.is_ancestor(self._began_at, made):
-            raise Refusal("commit_failed", f"a git hook took commits off {repository.branch}", "mend that hook")
+            raise WorkFault("commit_failed", f"a git hook took commits off {repository.branch}", "mend that hook")
         repository.move_ref(self._branch, made, self._began_at)
 
     def restore_head(self) -> None:

@@ -7,7 +7,7 @@ import shlex
 import subprocess
 
 from gitflow_agent.git.repository import DURABLE, Repository
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.text import shorten
 from gitflow_agent.system.environment import at_terminal
 from gitflow_agent.system.processes import end_process_tree
@@ -15,13 +15,13 @@ from gitflow_agent.system.processes import end_process_tree
 _NEVER_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 
 
-class Unreachable(Refusal):
+class Unreachable(EnvironmentFault):
     def __init__(self, remote: str, detail: str) -> None:
         hint = f"nothing here is lost; once `git fetch {remote}` and `git push {remote}` work, run `git automaton sync`"
         super().__init__("unreachable", f"could not reach {remote}: {shorten(detail, 600)}", hint)
 
 
-class Rejected(Refusal):
+class Rejected(EnvironmentFault):
     def __init__(self, remote: str, refs: list[str], detail: str) -> None:
         hint = "nothing here is lost; if the host takes only branches, run `git automaton sync --on-branch`"
         super().__init__("push_refused", f"{remote} refused {', '.join(refs[:5])}: {shorten(detail, 600)}", hint)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 
 from gitflow_agent.git.objects import Objects
+from gitflow_agent.rules.ids import TreeId
 
 FILE, EXECUTABLE, FOLDER, SUBMODULE = b"100644", b"100755", b"40000", b"160000"
 _LOOKUP_LIMIT = 1024 * 1024
@@ -44,9 +45,10 @@ def find_file(objects: Objects, tree: str, path: str) -> str | None:
     return tree if mode == FILE else None
 
 
-def write_tree(store: Store, entries: dict[bytes, Entry]) -> str:
+def write_tree(store: Store, entries: dict[bytes, Entry]) -> TreeId:
     ordered = sorted([(name + b"/" if is_folder(entry) else name, name, entry) for name, entry in entries.items()])
-    return store("tree", b"".join([b"%s %s\0%s" % (mode, name, target) for _, name, (mode, target) in ordered]))
+    content = b"".join([b"%s %s\0%s" % (mode, name, target) for _, name, (mode, target) in ordered])
+    return TreeId(store("tree", content))
 
 
 class TreeEditor:
@@ -78,7 +80,7 @@ class TreeEditor:
         else:
             self._entries.pop(name, None)
 
-    def write(self, store: Store) -> str:
+    def write(self, store: Store) -> TreeId:
         self._write_folders(store)
         return write_tree(store, self._entries)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from gitflow_agent.git.location import Location
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
+from gitflow_agent.rules.ids import TreeId
 from gitflow_agent.system.environment import REPOSITORY_VARIABLES
 
 _INERT = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "submodule.recurse": "false"}
@@ -78,10 +79,10 @@ def _anchored(key: str, command: str, checkout: Path) -> str:
     return command
 
 
-def tree_of_everything(repository: Repository, env: Mapping[str, str]) -> str:
+def tree_of_everything(repository: Repository, env: Mapping[str, str]) -> TreeId:
     """Adds all files to the scratch index that `env` names. Git would run a submodule's own config to look into it."""
     entries = repository.run("ls-files", "--stage", "-z", env=env).split("\0")
     links = [":(exclude,literal)" + entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
     options = ("--all", "--ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul")
     repository.attempt("add", *options, input=os.fsencode("\0".join([".", *links])), env=env)
-    return repository.run("write-tree", env=env)
+    return TreeId(repository.run("write-tree", env=env))

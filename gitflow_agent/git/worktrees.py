@@ -11,6 +11,7 @@ from pathlib import Path
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.status import uncommitted_paths
 from gitflow_agent.git.worktree_links import mend_links
+from gitflow_agent.rules.ids import CommitId
 
 _HASH_LIMIT = 16 * 1024 * 1024
 # What git keeps in a work tree's git directory during each command that can stop half way.
@@ -62,7 +63,7 @@ def add_worktree(repository: Repository, path: Path, branch: str, start: str | N
 
 
 @contextmanager
-def scratch_checkout(repository: Repository, path: Path, commit: str) -> Iterator[None]:
+def scratch_checkout(repository: Repository, path: Path, commit: CommitId) -> Iterator[None]:
     repository.run("worktree", "add", "--quiet", "--detach", str(path), commit)
     try:
         yield

@@ -7,7 +7,7 @@ import time
 
 from gitflow_agent.git.location import quick_git
 from gitflow_agent.guard.permit import Denial
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Drift, EnvironmentFault, Refusal
 from gitflow_agent.system.environment import agent_marker
 
 TYPE_CHECKING = False
@@ -34,7 +34,7 @@ def judge_staged(location: Location, permit: Permit) -> list[Denial]:
     options = ("--cached", "--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
     code, output = quick_git(location.root, "diff", *options)
     if code:
-        raise Refusal("git_failed", "git could not list the staged files", "run `git status` to see why")
+        raise EnvironmentFault("git_failed", "git could not list the staged files", "run `git status` to see why")
     return [denial for path in output.split("\0")[:-1] if (denial := judge_committed(permit, path))]
 
 
@@ -44,7 +44,13 @@ def judge_committed(permit: Permit, path: str) -> Denial | None:
     return permit.judge(path)
 
 
-def refusal_of(denials: list[Denial], code: str = "out_of_phase") -> Refusal:
+def drift_of(denials: list[Denial]) -> Drift:
+    """For paths that have changed already."""
+    refusal = refusal_of(denials)
+    return Drift(refusal.message, refusal.hint)
+
+
+def refusal_of(denials: list[Denial]) -> Refusal:
     """One refusal for many paths: those with the first path's reason, and a count of the rest."""
     from gitflow_agent.rules.text import some
 
@@ -52,4 +58,4 @@ def refusal_of(denials: list[Denial], code: str = "out_of_phase") -> Refusal:
     paths = [denial.path for denial in denials if denial.reason == first.reason]
     others = [denial.path for denial in denials if denial.reason != first.reason]
     also = f"; nor may {some(others)}" if others else ""
-    return Refusal(code, f"{some(paths)} may not change: {first.reason}{also}", first.hint)
+    return Refusal("out_of_phase", f"{some(paths)} may not change: {first.reason}{also}", first.hint)

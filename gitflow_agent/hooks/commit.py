@@ -9,7 +9,7 @@ from gitflow_agent.git.location import locate
 from gitflow_agent.guard import commits, messages
 from gitflow_agent.guard.installed import answer_probe, check_ledger_is_not_lost
 from gitflow_agent.guard.permit import load_permit
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def run_commit_hook(name: str, arguments: list[str]) -> int:
 def _check(name: str, arguments: list[str]) -> None:
     location = locate(".")
     if location is None:
-        raise Refusal("no_repository", f"the {name} hook found no repository", "run it through `git commit`")
+        raise EnvironmentFault("no_repository", f"the {name} hook found no repository", "run it through `git commit`")
     if not location.tip:
         check_ledger_is_not_lost(location.root)
         return

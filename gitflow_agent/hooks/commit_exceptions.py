@@ -6,12 +6,15 @@ import os
 
 from gitflow_agent.changes.measure import branch_base, is_same_change
 from gitflow_agent.git.diffs import changed_paths
+from gitflow_agent.git.files import staged_tree
 from gitflow_agent.git.location import Location
-from gitflow_agent.git.repository import OWN_IDENTITY, Repository
+from gitflow_agent.git.merges import automatic_merge
+from gitflow_agent.git.operations import being_merged
+from gitflow_agent.git.repository import Repository
 from gitflow_agent.guard.permit import Denial
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.system.files import read_if_present
+from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.trunk.gate import Gate
 
 
@@ -20,8 +23,8 @@ def still_denied(location: Location, denials: list[Denial]) -> list[Denial]:
     head = repository.resolve("HEAD")
     if head is None:
         return denials
-    staged = repository.run("write-tree")
-    if merging := (read_if_present(repository.git_dir / "MERGE_HEAD") or b"").decode().split():
+    staged = staged_tree(repository)
+    if merging := being_merged(repository):
         own = _own_paths(repository, head, merging, staged)
         denials = [denial for denial in denials if denial.path in own]
     if not denials:
@@ -40,12 +43,7 @@ def still_denied(location: Location, denials: list[Denial]) -> list[Denial]:
     return denials
 
 
-def _own_paths(repository: Repository, head: str, others: list[str], staged: str) -> set[str]:
+def _own_paths(repository: Repository, head: CommitId, others: list[CommitId], staged: TreeId) -> set[str]:
     """What a merge changes beyond git's automatic result, conflicted paths aside."""
-    conflicts: set[str] = set()
-    for other in others:
-        options = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
-        tree, *conflicted = os.fsdecode(repository.attempt("merge-tree", *options, head, other).stdout).split("\0")
-        conflicts.update(conflicted)
-        head = repository.run("commit-tree", "-p", head, "-p", other, tree, input=b"merge", env=OWN_IDENTITY)
-    return set(changed_paths(repository, repository.tree(head), staged)) - conflicts
+    merged = automatic_merge(repository, head, others)
+    return set(changed_paths(repository, merged.tree, staged)) - set(merged.conflicts)

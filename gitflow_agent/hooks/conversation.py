@@ -111,6 +111,7 @@ def _out_of_turn(location: Location, traces: Traces) -> str:
     from gitflow_agent.checkouts.excused import own_uncommitted
     from gitflow_agent.guard.commits import refusal_of
     from gitflow_agent.rules.errors import Refusal
+    from gitflow_agent.rules.ids import TaskId
     from gitflow_agent.rules.text import refusal_text
     from gitflow_agent.rules.workflows import ENDED
     from gitflow_agent.tasks import drift
@@ -123,7 +124,7 @@ def _out_of_turn(location: Location, traces: Traces) -> str:
             raise refusal_of(denials)
         # The same command may have committed and then advanced, so today's permit cannot judge its commits.
         if effects.committed and permit.task and permit.phase not in ENDED:
-            drift.committed_change(ledger, ledger.state.task(permit.task), ledger.repository.commit("HEAD"))
+            drift.committed_change(ledger, ledger.state.task(TaskId(permit.task)), ledger.repository.commit("HEAD"))
     except Refusal as refusal:
         said = refusal_text(refusal.message, refusal.hint)
         return f"git automaton: files changed during that command that may not change now.\n{said}{_UNDO}"

@@ -13,7 +13,7 @@ from gitflow_agent.git.location import locate
 from gitflow_agent.guard.answers import answer
 from gitflow_agent.guard.calls import OUR_EVENTS, PAYLOAD_LIMIT, Call, project_folder
 from gitflow_agent.guard.traces import FOLDER, Traces
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.system.environment import detached_environment
 
 TYPE_CHECKING = False
@@ -32,7 +32,7 @@ def run_harness_hook(harness: str, arguments: list[str]) -> NoReturn:
     event = next((word for word in arguments[:1] if word in OUR_EVENTS), "")
     call = Call(harness, event)
     if hasattr(_signal, "alarm"):
-        late = Refusal("hook_late", "the hook ran out of time", "run `git automaton status`, then try again")
+        late = EnvironmentFault("hook_late", "the hook ran out of time", "run `git automaton status`, then try again")
         _signal.signal(_signal.SIGALRM, lambda *_: _finish(call, _after_failure(call, late)))
         _signal.alarm(DEADLINE_SECONDS)
     content = sys.stdin.buffer.read(PAYLOAD_LIMIT + 1)
@@ -119,7 +119,9 @@ def _check_nothing_is_lost(folder: str, location: Location | None) -> None:
 
         check_ledger_is_not_lost(location.git_dir)
     elif os.path.isdir(os.path.join(folder, ".git", FOLDER)):
-        raise Refusal("no_repository", f"git cannot use the repository at {folder}", "run `git status` to see why")
+        raise EnvironmentFault(
+            "no_repository", f"git cannot use the repository at {folder}", "run `git status` to see why"
+        )
 
 
 def _after_failure(call: Call, error: Exception) -> str:
@@ -128,7 +130,7 @@ def _after_failure(call: Call, error: Exception) -> str:
     from gitflow_agent.rules.text import refusal_text, shorten
 
     if not isinstance(error, Refusal):
-        error = Refusal("hook_failed", f"the hook failed: {type(error).__name__}: {error}", _REPAIR)
+        error = EnvironmentFault("hook_failed", f"the hook failed: {type(error).__name__}: {error}", _REPAIR)
     return "git automaton " + refusal_text(shorten(error.message, 1500), shorten(error.hint or _REPAIR, 500)).rstrip()
 
 

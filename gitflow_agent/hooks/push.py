@@ -13,6 +13,7 @@ from gitflow_agent.ledger.sharing import try_exchange
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.sync import LAYOUTS
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.tasks.trunk_name import check_push, check_received
 from gitflow_agent.trunk.gate import Gate
 
@@ -21,8 +22,8 @@ _LEDGER_REFS = [layout.ledger for layout in reversed(LAYOUTS)]
 
 
 class Update(NamedTuple):
-    old: str | None
-    new: str | None
+    old: CommitId | None
+    new: CommitId | None
 
 
 def pre_push(ledger: Ledger, remote: str, lines: str, tell: Callable[[str], None]) -> None:
@@ -79,4 +80,4 @@ def _branches(updates: dict[str, Update]) -> list[str]:
 
 
 def _update(old: str, new: str) -> Update:
-    return Update(old if old.strip("0") else None, new if new.strip("0") else None)
+    return Update(CommitId(old) if old.strip("0") else None, CommitId(new) if new.strip("0") else None)

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitflow_agent.importing.plans import Item, Plan
+from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.ids import TaskId
 
 STANDARD_INPUT = "-"
 _READABLE = 120
@@ -65,7 +67,7 @@ def imported_before(ledger: Ledger, plan: Plan, origin: str) -> dict[Item, str]:
     for item, source in wanted.items():
         if item in found or source.key not in by_key or origin == STANDARD_INPUT:
             continue
-        earlier = ledger.state.task(by_key[source.key])
+        earlier = ledger.state.task(TaskId(by_key[source.key]))
         has_its_text = item.text and item.text == earlier.text and texts[item.text] == 1
         # A key alone proves nothing, except in beads, which never gives an id to another issue.
         if plan.format == "beads" or has_its_text or _gist(item.title) == _gist(earlier.title):
@@ -96,12 +98,8 @@ def _former_origins(wanted: set[Source], known: dict[str, Source]) -> list[str]:
 
 
 def _known_sources(ledger: Ledger) -> dict[str, Source]:
-    rows = ledger.index.query(
-        "SELECT id, json_extract(value, '$.source') AS source FROM tasks JOIN records ON key = 'task/' || id"
-        " WHERE source != '' ORDER BY tasks.rowid"
-    )
-    known = {}
-    for task, written in rows:
+    known: dict[str, Source] = {}
+    for task, written in queries.sources(ledger).items():
         try:
             known[task] = Source(*map(str, json.loads(written)))
         except (ValueError, TypeError, RecursionError):

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 from gitflow_agent.importing.earlier import digest, imported_before, source_of
 from gitflow_agent.importing.linking import Links
 from gitflow_agent.importing.plans import Item, Plan, broken
+from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.overruling import overruled_by
 from gitflow_agent.ledger.store import Draft, Ledger
 from gitflow_agent.rules import task_rules
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.events import Event, format_message
 from gitflow_agent.rules.fields import LINE_LIMIT, TEXT_LIMIT, Fields
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import slug
 from gitflow_agent.rules.workflows import CANCELLED
@@ -49,7 +51,7 @@ class _Drafter:
     def __init__(self, ledger: Ledger, plan: Plan, origin: str, workflow: str | None) -> None:
         self._state, self._policy = ledger.state, ledger.policy
         self._plan, self._origin, self._workflow = plan, origin, workflow
-        self._taken = {row[0] for row in ledger.index.query("SELECT id FROM tasks")}
+        self._taken = set[str](queries.ids(ledger))
         self._repeats = Counter[str]()
         for item in plan.items:
             item.title = " ".join(item.title.split())
@@ -57,7 +59,7 @@ class _Drafter:
         self._ids = imported_before(ledger, plan, origin)
         self._ids |= {item: item.key for item in plan.items if item.key in self._taken}
         self.existing = list(self._ids.values())
-        self._tasks = {item: self._state.task(task_id) for item, task_id in self._ids.items()}
+        self._tasks = {item: self._state.task(TaskId(task_id)) for item, task_id in self._ids.items()}
 
     def creations(self) -> dict[Item, dict[str, Any]]:
         for item, task in self._tasks.items():
@@ -88,7 +90,7 @@ class _Drafter:
     def _outside(self, task_id: str) -> Item | None:
         if task_id not in self._taken:
             return None
-        task = self._state.task(task_id)
+        task = self._state.task(TaskId(task_id))
         item = Item(task_id, task_id, task.title, closed=task.phase if task.closed else None)
         self._ids[item] = task_id
         return item

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gitflow_agent.importing.plans import Entry, Item, Plan, broken
-from gitflow_agent.ledger.queries import records
+from gitflow_agent.ledger.queries import ids, records
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.state import State, Task
@@ -39,7 +39,7 @@ def read_own(entries: list[Entry]) -> Plan:
 def exported(ledger: Ledger) -> Iterator[dict[str, Any]]:
     """Every task, oldest first, as `read_own` takes it."""
     state, tasks = ledger.state, records(ledger, "task")
-    for (task_id,) in ledger.index.query("SELECT id FROM tasks ORDER BY rowid"):
+    for task_id in ids(ledger):
         if (task := tasks.get(task_id)) is None:
             continue
         extras = {

@@ -17,7 +17,7 @@ from gitflow_agent.ledger.notes import NOTES_REF
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.view import POLICY_FILE
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.policy import ADMIN, read_policy
 from gitflow_agent.rules.state import ARTIFACT_FOLDER
 from gitflow_agent.system.files import read_if_present, write_atomically
@@ -40,7 +40,7 @@ def git_version(repository: Repository) -> tuple[int, ...]:
 
 def check_usable(repository: Repository) -> None:
     if git_version(repository) < _OLDEST_GIT:
-        raise Refusal("old_git", f"{repository.run('version')} is too old", "install git 2.39 or later")
+        raise EnvironmentFault("old_git", f"{repository.run('version')} is too old", "install git 2.39 or later")
     if repository.run("rev-parse", "--show-object-format") != "sha1":
         message = "this repository uses SHA-256 object ids, which git automaton does not support"
         raise Refusal("unsupported_repository", message, "use a repository made with `git init --object-format=sha1`")

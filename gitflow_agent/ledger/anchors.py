@@ -5,7 +5,8 @@ from __future__ import annotations
 from gitflow_agent.git.history import branch_tips
 from gitflow_agent.ledger.order import first_parent_line, history
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault
+from gitflow_agent.rules.ids import CommitId
 
 LEDGER_TRAILER = "Automaton-Ledger"
 
@@ -16,16 +17,16 @@ def anchor(ledger: Ledger) -> str:
     return f"{ledger.root[:12]}..{ledger.accepted or ledger.tip}"
 
 
-def check_anchors(ledger: Ledger, heads: list[str]) -> list[str]:
+def check_anchors(ledger: Ledger, heads: list[CommitId]) -> list[str]:
     """What showed that no history is lost. Trailers are read from the history of `heads`, by default the trunk's."""
     heads = heads or branch_tips(ledger.repository, ledger.policy.trunk)
-    sources = check_trailers(ledger, heads, [ledger.state.record("ledger")["since"]])
+    sources = check_trailers(ledger, heads, [ledger.state.since])
     accepted = {ledger.accepted: "the last tip accepted from the remote"} if ledger.accepted else {}
     _check(ledger, accepted)
     return [*accepted.values(), *reversed(sources)]
 
 
-def check_trailers(ledger: Ledger, heads: list[str], known: list[str]) -> list[str]:
+def check_trailers(ledger: Ledger, heads: list[CommitId], known: list[CommitId]) -> list[str]:
     """Newest first. The gate asks too, so that no trailer reaches the trunk which would fail every later `verify`."""
     excluded = [f"^{commit}" for commit in (*known, *(ledger.state.record("ledger")["restored"] or ()))]
     trailers = f"--format=%H %(trailers:key={LEDGER_TRAILER},valueonly,unfold,separator=%x20)"
@@ -51,4 +52,4 @@ def _check(ledger: Ledger, anchors: dict[str, str]) -> None:
     for tip in (tip for tip in anchors if tip not in present):
         message = f"the ledger was rewound or is out of date: it lacks {tip[:12]}, {anchors[tip]}"
         hint = "run `git automaton sync`; if the remote lost history, an admin runs `git automaton sync --restore`"
-        raise Refusal("rewound", message, hint)
+        raise EnvironmentFault("rewound", message, hint)

@@ -10,7 +10,7 @@ from gitflow_agent.git.objects import Objects
 from gitflow_agent.git.trees import find_file
 from gitflow_agent.ledger.signatures import check_signature
 from gitflow_agent.ledger.signers import Signer
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Refusal, WorkFault
 from gitflow_agent.rules.events import DOCUMENT_LIMIT, EVENT_LIMIT, Event, parse_message
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.fold import MERGE_KINDS
@@ -79,5 +79,5 @@ def _document(objects: Objects, commit: Commit, fields: Fields) -> bytes:
         raise Refusal("malformed", "the file that it names is not in its tree")
     found = objects.read(blob, DOCUMENT_LIMIT)
     if found.kind != "blob" or found.data is None:
-        raise Refusal("too_large", "the file is larger than the limit of 1 MiB", "shorten it and try again")
+        raise WorkFault("too_large", "the file is larger than the limit of 1 MiB", "shorten it and try again")
     return found.data

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.ids import CommitId
 
 
 class Finished(NamedTuple):
@@ -14,11 +15,11 @@ class Finished(NamedTuple):
     """Of its record: `task/…` or `change/…`."""
     event: str
     """The last one that bears on it."""
-    origin: str
+    origin: CommitId
     """The commit that its change was measured from."""
     tally: int | None
     """None where release 0.1.0 recorded it."""
-    landing: str | None
+    landing: CommitId | None
 
 
 def waiting(ledger: Ledger) -> list[Finished]:
@@ -34,7 +35,7 @@ def newest_waiting(ledger: Ledger, limit: int) -> list[Finished]:
     return _select(ledger, "landing IS NULL ORDER BY rowid DESC LIMIT ?", (limit,))
 
 
-def landed_with(ledger: Ledger, commits: Iterable[str]) -> list[Finished]:
+def landed_with(ledger: Ledger, commits: Iterable[CommitId]) -> list[Finished]:
     return _select(ledger, "landing IN (SELECT value FROM json_each(?))", (json.dumps(list(commits)),))
 
 

@@ -21,7 +21,7 @@ from gitflow_agent.ledger.key_lists import KEY_HINT, count_keys, parse_key_list
 from gitflow_agent.ledger.other_keys import sign_other
 from gitflow_agent.ledger.signatures import key_text, make_signature, take_strings
 from gitflow_agent.ledger.signers import Signer, seed_signer
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.system.environment import at_terminal, automaton_home
 from gitflow_agent.system.files import read_if_present, write_atomically
 
@@ -169,8 +169,8 @@ def _sign_with_program(program: str, path: Path, payload: bytes) -> bytes:
             )
             return message.with_suffix(".sig").read_bytes().strip()
         except subprocess.TimeoutExpired:
-            raise Refusal("signing_failed", f"{program} did not sign with {path} in time", hint) from None
+            raise EnvironmentFault("signing_failed", f"{program} did not sign with {path} in time", hint) from None
         except (OSError, subprocess.CalledProcessError) as error:
             said.seek(0)
             detail = said.read().strip() or str(error)
-            raise Refusal("signing_failed", f"{program} could not sign with {path}: {detail}", hint) from None
+            raise EnvironmentFault("signing_failed", f"{program} could not sign with {path}: {detail}", hint) from None

@@ -8,7 +8,7 @@ from gitflow_agent.ledger.replay import Replay
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Draft, Ledger, accepted_ref
 from gitflow_agent.ledger.writer import Writer
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.policy import ADMIN
 
 
@@ -16,13 +16,13 @@ def check_continues(ledger: Ledger, place: str, last: str | None, tip: str | Non
     """Refuses a `tip` that drops or reorders what was accepted up to `last`, unless an admin restored it."""
     hint = "nothing here is lost; an admin with a good copy runs `git automaton sync --restore`"
     if tip and ledger.repository.objects.read(tip, 0).kind != "commit":
-        raise Refusal(
+        raise EnvironmentFault(
             "garbage", f"the ledger's ref at {place} is not a commit", "an admin deletes that ref, then syncs"
         )
     if last and not tip:
-        raise Refusal("rewound", f"the ledger is gone from {place}", hint)
+        raise EnvironmentFault("rewound", f"the ledger is gone from {place}", hint)
     if last and tip and not continues(ledger.repository, tip, last) and not _restored(ledger, last, tip):
-        raise Refusal(
+        raise EnvironmentFault(
             "rewound", f"the ledger at {place} was rewound or rewritten: it no longer follows {last[:12]}", hint
         )
 

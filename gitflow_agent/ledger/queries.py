@@ -2,21 +2,79 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.state import Task, decode_record
 from gitflow_agent.rules.text import some
 
-OPEN = "phase NOT IN ('landed', 'cancelled')"
-WORKABLE = (
-    f"{OPEN} AND phase != 'complete' AND waiting IS NULL AND (after = '[]' OR NOT EXISTS ("
+
+class Filter(NamedTuple):
+    """A condition on tasks. `&` asks for both."""
+
+    sql: str
+    values: tuple[object, ...] = ()
+
+    def __and__(self, other: Filter) -> Filter:
+        return Filter(f"{self.sql} AND {other.sql}", self.values + other.values)
+
+
+class Row(NamedTuple):
+    """As much of a task as a card on the board shows."""
+
+    id: TaskId
+    title: str
+    phase: str
+    waiting: str | None
+    priority: int
+    claimed: int | None
+
+
+EVERY = Filter("1")
+OPEN = Filter("phase NOT IN ('landed', 'cancelled')")
+UNFINISHED = OPEN & Filter("phase != 'complete'")
+COMPLETE = Filter("phase = 'complete'")
+UNLANDED = Filter("phase != 'landed'")
+WAITING = Filter("waiting IS NOT NULL")
+CLAIMED = Filter("claimed IS NOT NULL")
+TOP_LEVEL = Filter("parent IS NULL")
+SUBTASK = Filter("parent IS NOT NULL")
+WORKABLE = UNFINISHED & Filter(
+    "waiting IS NULL AND (after = '[]' OR NOT EXISTS ("
     "SELECT 1 FROM json_each(tasks.after) JOIN tasks AS other ON other.id = value WHERE other.phase != 'landed'))"
 )
 _ORDER = "ORDER BY priority, created, rowid"
 _PAGE = 50
+
+
+def in_phases(phases: Sequence[str]) -> Filter:
+    return Filter(f"phase IN ({', '.join('?' * len(phases))})", tuple(phases))
+
+
+def waiting_for(what: str) -> Filter:
+    return Filter("waiting = ?", (what,))
+
+
+def among(task_ids: Sequence[TaskId]) -> Filter:
+    return Filter("id IN (SELECT value FROM json_each(?))", (json.dumps(task_ids),))
+
+
+def beginning_with(prefix: str) -> Filter:
+    return Filter("substr(id, 1, ?) = ?", (len(prefix), prefix))
+
+
+def containing(ledger: Ledger, text: str) -> Filter:
+    """All of its words, in the id, title or description. Matched here, since SQLite folds only ASCII's case."""
+    words = text.casefold().split()
+    rows = ledger.index.query(
+        "SELECT id, id || ' ' || title || ' ' || coalesce(json_extract(value, '$.text'), '')"
+        " FROM tasks JOIN records ON key = 'task/' || id"
+    )
+    return among([task for task, written in rows if all(map(written.casefold().__contains__, words))])
 
 
 def find_task(ledger: Ledger, prefix: str) -> Task:
@@ -48,21 +106,21 @@ def task_on_branch(ledger: Ledger, branch: str) -> Task | None:
     return bound or (state.record(f"task/{named}") if named else None)
 
 
-def summaries(ledger: Ledger, condition: str = "1", values: Sequence[Any] = (), limit: int = -1) -> list[str]:
+def summaries(ledger: Ledger, where: Filter = EVERY, limit: int = -1) -> list[str]:
     """Each matching task's JSON, ready to print, most urgent first."""
-    statement = f"SELECT summary FROM tasks WHERE {condition} {_ORDER} LIMIT {limit}"
-    return [row[0] for row in ledger.index.query(statement, values)]
+    statement = f"SELECT summary FROM tasks WHERE {where.sql} {_ORDER} LIMIT {limit}"
+    return [row[0] for row in ledger.index.query(statement, where.values)]
 
 
-def count(ledger: Ledger, condition: str = "1", values: Sequence[Any] = ()) -> int:
-    return int(ledger.index.query(f"SELECT count(*) FROM tasks WHERE {condition}", values)[0][0])
+def count(ledger: Ledger, where: Filter = EVERY) -> int:
+    return int(ledger.index.query(f"SELECT count(*) FROM tasks WHERE {where.sql}", where.values)[0][0])
 
 
-def tasks(ledger: Ledger, condition: str = "1", values: Sequence[Any] = ()) -> Iterator[Task]:
+def tasks(ledger: Ledger, where: Filter = EVERY) -> Iterator[Task]:
     """Whole tasks, most urgent first. Read in growing pages, so that taking the first few is cheap."""
     state, offset, size = ledger.state, 0, _PAGE
     while rows := ledger.index.query(
-        f"SELECT id FROM tasks WHERE {condition} {_ORDER} LIMIT {size} OFFSET {offset}", values
+        f"SELECT id FROM tasks WHERE {where.sql} {_ORDER} LIMIT {size} OFFSET {offset}", where.values
     ):
         yield from (state.task(task_id) for (task_id,) in rows)
         if len(rows) < size:
@@ -74,3 +132,32 @@ def records(ledger: Ledger, kind: str) -> dict[str, Any]:
     """Every record whose key begins with `kind/`, by the rest of its key."""
     rows = ledger.index.query("SELECT key, value FROM records WHERE key > ? AND key < ?", (f"{kind}/", f"{kind}0"))
     return {key.partition("/")[2]: decode_record(key, text) for key, text in rows}
+
+
+def latest_records(ledger: Ledger, kind: str, start: str = "", limit: int = -1, **fields: str) -> list[Any]:
+    """In the order of their keys, from `kind/start` on: the last `limit` whose fields have these values."""
+    filters = "".join(f" AND json_extract(value, '$.{name}') = ?" for name in fields)
+    statement = f"SELECT value FROM records WHERE key > ? AND key < ?{filters} ORDER BY key DESC LIMIT {limit}"
+    rows = ledger.index.query(statement, (f"{kind}/{start}", f"{kind}0", *fields.values()))
+    return list(json.loads(f"[{','.join(text for (text,) in reversed(rows))}]"))
+
+
+def ids(ledger: Ledger, where: Filter = EVERY) -> list[TaskId]:
+    """Oldest first."""
+    rows = ledger.index.query(f"SELECT id FROM tasks WHERE {where.sql} ORDER BY rowid", where.values)
+    return [row[0] for row in rows]
+
+
+def board_rows(ledger: Ledger) -> list[Row]:
+    """Those that ended last come first, and then the most urgent."""
+    statement = f"SELECT {', '.join(Row._fields)} FROM tasks ORDER BY ended DESC, priority, created, rowid"
+    return list(map(Row._make, ledger.index.query(statement)))
+
+
+def sources(ledger: Ledger) -> dict[TaskId, str]:
+    """Of the tasks that name where they came from, oldest first."""
+    statement = (
+        "SELECT id, json_extract(value, '$.source') AS source FROM tasks JOIN records ON key = 'task/' || id"
+        " WHERE source != '' ORDER BY tasks.rowid"
+    )
+    return dict(ledger.index.query(statement))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.overruling import is_overruled
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.system.machine_secrets import machine_secrets
@@ -69,7 +69,7 @@ class Screen:
             listed = some([f"{leak.place} holds {leak.credential.kind}" for leak in leaks.values()])
             message = self.masked(f"{listed}; the ledger is shared, and nothing can be taken out of it")
             if not is_overruled(message):
-                raise Refusal("credential", message, _HINT)
+                raise WorkFault("credential", message, _HINT, mending="take it out")
         return cleaned
 
     def _clean(self, draft: Draft, state: State, leaks: dict[str, Leak]) -> Draft:

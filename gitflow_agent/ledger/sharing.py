@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gitflow_agent.ledger.index import UNPUBLISHED, UNREPORTED, Entry
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.system.files import read_if_present
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def try_exchange(ledger: Ledger, push: bool = True) -> list[str]:
     return [lost(entry) for entry in take_losses(ledger)]
 
 
-def try_fetch_branch(ledger: Ledger, branch: str) -> str | None:
+def try_fetch_branch(ledger: Ledger, branch: str) -> CommitId | None:
     """The chosen remote's tip of one branch of code. None if it could not be had."""
     if ledger.remote is None:
         return None
@@ -44,7 +45,7 @@ def try_fetch_branch(ledger: Ledger, branch: str) -> str | None:
     return Sync(ledger, ledger.remote, BRIEF_SECONDS).try_fetch_branch(branch)
 
 
-def try_fetch_commits(ledger: Ledger, commits: list[str]) -> bool:
+def try_fetch_commits(ledger: Ledger, commits: list[CommitId]) -> bool:
     """Whether the chosen remote gave any of them."""
     if ledger.remote is None:
         return False

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from gitflow_agent.git.location import LEDGER_REF
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.index import Damaged, Index, ReadOnly
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.policy import Policy
 from gitflow_agent.rules.state import State
 
@@ -179,4 +179,4 @@ class Ledger:
                 self.repository.objects.discard()
             if done:
                 return done[0]
-        raise Refusal("busy", "something keeps moving the ledger's ref", "run the command again")
+        raise EnvironmentFault("busy", "something keeps moving the ledger's ref", "run the command again")

@@ -18,6 +18,7 @@ from gitflow_agent.ledger.pins import keep_published
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger, accepted_ref
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId
 
 ON_BRANCH = "automaton.onbranch"
 PATIENT_SECONDS, BRIEF_SECONDS = 300, 20
@@ -70,7 +71,7 @@ class Sync:
         self._transport = Transport(self._repository, remote, seconds)
         self._seen = f"refs/automaton/remotes/{remote}/seen"
         self._layout = _BRANCHES if self._repository.config.get(ON_BRANCH) == "true" else _OWN_REFS
-        self._fetched: dict[str, str] = {}
+        self._fetched: dict[str, CommitId] = {}
         self._lock = FileLock(self._repository.private_dir / "sync.lock")
 
     def run(
@@ -102,7 +103,7 @@ class Sync:
             self._push(self._ledger.accepted or self._ledger.tip)
             return Synced(0, 0, *self._remove_pins())
 
-    def try_fetch_branch(self, branch: str) -> str | None:
+    def try_fetch_branch(self, branch: str) -> CommitId | None:
         """The remote's tip of one branch of code, fetched as `git fetch` would. None if it could not be had."""
         tracking = f"refs/remotes/{self._remote}/{branch}"
         try:

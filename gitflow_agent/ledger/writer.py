@@ -16,7 +16,7 @@ from gitflow_agent.ledger.reading import read
 from gitflow_agent.ledger.replay import Replay, signer_name
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.view import is_shown, update_view
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.events import EVENT_LIMIT, Event, format_message
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.fold import judge
@@ -49,7 +49,7 @@ class Writer:
             values |= {"file": file, "blob": self._objects.add("blob", content)}
         message = format_message(draft.kind, index.get("root"), values)
         if len(message) > EVENT_LIMIT - 32 * 1024:
-            raise Refusal("too_large", "the event is larger than the limit of 2 MiB", "shorten it and try again")
+            raise WorkFault("too_large", "the event is larger than the limit of 2 MiB", "shorten it and try again")
         # The view shows the state after the event, so it is judged once unsigned, and then for good as a commit.
         unsigned = Event("", draft.kind, signer.key, now, Fields(values), content)
         changed = {} if second_parent else judge(index.load, unsigned)

@@ -16,7 +16,8 @@ from gitflow_agent.ledger.sharing import try_exchange, try_fetch_branch
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import workspaces
 from gitflow_agent.loop.run import Run
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Drift, Overtaken, Refusal
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.tasks import drift
 
@@ -71,17 +72,15 @@ def catch_up(ledger: Ledger, task: Task, is_checked_out: bool) -> None:
     hint = f"have the newer work pushed, then merge it into {task.branch} here, or delete that branch here"
     if theirs and not repository.is_ancestor(theirs, head):
         if is_checked_out or operation_on(repository, task.branch) or not repository.is_ancestor(head, theirs):
-            raise Refusal("behind", f"{ledger.remote} has work on {task.branch} that the branch here lacks", hint)
+            raise Overtaken("behind", f"{ledger.remote} has work on {task.branch} that the branch here lacks", hint)
         repository.move_ref(f"refs/heads/{task.branch}", theirs, head)
         head = theirs
     if task.change and task.position > ledger.state.work_position(task) and not _holds_change(ledger, task, head):
-        raise Refusal("behind", f"{task.branch} here does not hold the change that was judged for {task.id}", hint)
+        raise Overtaken("behind", f"{task.branch} here does not hold the change that was judged for {task.id}", hint)
 
 
-def _holds_change(ledger: Ledger, task: Task, head: str) -> bool:
+def _holds_change(ledger: Ledger, task: Task, head: CommitId) -> bool:
     try:
         return has_judged_change(ledger, task) and bool(drift.committed_change(ledger, task, head))
-    except Refusal as refusal:
-        if refusal.code != "drift":
-            raise
+    except Drift:
         return False

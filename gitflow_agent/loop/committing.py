@@ -22,7 +22,7 @@ from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.saving import is_merging
 from gitflow_agent.loop.snapshots import joined, listed_files
 from gitflow_agent.loop.workspaces import Workspace
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal, WorkFault
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line
 from gitflow_agent.system.files import read_if_present, write_atomically
@@ -64,7 +64,7 @@ def commit(run: Run, workspace: Workspace, task: Task, paths: list[str]) -> None
             return
         if done.code is None or not listed_files(repository, "--modified"):
             break
-    raise Refusal("commit_failed", f"git did not take the commit\n{done.tail.strip()}", "mend what it names")
+    raise WorkFault("commit_failed", f"git did not take the commit\n{done.tail.strip()}", "mend what it names")
 
 
 def signs(repository: Repository) -> bool:
@@ -80,7 +80,9 @@ def signed_copy(repository: Repository) -> str:
     done = run_bounded(command, repository.root, repository.env, _SIGNING_SECONDS)
     if done.code != 0:
         message = f"commits are signed, and signing needs a person\n{done.tail.strip() or 'it did not answer'}"
-        raise Refusal("cannot_commit", message, "unlock the key first, or run `git config commit.gpgsign false`")
+        raise EnvironmentFault(
+            "cannot_commit", message, "unlock the key first, or run `git config commit.gpgsign false`"
+        )
     return done.tail.split()[-1]
 
 

@@ -20,7 +20,8 @@ from gitflow_agent.loop.merged_checks import check_commit
 from gitflow_agent.loop.recovery import recover
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.summary import Summary, summarise
-from gitflow_agent.rules.errors import Refusal, Unreadable
+from gitflow_agent.rules.errors import Refusal, Unreadable, WorkFault
+from gitflow_agent.rules.ids import CommitId, TaskId
 from gitflow_agent.rules.loop_rules import BUDGET, RUNNING, find_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.tick_rules import used_on
@@ -121,7 +122,7 @@ class Dispatcher:
         if not run.known.get("explored") and (brake := brakes.stopped_loop(run, state)):
             run.end("halted", brake)
         for name, stop in self._running.values():
-            task = state.task(name) if name else None
+            task = state.task(TaskId(name)) if name else None
             if run.stop.is_set() or (task and task.closed):
                 stop.set()
 
@@ -173,7 +174,7 @@ class Dispatcher:
             except Refusal as refusal:
                 self._cannot_land(task, refusal)
 
-    def _test(self, task: Task, commit: str, checks: list[str]) -> None:
+    def _test(self, task: Task, commit: CommitId, checks: list[str]) -> None:
         """In a thread of its own, so that the clock and the brakes are still watched."""
         with ThreadPoolExecutor(1) as pool:
             future = pool.submit(check_commit, self._run, task, commit, checks)
@@ -184,7 +185,7 @@ class Dispatcher:
     def _cannot_land(self, task: Task, refusal: Refusal) -> None:
         """A merge that conflicts or fails the checks goes back to an agent, unless a person has signed the change."""
         run, ledger = self._run, self._ledger
-        if refusal.code not in ("conflict", "check_failed") or task.change_approvers:
+        if not isinstance(refusal, WorkFault) or task.change_approvers:
             run.skipped[task.id] = f"{refusal.message}; {refusal.hint}"
             run.notice(f"{task.id} did not land: {run.skipped[task.id]}", task.id)
             return

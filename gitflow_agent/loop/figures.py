@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from typing import Any, NamedTuple
 
@@ -40,7 +39,7 @@ class Tick(NamedTuple):
 
 def spending(ledger: Ledger, since_day: str = "") -> list[Spending]:
     """One row for each task, loop, model and day, oldest day first."""
-    return [Spending(**row) for row in _rows(ledger, "key > ? AND key < 'cost0' ORDER BY key", f"cost/{since_day}")]
+    return [Spending(**row) for row in queries.latest_records(ledger, "cost", since_day)]
 
 
 def spent_today(ledger: Ledger) -> float:
@@ -50,9 +49,7 @@ def spent_today(ledger: Ledger) -> float:
 def ticks(ledger: Ledger, task: str | None = None, loop: str | None = None, limit: int = -1) -> list[Tick]:
     """The latest `limit` of them, oldest first."""
     wanted = {name: value for name, value in (("task", task), ("loop", loop)) if value is not None}
-    filters = "".join(f" AND json_extract(value, '$.{name}') = ?" for name in wanted)
-    condition = f"key > 'tick/' AND key < 'tick0'{filters} ORDER BY key DESC LIMIT {limit}"
-    return [Tick(**row) for row in _rows(ledger, condition, *wanted.values())][::-1]
+    return [Tick(**row) for row in queries.latest_records(ledger, "tick", "", limit, **wanted)]
 
 
 def loops(ledger: Ledger) -> list[dict[str, Any]]:
@@ -99,8 +96,3 @@ def plan_of(state: State, parent: Task) -> list[dict[str, Any]]:
         {**child.summary(), "number": numbers[child.id], "needs": [numbers[n] for n in child.after if n in numbers]}
         for child in map(state.task, parent.children)
     ]
-
-
-def _rows(ledger: Ledger, condition: str, *values: str) -> list[dict[str, Any]]:
-    rows = ledger.index.query(f"SELECT value FROM records WHERE {condition}", values)
-    return list(json.loads(f"[{','.join(text for (text,) in rows)}]"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack, suppress
 from threading import Event
 
-from gitflow_agent.changes.measure import branch_base
+from gitflow_agent.changes.measure import NoTarget, branch_base
 from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.guard.derive import next_step
 from gitflow_agent.ledger.sharing import try_exchange
@@ -18,22 +18,21 @@ from gitflow_agent.loop.occupying import occupied
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.sources import is_workable
 from gitflow_agent.loop.tick import tick
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken, Refusal
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import HUMAN, find_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.tasks import claims
 from gitflow_agent.tasks.advance import advance
 
-_NOT_FOR_THIS_RUN = ("claimed", "blocked", "behind", "no_branch", "no_target", "task_ended", "branch_taken")
 
-
-def work_on(run: Run, ledger: Ledger, task_id: str, stop: Event) -> None:
+def work_on(run: Run, ledger: Ledger, task_id: TaskId, stop: Event) -> None:
     with ExitStack() as stack:
         try:
             job = Job(run, stack.enter_context(occupied(run, ledger, task_id)), stop)
-        except Refusal as refusal:
-            if refusal.code not in _NOT_FOR_THIS_RUN or task_id == run.root:
+        except (Overtaken, NoTarget) as refusal:
+            if task_id == run.root:
                 raise
             run.skipped[task_id] = refusal.message
             return
@@ -91,7 +90,7 @@ def _hand_in_what_is_written(job: Job, task: Task) -> None:
             advance(job.ledger, task, job.run.runner(job.workspace.repository, job.stop))
 
 
-def _next_attempt(job: Job, task_id: str) -> Task | None:
+def _next_attempt(job: Job, task_id: TaskId) -> Task | None:
     run, state = job.run, job.ledger.state
     task = state.task(task_id)
     if not is_workable(state, task) or job.stop.is_set():

@@ -18,7 +18,8 @@ from gitflow_agent.loop import briefing, ignored, saving, snapshots
 from gitflow_agent.loop.briefing import Feedback
 from gitflow_agent.loop.calls import Job, Stopped, call_agent
 from gitflow_agent.loop.records import Verdict
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Drift, WorkFault
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.tick_rules import ASKED, FAILURE, PASSED
@@ -37,7 +38,7 @@ class Checks:
         self._job, self._task = job, task
         self._commands = job.ledger.policy.checks_of(job.ledger.state.phase(task))
         self._passed_on: str | None = None
-        self.base: str | None = None
+        self.base: CommitId | None = None
 
     def run_all(self) -> None:
         """First refuses what `advance` would refuse anyway, so that no verifier is paid to look at it."""
@@ -45,14 +46,14 @@ class Checks:
         head = workspace.head
         change = drift.committed_change(ledger, task, head)
         if change is None:
-            raise Refusal("no_change", "nothing was changed", "make the change that the task asks for")
+            raise WorkFault("no_change", "nothing was changed", "make the change that the task asks for")
         self.base = change["commit"]
         check_new_size(ledger, task, changed_files(ledger.repository, change["base"], change["result"]))
         if self._commands:
             with on_committed_tree(self._job):
                 run_checks(self._commands, workspace.path, self._job.run.limits.check_minutes, self._run)
             if (left := list(own_uncommitted(workspace.repository))) or workspace.head != head:
-                raise Refusal("uncommitted", f"the tree changed while the checks ran: {some(left)}")
+                raise WorkFault("uncommitted", f"the tree changed while the checks ran: {some(left)}")
             self._passed_on = head
 
     def advance(self) -> Task:
@@ -88,7 +89,7 @@ def on_committed_tree(job: Job) -> Iterator[None]:
         job.run.notice(notice)
 
 
-def verify(job: Job, task: Task, base: str | None) -> Verdict:
+def verify(job: Job, task: Task, base: CommitId | None) -> Verdict:
     """A verifier that fails or gives no score has passed nothing."""
     repository = job.workspace.repository
     base = base or branch_base(job.ledger, task, job.workspace.head)
@@ -121,7 +122,7 @@ def consult(job: Job, role: Role, task: Task | None, values: Mapping[str, str], 
         paths = sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
         if paths or (workspace.head, repository.branch) != (head, branch):
             _undo(job, task, head, branch, set(before))
-            raise Refusal("drift", f"the role `{role}` may change nothing, and changed {some(paths) or 'the commits'}")
+            raise Drift(f"the role `{role}` may change nothing, and changed {some(paths) or 'the commits'}")
 
 
 def clear_the_way(job: Job, task: Task) -> None:
@@ -157,7 +158,7 @@ def watching_checkout(job: Job, task: Task) -> Iterator[None]:
             job.run.notice(text, task.id)
 
 
-def _undo(job: Job, task: Task | None, head: str, branch: str, earlier: set[str]) -> None:
+def _undo(job: Job, task: Task | None, head: CommitId, branch: str, earlier: set[str]) -> None:
     workspace, repository, name = job.workspace, job.workspace.repository, task.id if task else job.run.loop or ""
     saved = snapshots.snapshot(workspace, name)
     repository.run(

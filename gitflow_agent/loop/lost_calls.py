@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from hashlib import sha256
 
+from gitflow_agent.ledger.log import events_of
 from gitflow_agent.ledger.reading import read
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.run import Run
@@ -28,7 +29,7 @@ def charge_lost_calls(run: Run, ledger: Ledger, task_id: str) -> None:
 
 
 def _open_reservations(ledger: Ledger, task_id: str) -> Iterator[Fields]:
-    for entry in ledger.index.entries("task = ?", (task_id,)):
+    for entry in events_of(ledger, task_id):
         if entry.kind == "reserve" and not entry.void and entry.key != ledger.worker.key:
             event = read(ledger.repository.objects, entry.id, ledger.root).event
             if not isinstance(event, Refusal) and ledger.state.record(f"call/{event.fields.line('call')}")["open"]:

@@ -10,10 +10,11 @@ from gitflow_agent.loop.calls import Job, Stopped
 from gitflow_agent.loop.occupying import at_commit
 from gitflow_agent.loop.run import Run
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 
 
-def check_commit(run: Run, task: Task, commit: str, checks: list[str]) -> None:
+def check_commit(run: Run, task: Task, commit: CommitId, checks: list[str]) -> None:
     """Raises `CheckFailed`, or `Stopped` if the run ends meanwhile."""
     try:
         with at_commit(run, Ledger.open(Hookless.discover(run.repository.folder)), commit) as workspace:

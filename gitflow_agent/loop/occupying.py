@@ -17,7 +17,8 @@ from gitflow_agent.loop import branches, ignored, workspaces
 from gitflow_agent.loop.run import Run, new_id
 from gitflow_agent.loop.saving import is_merging
 from gitflow_agent.loop.workspaces import Workspace
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken, Refusal
+from gitflow_agent.rules.ids import CommitId, TaskId
 from gitflow_agent.rules.loop_rules import find_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
@@ -29,7 +30,7 @@ from gitflow_agent.tasks.start import start_task
 
 
 @contextmanager
-def occupied(run: Run, ledger: Ledger, task_id: str) -> Iterator[Workspace]:
+def occupied(run: Run, ledger: Ledger, task_id: TaskId) -> Iterator[Workspace]:
     """A workspace that has the task's branch and its claim."""
     with ExitStack() as stack:
         with workspaces.arranging(ledger.repository):
@@ -47,7 +48,7 @@ def occupied(run: Run, ledger: Ledger, task_id: str) -> Iterator[Workspace]:
 
 
 @contextmanager
-def at_commit(run: Run, ledger: Ledger, commit: str) -> Iterator[Workspace]:
+def at_commit(run: Run, ledger: Ledger, commit: CommitId) -> Iterator[Workspace]:
     """For looking at the trunk, with no task."""
     with workspaces.arranging(ledger.repository):
         workspace = _idle(run, ledger)
@@ -117,7 +118,7 @@ def _begins_on_feature_branch(run: Run, ledger: Ledger, task: Task) -> bool:
 def _branch_off(run: Run, workspace: Workspace, task: Task, folder: Path) -> None:
     """Git lets one work tree have a branch, and a person's is not ours to switch. The task moves to a new branch."""
     if run.root is None:
-        raise Refusal("claimed", f"{task.id} is checked out in {folder}", f"run `git automaton run {task.id}`")
+        raise Overtaken("claimed", f"{task.id} is checked out in {folder}", f"run `git automaton run {task.id}`")
     if unsaved := list(own_uncommitted(Repository.discover(folder), task.id)):
         run.notice(f"the run does not see what is uncommitted in {folder}: {some(unsaved)}", task.id)
     branch = f"{run.settings['branch_prefix']}{task.id}-run-{new_id()[-4:]}"

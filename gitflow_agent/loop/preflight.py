@@ -17,7 +17,7 @@ from gitflow_agent.loop import ignored
 from gitflow_agent.loop.committing import signed_copy, signs
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.workspaces import Workspace
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Drift, EnvironmentFault, Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.system.sandbox import require_sandbox
 
@@ -52,7 +52,7 @@ def hook_settings(workspace: Workspace) -> list[object]:
 
 def check_hooks_kept(workspace: Workspace, before: list[object]) -> None:
     if hook_settings(workspace) != before and hooks_run(workspace.with_hooks()):
-        raise Refusal("drift", "our git hooks were switched off while the agent ran; `git automaton doctor` says how")
+        raise Drift("our git hooks were switched off while the agent ran; `git automaton doctor` says how")
 
 
 def _provision(run: Run, workspace: Workspace, purpose: str, stop: Event) -> None:
@@ -71,7 +71,7 @@ def _provision(run: Run, workspace: Workspace, purpose: str, stop: Event) -> Non
                 done = run.runner(repository, stop)(command, workspace.path, run.limits.check_minutes * 60)
             if done.code != 0:
                 message = f"the setup command `{command}` failed in {workspace.path}\n{done.tail.strip()}".strip()
-                raise Refusal("setup_failed", message, "mend it, or `worktree.setup` in your config.toml")
+                raise EnvironmentFault("setup_failed", message, "mend it, or `worktree.setup` in your config.toml")
     finally:
         made = {path: mark for path, mark in own_uncommitted(repository).items() if path not in before}
         # A tracked file that setup rewrote, such as a lock file, would keep git from switching branches here.
@@ -122,7 +122,7 @@ def _check_agents(run: Run, folder: Path) -> dict[str, bool]:
 def _check_commits(repository: Repository) -> None:
     if not (repository.ask("var", "GIT_AUTHOR_IDENT") and repository.ask("var", "GIT_COMMITTER_IDENT")):
         hint = "run `git config user.name NAME` and `git config user.email ADDRESS`"
-        raise Refusal("cannot_commit", "git does not know who commits here", hint)
+        raise EnvironmentFault("cannot_commit", "git does not know who commits here", hint)
     if signs(repository):
         signed_copy(repository)
 
@@ -137,4 +137,6 @@ def _check_programs(run: Run, workspace: Workspace, checks: list[str], stop: Eve
             continue
         if run.runner(workspace.repository, stop)(f"command -v -- {shlex.quote(program)}", workspace.path, 60).code:
             hint = "install it, or bring it in with `--copy PATH` or `--setup CMD`"
-            raise Refusal("check_missing", f"the check `{check}` cannot run in a work tree: no `{program}`", hint)
+            raise EnvironmentFault(
+                "check_missing", f"the check `{check}` cannot run in a work tree: no `{program}`", hint
+            )

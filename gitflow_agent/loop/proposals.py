@@ -18,6 +18,7 @@ from gitflow_agent.loop.occupying import at_commit
 from gitflow_agent.loop.records import Verdict, begin_tick, record_tick, verdict_on
 from gitflow_agent.loop.run import Brake, Run
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId, TaskId
 from gitflow_agent.rules.loop_rules import FAILED, HUMAN, Loop, finding_key, require_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import shorten, slug
@@ -36,7 +37,7 @@ def propose(ledger: Ledger, loop: Loop, title: str, text: str, key: str | None =
     title = shorten(Screen(ledger.repository).masked(" ".join(title.split())), _TITLE_LENGTH)
     fields = {"task": new_task_id(title), "title": title, "text": text, "workflow": loop["workflow"], "key": key}
     ledger.append("propose", {"loop": loop["name"], **fields})
-    return ledger.state.task(str(fields["task"]))
+    return ledger.state.task(TaskId(str(fields["task"])))
 
 
 def replenish(run: Run, ledger: Ledger, stop: Event) -> bool:
@@ -154,7 +155,9 @@ def _explore(job: Job, loop: Loop) -> Verdict:
 
 
 def _came_with_update(ledger: Ledger, finding: Finding, updated: str) -> bool:
-    return finding.kind == "unguarded_commit" and ledger.repository.is_ancestor(finding.place, updated)
+    return finding.kind == "unguarded_commit" and ledger.repository.is_ancestor(
+        CommitId(finding.place), CommitId(updated)
+    )
 
 
 def _drop_obsolete(run: Run, ledger: Ledger, loop: Loop, current: set[str]) -> None:
@@ -165,7 +168,7 @@ def _drop_obsolete(run: Run, ledger: Ledger, loop: Loop, current: set[str]) -> N
             run.notice(f"{task.id} is cancelled: what it was made for has been mended", task.id)
 
 
-def _trunk_tip(ledger: Ledger) -> str:
+def _trunk_tip(ledger: Ledger) -> CommitId:
     """The newest that this clone knows of."""
     tips = history.branch_tips(ledger.repository, ledger.policy.trunk) or [
         ledger.repository.commit(ledger.policy.trunk)

@@ -13,14 +13,12 @@ from gitflow_agent.loop.charging import settle_unfinished
 from gitflow_agent.loop.control import Halt, for_ledger
 from gitflow_agent.loop.run import Brake, Run, new_id
 from gitflow_agent.loop.workspaces import Workspace
-from gitflow_agent.rules.errors import Refusal, Unreadable
+from gitflow_agent.rules.errors import Drift, Overtaken, Refusal, Unreadable, WorkFault
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.loop_rules import DRIFT, HUMAN
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.tick_rules import DRIFTED, FAILURE, STOPPED, effort_on, used_on
 from gitflow_agent.rules.workflows import ENDED, LANDED
-
-_OVERTAKEN = ("overtaken", "claimed", "parked", "answer_needed", "task_ended", "blocked", "open_subtasks")
-_NOT_THE_AGENTS = ("git_failed", "cannot_save", "cannot_commit", "no_target", "no_sandbox", "bad_setting")
 
 
 class Verdict(NamedTuple):
@@ -36,7 +34,7 @@ class Verdict(NamedTuple):
     """For the loop's journal."""
 
 
-def begin_tick(job: Job, task: Task | None) -> str:
+def begin_tick(job: Job, task: Task | None) -> CommitId:
     """The commit at which it begins."""
     run, head = job.run, job.workspace.head
     noted: dict[str, Any] = {"id": new_id(), "loop": run.loop, "head": head, "counts": False}
@@ -55,16 +53,16 @@ def verdict_on(job: Job, refusal: Refusal) -> Verdict:
     cause = refusal.message.partition("\n")[0]
     if isinstance(refusal, Unreadable):
         raise refusal
-    if refusal.code == "drift":
+    if isinstance(refusal, Drift):
         return Verdict(DRIFTED, cause, brake=Brake(Halt(DRIFT, cause), "task"))
-    if job.stop.is_set() or refusal.code in _OVERTAKEN:
-        return Verdict(STOPPED, "it was stopped" if job.stop.is_set() else cause)
-    if refusal.code in _NOT_THE_AGENTS:
-        job.run.notice(f"{refusal.message}; {refusal.hint}")
-        return Verdict(STOPPED, cause, brake=Brake(Halt(HUMAN, cause), "task"))
-    # These hints are for a person at a terminal: a loop's agent neither commits nor advances.
-    hint = "" if "git automaton" in refusal.hint else refusal.hint
-    return Verdict(FAILURE, cause, Feedback(f"{refusal.message}\n{hint}".strip()))
+    if job.stop.is_set():
+        return Verdict(STOPPED, "it was stopped")
+    if isinstance(refusal, Overtaken):
+        return Verdict(STOPPED, cause)
+    if isinstance(refusal, WorkFault):
+        return Verdict(FAILURE, cause, Feedback(f"{refusal.message}\n{refusal.mending}".strip()))
+    job.run.notice(f"{refusal.message}; {refusal.hint}")
+    return Verdict(STOPPED, cause, brake=Brake(Halt(HUMAN, cause), "task"))
 
 
 def take_back_unverified(ledger: Ledger, workspace: Workspace) -> None:

@@ -13,16 +13,17 @@ from gitflow_agent.loop.occupying import vacate
 from gitflow_agent.loop.records import Verdict, record_tick, take_back_unverified
 from gitflow_agent.loop.run import Brake, Run
 from gitflow_agent.loop.workspaces import Workspace
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Drift, Refusal
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import DRIFT
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.tick_rules import DRIFTED, PASSED, STOPPED
 
 
-def recover(run: Run, ledger: Ledger) -> list[str]:
+def recover(run: Run, ledger: Ledger) -> list[TaskId]:
     """The tasks whose ticks were cut short. Nothing that their agents claimed counts, apart from what they cost."""
-    found: list[str] = []
+    found: list[TaskId] = []
     with workspaces.arranging(ledger.repository):
         for workspace in workspaces.unattended(ledger.repository):
             if not workspace.path.exists():
@@ -60,9 +61,7 @@ def _save(run: Run, workspace: Workspace, task: Task, facts: list[str]) -> Verdi
     workspace.clear_locks()
     try:
         saving.judge_work(run, workspace, task, noted["head"] if task.step == noted["step"] else None)
-    except Refusal as refusal:
-        if refusal.code != "drift":
-            raise
+    except Drift as refusal:
         return Verdict(DRIFTED, refusal.message, brake=Brake(Halt(DRIFT, refusal.message), "task"))
     if paths := list(own_uncommitted(repository)):
         facts.append(

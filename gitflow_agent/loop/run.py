@@ -16,6 +16,7 @@ from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.control import Halt
 from gitflow_agent.loop.crew import Member
 from gitflow_agent.loop.messages import Said, log
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import Used, nothing_used
 from gitflow_agent.rules.policy import Limits
 from gitflow_agent.rules.text import one_line
@@ -52,7 +53,7 @@ class Run:
     """As they stood at the start."""
     caps: Caps = field(default_factory=Caps)
     loop: str | None = None
-    root: str | None = None
+    root: TaskId | None = None
     """Work only on this task and its subtasks."""
     jobs: int = 1
     land: bool = False
@@ -71,7 +72,7 @@ class Run:
     has_assumed_costs: bool = False
     held: dict[str, float] = field(default_factory=dict)
     """Money set aside for each call that has not ended."""
-    worked: dict[str, None] = field(default_factory=dict)
+    worked: dict[TaskId, None] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     """Tasks that this run cannot take, and why."""
     notices: list[str] = field(default_factory=list)

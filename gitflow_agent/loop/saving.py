@@ -7,13 +7,14 @@ import re
 from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.git.diffs import changed_paths
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.guard.commits import refusal_of
+from gitflow_agent.guard.commits import drift_of
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.guard.permit import Denial
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.snapshots import listed_files, snapshot
 from gitflow_agent.loop.workspaces import Workspace
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Drift, WorkFault
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import ENDED
@@ -24,7 +25,7 @@ from gitflow_agent.tasks.artifacts import edited_after_approval, materialise
 _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 
-def judge_work(run: Run, workspace: Workspace, task: Task, began_at: str | None) -> list[str]:
+def judge_work(run: Run, workspace: Workspace, task: Task, began_at: CommitId | None) -> list[str]:
     """The paths to commit. Refuses with `drift`, after a snapshot. `began_at` is where forbidden commits go back to."""
     ledger, repository = workspace.ledger, workspace.repository
     _return_to_branch(run, workspace, task)
@@ -40,12 +41,11 @@ def judge_work(run: Run, workspace: Workspace, task: Task, began_at: str | None)
         if began_at and head != began_at and task.phase not in ENDED:
             _judge_commits(workspace, task, began_at, head)
         if denials := forbidden(workspace, task, paths):
-            raise refusal_of(denials, "drift")
-    except Refusal as refusal:
-        if refusal.code == "drift":
-            run.notice(f"what the agent left is in {workspace.path}, and in {snapshot(workspace, task.id)}", task.id)
-            if began_at and head != began_at:
-                repository.run("reset", "--quiet", began_at, "--", shielded=True)
+            raise drift_of(denials)
+    except Drift:
+        run.notice(f"what the agent left is in {workspace.path}, and in {snapshot(workspace, task.id)}", task.id)
+        if began_at and head != began_at:
+            repository.run("reset", "--quiet", began_at, "--", shielded=True)
         raise
     return paths
 
@@ -70,10 +70,10 @@ def conflicted(repository: Repository) -> set[str]:
 def check_resolved(workspace: Workspace) -> None:
     paths = conflicted(workspace.repository) if is_merging(workspace.repository) else ()
     if marked := sorted(path for path in paths if _MARKER.search(read_if_present(workspace.path / path) or b"")):
-        raise Refusal("conflict", f"there are still conflict markers in {some(marked)}", "resolve them")
+        raise WorkFault("conflict", f"there are still conflict markers in {some(marked)}", "resolve them")
 
 
-def _judge_commits(workspace: Workspace, task: Task, began_at: str, head: str) -> None:
+def _judge_commits(workspace: Workspace, task: Task, began_at: CommitId, head: CommitId) -> None:
     """Stricter than `advance`, which leaves a protected path to a person's approval: no agent may touch its guard."""
     ledger, repository = workspace.ledger, workspace.repository
     change, permit = drift.committed_change(ledger, task, head), permit_for(ledger.state, task)
@@ -83,7 +83,7 @@ def _judge_commits(workspace: Workspace, task: Task, began_at: str, head: str) -
     ]
     judged = (_if_copied(workspace, path) or (permit.is_protected(path) and permit.judge(path)) for path in paths)
     if denials := [denial for denial in judged if denial]:
-        raise refusal_of(denials, "drift")
+        raise drift_of(denials)
 
 
 def _return_to_branch(run: Run, workspace: Workspace, task: Task) -> None:
@@ -94,13 +94,13 @@ def _return_to_branch(run: Run, workspace: Workspace, task: Task) -> None:
         return
     ref, saved = f"refs/heads/{task.branch}", snapshot(workspace, task.id)
     run.notice(f"the agent left the branch {task.branch}; what it had is in {saved}", task.id)
-    builds_on_it = repository.is_ancestor(ref, "HEAD")
+    builds_on_it = repository.is_ancestor(repository.commit(ref), repository.commit("HEAD"))
     repository.attempt("rebase", "--quit")
     repository.run("symbolic-ref", "HEAD", ref)
     repository.run("reset", "--quiet", "--mixed" if builds_on_it else "--hard", shielded=True)
     repository.reread()
     if not builds_on_it:
-        raise Refusal("drift", f"the agent left the branch {task.branch}")
+        raise Drift(f"the agent left the branch {task.branch}")
 
 
 def _if_copied(workspace: Workspace, path: str) -> Denial | None:

@@ -12,7 +12,7 @@ from gitflow_agent.git.repository import OWN_IDENTITY, Repository
 from gitflow_agent.git.unattended import tree_of_everything
 from gitflow_agent.loop.run import new_id
 from gitflow_agent.loop.workspaces import Workspace
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault
 from gitflow_agent.rules.state import ARTIFACT_FOLDER
 from gitflow_agent.system.files import write_atomically
 
@@ -52,7 +52,9 @@ def snapshot(workspace: Workspace, name: str) -> Path:
         "pack-objects", "--revs", "--stdout", "-q", input=f"{saved}\n{f'^{base}' if base else ''}\n".encode()
     )
     if pack.returncode:
-        raise Refusal("cannot_save", f"the work in {workspace.path} could not be saved", "free some disk space")
+        raise EnvironmentFault(
+            "cannot_save", f"the work in {workspace.path} could not be saved", "free some disk space"
+        )
     header = "# v2 git bundle\n" + (f"-{base}\n" if base else "") + f"{saved} HEAD\n\n"
     write_atomically(path, header.encode() + pack.stdout, mode=0o600, durable=True)
     return path

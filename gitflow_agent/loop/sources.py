@@ -10,13 +10,14 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.workspaces import PREFIX
 from gitflow_agent.rules.globs import matches
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import FINISHED, find_loop
 from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.workflows import COMPLETE, ENDED
 from gitflow_agent.tasks import claims
 
 
-def family(state: State, task_id: str) -> list[Task]:
+def family(state: State, task_id: TaskId) -> list[Task]:
     """The task and everything below it."""
     found = [state.task(task_id)]
     for task in found:
@@ -42,7 +43,7 @@ def candidates(run: Run, ledger: Ledger) -> Iterator[Task]:
     state = ledger.state
     own = own_tasks(run, state)
     if own is None:
-        begun = (task for task in queries.tasks(ledger, "claimed IS NOT NULL") if _is_in_a_workspace(ledger, task))
+        begun = (task for task in queries.tasks(ledger, queries.CLAIMED) if _is_in_a_workspace(ledger, task))
         found: Iterator[Task] = chain(begun, claims.ready_tasks(ledger))
     else:
         found = iter(sorted(own, key=lambda task: (task.claim is None, task.priority)))
@@ -53,7 +54,7 @@ def landable(run: Run, ledger: Ledger) -> list[Task]:
     """Subtasks always land on their parent. Only `--land` lands on the trunk."""
     state = ledger.state
     own = own_tasks(run, state)
-    condition = f"phase = '{COMPLETE}'" + ("" if run.land else " AND parent IS NOT NULL")
+    condition = queries.COMPLETE if run.land else queries.COMPLETE & queries.SUBTASK
     return [
         task
         for task in (queries.tasks(ledger, condition) if own is None else own)

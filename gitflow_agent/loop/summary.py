@@ -54,7 +54,7 @@ def summarise(run: Run, ledger: Ledger) -> Summary:
     state = ledger.state
     own = sources.own_tasks(run, state)
     worked = list(map(state.task, run.worked))
-    waiting = queries.tasks(ledger, f"{queries.OPEN} AND phase != '{COMPLETE}'") if own is None else iter(own)
+    waiting = queries.tasks(ledger, queries.UNFINISHED) if own is None else iter(own)
     rest = (task for task in waiting if task.phase not in ENDED and task.id not in run.worked)
     stuck = (
         task

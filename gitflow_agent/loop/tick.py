@@ -9,6 +9,7 @@ from gitflow_agent.loop.briefing import Feedback
 from gitflow_agent.loop.calls import Job, Stopped, call_agent
 from gitflow_agent.loop.records import Verdict, begin_tick, record_tick, take_back_unverified, verdict_on
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.tick_rules import ASKED, FAILURE, PASSED, STOPPED, effort_on
 
@@ -33,7 +34,7 @@ def tick(job: Job, task: Task) -> None:
     record_tick(job.run, job.ledger, job.workspace, verdict)
 
 
-def _work(job: Job, task: Task, began_at: str) -> Result:
+def _work(job: Job, task: Task, began_at: CommitId) -> Result:
     """Calls the agent and commits what it leaves, however the call ends."""
     run, workspace = job.run, job.workspace
     judging.clear_the_way(job, task)

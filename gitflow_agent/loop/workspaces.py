@@ -18,7 +18,8 @@ from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.git.worktree_links import default_work_tree, mend_links
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import ignored
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken, Refusal
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import ARTIFACT_FOLDER
 from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.tasks.artifacts import unsaved_drafts
@@ -43,9 +44,9 @@ class Workspace:
         return self.ledger.repository
 
     @property
-    def head(self) -> str:
+    def head(self) -> CommitId:
         """Through the reader that is running already: a tick asks a dozen times."""
-        return self.repository.objects.read("HEAD").id
+        return CommitId(self.repository.objects.read("HEAD").id)
 
     def with_hooks(self) -> Repository:
         """For asking about them. Only the commit in the sandbox runs them."""
@@ -91,7 +92,7 @@ class Workspace:
             with suppress(OSError):
                 lock.unlink()
 
-    def detach(self, commit: str) -> None:
+    def detach(self, commit: CommitId) -> None:
         self.note(left_at=commit)
         self.repository.run("switch", "--quiet", "--detach", commit, shielded=True)
         self.repository.reread()
@@ -131,12 +132,12 @@ def holding(repository: Repository, path: Path) -> Workspace | None:
     if not path.name.startswith(PREFIX) or workspace.path.resolve() != path.resolve():
         return None
     if not workspace.acquire():
-        raise Refusal("claimed", f"another run is working in {path}", "let it finish, or stop it")
+        raise Overtaken("claimed", f"another run is working in {path}", "let it finish, or stop it")
     workspace.open()
     return workspace
 
 
-def idle_workspace(repository: Repository, pool: str, commit: str) -> Workspace:
+def idle_workspace(repository: Repository, pool: str, commit: CommitId) -> Workspace:
     """Locked. A new one begins at `commit`."""
     present = {path.resolve() for path in worktrees.checkouts(repository)}
     for number in count(1):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.events import Event
 from gitflow_agent.rules.phase_rules import read_change
 from gitflow_agent.rules.policy import APPROVER, branch_name
@@ -48,7 +48,7 @@ def bind_branch(state: State, task: Task, branch: str) -> None:
         raise Refusal("trunk_branch", message, f"run `git automaton start {task.id}` to make a branch")
     if other and other.id != task.id and not other.closed:
         message = f"{branch} is the branch of {other.id}"
-        raise Refusal("branch_taken", message, f"run `git automaton start {task.id}` from another branch")
+        raise Overtaken("branch_taken", message, f"run `git automaton start {task.id}` from another branch")
     task.branch = branch
     state.put(f"branch/{branch}", {"task": task.id})
 
@@ -56,7 +56,7 @@ def bind_branch(state: State, task: Task, branch: str) -> None:
 def claimed(task: Task) -> Refusal:
     holder = task.claim["name"] if task.claim else "another worker"
     hint = f"run `git automaton next` for other work, or `git automaton claim {task.id} --take` to take it over"
-    return Refusal("claimed", f"{task.id} is claimed by {holder}", hint)
+    return Overtaken("claimed", f"{task.id} is claimed by {holder}", hint)
 
 
 def _task_at_claim(state: State, event: Event) -> Task:

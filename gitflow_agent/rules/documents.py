@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import TypedDict
 
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.events import DOCUMENT_LIMIT
 from gitflow_agent.rules.fields import LINE_LIMIT
 
@@ -28,11 +28,11 @@ class PlanEntry(TypedDict):
 
 def decode(document: bytes, name: str) -> str:
     if len(document) > DOCUMENT_LIMIT:
-        raise Refusal("too_large", f"{name} is larger than the limit of 1 MiB", "shorten it and try again")
+        raise WorkFault("too_large", f"{name} is larger than the limit of 1 MiB", "shorten it and try again")
     try:
         return document.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
-        raise Refusal("bad_encoding", f"{name} is not UTF-8 (byte {error.start})", "save it as UTF-8") from None
+        raise WorkFault("bad_encoding", f"{name} is not UTF-8 (byte {error.start})", "save it as UTF-8") from None
 
 
 def without_comments(text: str) -> str:
@@ -92,13 +92,13 @@ def parse_verdict(text: str, name: str) -> str:
             word = _verdict_word(value, alone=False)
             if word is None:
                 message = f"{name}, line {number}: the verdict is neither pass nor fail"
-                raise Refusal("bad_verdict", message, "write `Verdict: pass` or `Verdict: fail`")
+                raise WorkFault("bad_verdict", message, "write `Verdict: pass` or `Verdict: fail`")
             found.setdefault(word, number)
     if len(found) == 2:
         message = f"{name} says pass on line {found['pass']} and fail on line {found['fail']}"
-        raise Refusal("bad_verdict", message, "keep one verdict")
+        raise WorkFault("bad_verdict", message, "keep one verdict")
     if not found:
-        raise Refusal("bad_verdict", f"{name} has no verdict", "add a line `Verdict: pass` or `Verdict: fail`")
+        raise WorkFault("bad_verdict", f"{name} has no verdict", "add a line `Verdict: pass` or `Verdict: fail`")
     return next(iter(found))
 
 
@@ -121,7 +121,7 @@ def parse_plan(text: str, name: str) -> list[PlanEntry]:
             key = _title_key(title)
             if key in entries or not key or len(title) > LINE_LIMIT or len(entries) == SUBTASK_LIMIT:
                 rule = f"titles must differ and be short, and a plan has at most {SUBTASK_LIMIT} subtasks"
-                raise Refusal("bad_plan", f"{name}, line {number}: {rule}", "change that heading")
+                raise WorkFault("bad_plan", f"{name}, line {number}: {rule}", "change that heading")
             entries[key], bodies[key] = {"title": title, "text": "", "after": [], "scope": []}, []
         elif key and prose and (value := labelled(line, "after")) is not None:
             dependencies.append((key, number, value))
@@ -130,11 +130,11 @@ def parse_plan(text: str, name: str) -> list[PlanEntry]:
         elif key:
             bodies[key].append(line)
     if not entries:
-        raise Refusal("bad_plan", f"{name} has no subtasks", "give each subtask a heading `## Title` and its spec")
+        raise WorkFault("bad_plan", f"{name} has no subtasks", "give each subtask a heading `## Title` and its spec")
     for key, entry in entries.items():
         entry["text"] = "\n".join(bodies[key]).strip()
         if not entry["text"]:
-            raise Refusal("bad_plan", f"{name}: `{entry['title']}` has no spec", "write one under its heading")
+            raise WorkFault("bad_plan", f"{name}: `{entry['title']}` has no spec", "write one under its heading")
     return _in_dependency_order(entries, dependencies, name)
 
 
@@ -149,12 +149,12 @@ def _in_dependency_order(
                 entries[key]["after"].append(entries[other]["title"])
             elif other not in entries and other not in ("", "none", "nothing", "n/a"):
                 message = f"{name}, line {number}: no subtask is called `{other}`"
-                raise Refusal("bad_plan", message, "name a `## Title` of this file after `After:`")
+                raise WorkFault("bad_plan", message, "name a `## Title` of this file after `After:`")
     try:
         return [entries[key] for key in TopologicalSorter(graph).static_order()]
     except CycleError as error:
         cycle = " → ".join(entries[key]["title"] for key in error.args[1])
-        raise Refusal("cycle", f"{name} has a cycle: {cycle}", "remove one of those `After:` lines") from None
+        raise WorkFault("cycle", f"{name} has a cycle: {cycle}", "remove one of those `After:` lines") from None
 
 
 def _title_key(title: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gitflow_agent.rules.errors import Refusal, did_you_mean
+from gitflow_agent.rules.ids import CommitId, TaskId, TreeId
 
 LINE_LIMIT = 1000
 TEXT_LIMIT = 256 * 1024
@@ -75,6 +76,19 @@ class Fields:
         if len(value) not in (40, 64) or value.strip("0123456789abcdef"):
             raise self.wrong(name, "must be a full object id")
         return value
+
+    def commit(self, name: str) -> CommitId:
+        return CommitId(self.object_id(name))
+
+    def tree(self, name: str) -> TreeId:
+        return TreeId(self.object_id(name))
+
+    def task(self, name: str) -> TaskId:
+        """It need not name a task that exists."""
+        return TaskId(self.line(name))
+
+    def tasks(self, name: str) -> list[TaskId]:
+        return [TaskId(each) for each in self.lines(name)]
 
     def table(self, name: str) -> Fields:
         value = self.values.get(name, {})

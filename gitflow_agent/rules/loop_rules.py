@@ -5,9 +5,10 @@ from __future__ import annotations
 from hashlib import sha256
 from typing import Any, TypedDict, cast
 
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.events import Event
 from gitflow_agent.rules.fields import Fields
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.policy import Limits, Policy
 from gitflow_agent.rules.state import State
 from gitflow_agent.rules.workflows import ENDED
@@ -49,7 +50,7 @@ class Loop(TypedDict):
     halt: dict[str, str] | None
     used: Used
     resumed_at: Used
-    tasks: list[str]
+    tasks: list[TaskId]
     """Those that it made and that were open when it last made one."""
     last_tick: dict[str, Any] | None
     journal: list[str]
@@ -135,7 +136,7 @@ def resume_loop(state: State, event: Event) -> None:
         raise Refusal("not_halted", message, f"run `git automaton loop show {loop['name']}`")
     if event.fields.line("halt") != loop["halt"]["id"]:
         message = f"the loop {loop['name']} was stopped again"
-        raise Refusal("overtaken", message, f"run `git automaton loop show {loop['name']}`")
+        raise Overtaken("overtaken", message, f"run `git automaton loop show {loop['name']}`")
     if loop["state"] == HALTED:
         loop["resumed_at"] = loop["used"].copy()
     loop["state"], loop["halt"] = RUNNING, None

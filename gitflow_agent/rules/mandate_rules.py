@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from gitflow_agent.rules import task_rules
-from gitflow_agent.rules.errors import Refusal, did_you_mean
+from gitflow_agent.rules.errors import Overtaken, Refusal, did_you_mean
 from gitflow_agent.rules.events import Event
 from gitflow_agent.rules.loop_rules import (
     BUDGET,
@@ -50,7 +50,7 @@ def mandate(state: State, event: Event) -> None:
     old = find_loop(state, loop["name"])
     if event.fields.line("previous", "") != (old["event"] if old else ""):
         message = f"the loop {loop['name']} changed while its mandate was being signed"
-        raise Refusal("overtaken", message, f"run `git automaton loop show {loop['name']}`")
+        raise Overtaken("overtaken", message, f"run `git automaton loop show {loop['name']}`")
     if old:
         loop["used"], loop["journal"], loop["last_tick"] = old["used"], old["journal"], old["last_tick"]
         if standing_of(state, old) == FINISHED:

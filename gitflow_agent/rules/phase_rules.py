@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from gitflow_agent.rules.documents import decode, parse_plan, parse_verdict
-from gitflow_agent.rules.errors import EXIT_WAITING, Refusal, did_you_mean
+from gitflow_agent.rules.errors import EXIT_WAITING, Overtaken, Refusal, WorkFault, did_you_mean
 from gitflow_agent.rules.events import Event
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.lapses import distrusted_keys
@@ -43,7 +43,7 @@ def approve(state: State, event: Event) -> None:
     subject = approval_subject(state, task)
     if any(event.fields.values.get(name) != value for name, value in subject.items()):
         message = f"{task.id} changed after it was shown"
-        raise Refusal("overtaken", message, f"run `git automaton approve {task.id}` to see what it is now")
+        raise Overtaken("overtaken", message, f"run `git automaton approve {task.id}` to see what it is now")
     person = state.policy.person(event.signer) or ""
     if person in approvers(state, task):
         message = f"{person} has approved this already"
@@ -95,7 +95,7 @@ def land(state: State, event: Event) -> None:
     if state.policy.approve_every_change and _BY_POLICY not in task.concerns and not task.change_approvers:
         task.concerns.append(_BY_POLICY)
     task.distrusted = distrusted_keys(state, task)
-    task.landing = event.fields.object_id("commit")
+    task.landing = event.fields.commit("commit")
     enter(state, task, LANDED, event)
     if task.parent:
         # A subtask's own change needs no approval, so whatever would have called for one passes up.
@@ -165,24 +165,24 @@ def check_may_hand_in(state: State, task: Task) -> None:
     """Refuses while people or other tasks hold the task in its phase."""
     if task.parked:
         message = f"{task.id} is parked: {task.parked['text']}"
-        raise Refusal("parked", message, f"a person runs `git automaton resume {task.id}`", EXIT_WAITING)
+        raise Overtaken("parked", message, f"a person runs `git automaton resume {task.id}`", EXIT_WAITING)
     if task.questions:
         message = f"{task.id} waits for an answer: {task.questions[0]['text']}"
-        raise Refusal("answer_needed", message, f"a person runs `git automaton answer {task.id} TEXT`", EXIT_WAITING)
+        raise Overtaken("answer_needed", message, f"a person runs `git automaton answer {task.id} TEXT`", EXIT_WAITING)
     if task.position < state.work_position(task):
         return
     if hold := state.hold(task):
         raise hold
     if children := state.open_children(task):
         message = f"{task.id} has subtasks that have not landed: {some(children)}"
-        raise Refusal("open_subtasks", message, f"run `git automaton start {children[0]}`")
+        raise Overtaken("open_subtasks", message, f"run `git automaton start {children[0]}`")
 
 
 def read_change(fields: Fields) -> Change | None:
     if "change" not in fields:
         return None
     table = fields.table("change")
-    change = Change(base=table.object_id("base"), result=table.object_id("result"), commit=table.object_id("commit"))
+    change = Change(base=table.tree("base"), result=table.tree("result"), commit=table.commit("commit"))
     if change["base"] == change["result"]:
         raise fields.wrong("change", "is empty")
     return change
@@ -195,9 +195,9 @@ def read_clues(fields: Fields) -> Clues:
         table = fields.table("clues")
         clues["tally"] = table.integer("tally")
         if "tasks" in table:
-            clues["tasks"] = table.lines("tasks")
+            clues["tasks"] = table.tasks("tasks")
         if "head" in table:
-            clues["head"] = table.object_id("head")
+            clues["head"] = table.commit("head")
     return clues
 
 
@@ -210,11 +210,11 @@ def record_work(state: State, task: Task, fields: Fields, document: bytes | None
     task.change = read_change(fields)
     task.clues = read_clues(fields)
     if task.change is None and task.position >= state.work_position(task):
-        raise Refusal("no_change", f"{task.id} has no committed change", "commit the work on the task's branch")
+        raise WorkFault("no_change", f"{task.id} has no committed change", "commit the work on the task's branch")
     required = [] if phase.verdict and task.verdict == "fail" else state.policy.checks_of(phase)
     if fields.lines("checks") != required:
         message = f"the checks that were run are not those that the policy asks for in {phase.name}"
-        raise Refusal("checks_missing", message, f"run `git automaton advance {task.id}` again")
+        raise WorkFault("checks_missing", message, f"run `git automaton advance {task.id}` again", mending="")
     task.checks = required or task.checks
     task.concerns = fields.lines("concerns")
     task.submitted = task.work_unrecorded = False
@@ -226,7 +226,7 @@ def _record_work(state: State, event: Event) -> Task:
     holder = task.claim["key"] if task.claim else event.signer
     if event.fields.line("claim", "") != task.claim_id or holder != event.signer:
         message = f"{task.id} is claimed by {task.claim['name']}" if task.claim else f"the claim on {task.id} has ended"
-        raise Refusal("claimed", message, f"run `git automaton claim {task.id} --take` to take it over")
+        raise Overtaken("claimed", message, f"run `git automaton claim {task.id} --take` to take it over")
     record_work(state, task, event.fields, event.document)
     return task
 
@@ -234,7 +234,12 @@ def _record_work(state: State, event: Event) -> Task:
 def _record_artifact(state: State, task: Task, phase: Phase, fields: Fields, document: bytes | None) -> None:
     text = decode(document or b"", phase.artifact)
     if not text.strip():
-        raise Refusal("artifact_missing", f"{task.artifact} is empty", "write it, then run `git automaton advance`")
+        raise WorkFault(
+            "artifact_missing",
+            f"{task.artifact} is empty",
+            "write it, then run `git automaton advance`",
+            mending="write it",
+        )
     if phase.verdict:
         task.verdict = parse_verdict(text, phase.artifact)
     if phase.subtasks:
@@ -246,7 +251,7 @@ def _task_at_step(state: State, event: Event) -> Task:
     task = open_task(state, event)
     if event.fields.line("step") != task.step:
         message = f"{task.id} had moved on: it is {phrase(task)}"
-        raise Refusal("overtaken", message, f"run `git automaton show {task.id}`")
+        raise Overtaken("overtaken", message, f"run `git automaton show {task.id}`")
     return task
 
 

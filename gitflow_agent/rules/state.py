@@ -8,7 +8,8 @@ from dataclasses import MISSING, dataclass, field, fields
 from functools import lru_cache
 from typing import Any, TypedDict
 
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken, Refusal
+from gitflow_agent.rules.ids import CommitId, TaskId, TreeId
 from gitflow_agent.rules.policy import Policy, parse_policy
 from gitflow_agent.rules.workflows import CANCELLED, ENDED, LANDED, Phase, work_phase
 
@@ -18,19 +19,19 @@ ARTIFACT_FOLDER = ".automaton/tasks"
 class Change(TypedDict):
     """A pair of trees. `commit` had the base tree, and only bounds searches of history."""
 
-    base: str
-    result: str
-    commit: str
+    base: TreeId
+    result: TreeId
+    commit: CommitId
 
 
 class Clues(TypedDict, total=False):
     """Help in finding a change again without its files. A wrong one can hide a change, but never pass for it."""
 
-    head: str
+    head: CommitId
     """The commit that was judged."""
     tally: int
     """Of the lines that it adds and removes; see `git/lines.py`."""
-    tasks: list[str]
+    tasks: list[TaskId]
     """For a change that people approved: the tasks whose work it carries."""
 
 
@@ -61,7 +62,7 @@ class Remark(TypedDict):
 
 @dataclass(eq=False, repr=False)
 class Task:
-    id: str
+    id: TaskId
     title: str
     workflow: str
     definition: str
@@ -77,9 +78,9 @@ class Task:
     artifact_name: str = ""
     scope: list[str] = field(default_factory=list)
     priority: int = 2
-    after: list[str] = field(default_factory=list)
-    parent: str | None = None
-    children: list[str] = field(default_factory=list)
+    after: list[TaskId] = field(default_factory=list)
+    parent: TaskId | None = None
+    children: list[TaskId] = field(default_factory=list)
     planned: bool = False
     """Whether it is an entry of its parent's decomposition."""
     mandate: str | None = None
@@ -110,7 +111,7 @@ class Task:
     parked: Remark | None = None
     cost_usd: float = 0.0
     tokens: int = 0
-    landing: str | None = None
+    landing: CommitId | None = None
     distrusted: list[str] = field(default_factory=list)
     """Keys of its approvals that the policy no longer listed when it landed."""
     ended: int = 0
@@ -224,7 +225,12 @@ class State:
             raise Refusal("no_policy", "the ledger has no valid first event", "run `git automaton verify`")
         return _stored_policy(text)
 
-    def task(self, task_id: str) -> Task:
+    @property
+    def since(self) -> CommitId:
+        """The trunk's tip when the ledger began. History up to there is not audited."""
+        return CommitId(self.record("ledger")["since"])
+
+    def task(self, task_id: TaskId) -> Task:
         task: Task | None = self.record(f"task/{task_id}")
         if task is None:
             raise Refusal("unknown_task", f"there is no task {task_id}", "run `git automaton list --all`")
@@ -248,7 +254,7 @@ class State:
     def phase(self, task: Task) -> Phase:
         if task.phase in ENDED:
             follow_up = "land" if not task.closed else "show"
-            raise Refusal("task_ended", f"{task.id} is {task.phase}", f"run `git automaton {follow_up} {task.id}`")
+            raise Overtaken("task_ended", f"{task.id} is {task.phase}", f"run `git automaton {follow_up} {task.id}`")
         return self.phases(task)[task.position]
 
     def work_position(self, task: Task) -> int:
@@ -265,7 +271,7 @@ class State:
     def target(self, task: Task) -> str | None:
         return self.task(task.parent).branch if task.parent else self.policy.trunk
 
-    def open_children(self, task: Task) -> list[str]:
+    def open_children(self, task: Task) -> list[TaskId]:
         return [child for child in task.children if not self.task(child).closed]
 
     def hold(self, task: Task) -> Refusal | None:
@@ -274,13 +280,13 @@ class State:
             if other.phase != LANDED:
                 drop = f"run `git automaton edit {task.id} --not-after {other.id}`"
                 hint = drop if other.phase == CANCELLED else f"land {other.id} first, or {drop}"
-                return Refusal("blocked", f"{task.id} waits for {other.id}, which is {phrase(other)}", hint)
+                return Overtaken("blocked", f"{task.id} waits for {other.id}, which is {phrase(other)}", hint)
         if task.parent is None:
             return None
         parent = self.task(task.parent)
         if parent.position != self.work_position(parent):
             message = f"{task.id} waits for its parent {parent.id}, which is {phrase(parent)}"
-            return Refusal("blocked", message, f"run `git automaton show {parent.id}`")
+            return Overtaken("blocked", message, f"run `git automaton show {parent.id}`")
         return self.hold(parent)
 
 

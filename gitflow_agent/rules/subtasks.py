@@ -5,8 +5,9 @@ from __future__ import annotations
 from hashlib import sha256
 
 from gitflow_agent.rules.documents import PlanEntry
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.events import Event
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.state import Approval, State, Task
 from gitflow_agent.rules.task_rules import DEPTH_LIMIT, close, enter
 from gitflow_agent.rules.text import slug
@@ -16,7 +17,7 @@ from gitflow_agent.rules.workflows import CANCELLED
 def create_subtasks(state: State, parent: Task, event: Event) -> None:
     """One subtask for each entry. When a plan is approved anew, unchanged entries keep theirs and the rest go."""
     if len(state.lineage(parent)) >= DEPTH_LIMIT:
-        raise Refusal("too_deep", f"subtasks nest at most {DEPTH_LIMIT} deep", "leave out the decomposition")
+        raise WorkFault("too_deep", f"subtasks nest at most {DEPTH_LIMIT} deep", "leave out the decomposition")
     earlier = [child for child in map(state.task, parent.children) if child.planned and child.phase != CANCELLED]
     by_title: dict[str, Task] = {}
     for entry in state.record(f"plan/{parent.id}")["entries"]:
@@ -60,9 +61,9 @@ def _new_subtask(state: State, parent: Task, entry: PlanEntry, event: Event) -> 
     return child
 
 
-def _unused_id(state: State, title: str, seed: str) -> str:
+def _unused_id(state: State, title: str, seed: str) -> TaskId:
     while True:
         seed = sha256(f"{seed} {title}".encode()).hexdigest()
         task_id = f"{slug(title)}-{seed[:6]}"
         if state.record(f"task/{task_id}") is None:
-            return task_id
+            return TaskId(task_id)

@@ -6,9 +6,10 @@ import json
 import re
 from hashlib import sha256
 
-from gitflow_agent.rules.errors import Refusal, did_you_mean
+from gitflow_agent.rules.errors import Overtaken, Refusal, did_you_mean
 from gitflow_agent.rules.events import Event
 from gitflow_agent.rules.fields import Fields
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.policy import APPROVER, WORKER
 from gitflow_agent.rules.state import Remark, State, Task, phrase
 from gitflow_agent.rules.workflows import CANCELLED, ENDED, LANDED, Phase
@@ -21,7 +22,7 @@ _QUESTION_LIMIT = 20
 
 def create(state: State, event: Event) -> Task:
     fields, policy = event.fields, state.policy
-    task_id, workflow = fields.line("task"), fields.line("workflow")
+    task_id, workflow = fields.task("task"), fields.line("workflow")
     if not re.fullmatch(TASK_ID, task_id):
         raise fields.wrong("task", "is not a task id")
     if state.record(f"task/{task_id}"):
@@ -43,12 +44,12 @@ def create(state: State, event: Event) -> Task:
         priority=fields.integer("priority", 2),
     )
     # Looked up while the task does not exist yet, so that it cannot be its own parent.
-    parent = state.task(fields.line("parent")) if "parent" in fields else None
+    parent = state.task(fields.task("parent")) if "parent" in fields else None
     enter(state, task, _first_phase(fields, task), event)
     if parent:
         _adopt_child(state, parent, task)
     # Only its ancestors wait for a new task, and no sibling waits for those. Skipping the search keeps chains linear.
-    others = fields.lines("after")
+    others = fields.tasks("after")
     _depend(state, task, others, search=bool(task.parent) and any(state.task(o).parent != task.parent for o in others))
     return task
 
@@ -60,14 +61,14 @@ def edit(state: State, event: Event) -> None:
         task.title = fields.line("title")
     task.text = fields.text("text", task.text) if not task.planned else _unchanged_text(fields, task)
     task.priority = fields.integer("priority", task.priority)
-    task.after = [other for other in task.after if other not in fields.lines("not_after")]
-    _depend(state, task, fields.lines("after"), search=True)
+    task.after = [other for other in task.after if other not in fields.tasks("not_after")]
+    _depend(state, task, fields.tasks("after"), search=True)
     if "scope" in fields or "with" in fields:
         _edit_signed_parts(state, task, fields)
 
 
 def comment(state: State, event: Event) -> None:
-    state.task(event.fields.line("task"))
+    state.task(event.fields.task("task"))
     event.fields.text("text")
 
 
@@ -118,9 +119,9 @@ def enter(state: State, task: Task, phase: str, event: Event) -> None:
 
 def open_task(state: State, event: Event) -> Task:
     """The task that the event names, ready to be changed. Whatever its holder does renews the claim."""
-    task = state.task(event.fields.line("task"))
+    task = state.task(event.fields.task("task"))
     if task.closed:
-        raise Refusal("task_ended", f"{task.id} is {task.phase}", "run `git automaton new TITLE` for further work")
+        raise Overtaken("task_ended", f"{task.id} is {task.phase}", "run `git automaton new TITLE` for further work")
     if task.claim and task.claim["key"] == event.signer:
         task.claim["active"] = event.time
     state.save(task)
@@ -169,7 +170,7 @@ def _chosen_phases(phases: list[Phase], wanted: list[str]) -> list[str]:
 def _adopt_child(state: State, parent: Task, child: Task) -> None:
     if not child.closed and parent.position > state.work_position(parent):
         message = f"{parent.id} is {phrase(parent)}, too late for a subtask"
-        raise Refusal("task_ended", message, "make a task of its own, without a parent")
+        raise Overtaken("task_ended", message, "make a task of its own, without a parent")
     if len(state.lineage(parent)) >= DEPTH_LIMIT:
         raise Refusal("too_deep", f"subtasks nest at most {DEPTH_LIMIT} deep", "choose a parent higher up")
     child.parent = parent.id
@@ -177,7 +178,7 @@ def _adopt_child(state: State, parent: Task, child: Task) -> None:
     state.save(parent)
 
 
-def _depend(state: State, task: Task, others: list[str], search: bool) -> None:
+def _depend(state: State, task: Task, others: list[TaskId], search: bool) -> None:
     for other in map(state.task, others):
         if other.id in task.after:
             continue

@@ -1,5 +1,11 @@
 """Keeping people's and agents' text as text."""
 
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 # Control characters, surrogates (bytes of a file name that are not UTF-8), line separators, and what Unicode calls
 # default-ignorable: those reorder what is shown, or carry text that only a program or a model sees.
 _HIDDEN = (
@@ -39,7 +45,7 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def some(items: list[str], shown: int = 5) -> str:
+def some(items: Sequence[str], shown: int = 5) -> str:
     """A list for a message: the first few items and a count of the rest."""
     rest = f" and {len(items) - shown} more" if len(items) > shown else ""
     return ", ".join(one_line(item) for item in items[:shown]) + rest

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, TypedDict, cast
 
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.events import Event
 from gitflow_agent.rules.loop_rules import Used, find_loop, halt_reason, nothing_used, save_loop
 from gitflow_agent.rules.spend_rules import own_id
@@ -90,7 +90,7 @@ def resume(state: State, event: Event) -> None:
     if task.parked is None:
         raise Refusal("not_parked", f"{task.id} is not parked", f"run `git automaton run {task.id}`")
     if event.fields.line("halt") != task.parked["id"]:
-        raise Refusal("overtaken", f"{task.id} was parked again", f"run `git automaton show {task.id}`")
+        raise Overtaken("overtaken", f"{task.id} was parked again", f"run `git automaton show {task.id}`")
     task.parked, effort = None, effort_on(state, task)
     _save(state, task, {**effort, "failures": 0, "stalled": 0, "scores": [], "resumed_at": _total(effort, task)})
 

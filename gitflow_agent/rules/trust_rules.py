@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
 
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.events import Event
 from gitflow_agent.rules.phase_rules import read_change, read_clues
 from gitflow_agent.rules.policy import ADMIN, APPROVER, Policy, parse_policy, read_policy
@@ -19,14 +19,14 @@ def initialise(state: State, event: Event) -> None:
     values = read_policy(event.document or b"")
     if not parse_policy(values).allows(event.signer, ADMIN):
         raise Refusal("not_authorised", "the first event must be signed by an admin of its own policy")
-    state.put("ledger", {"root": event.id, "since": event.fields.object_id("since"), "restored": None})
+    state.put("ledger", {"root": event.id, "since": event.fields.commit("since"), "restored": None})
     state.put("policy", {"event": event.id, "blob": event.fields.object_id("blob"), "values": values})
 
 
 def set_policy(state: State, event: Event) -> None:
     if event.fields.line("previous") != state.record("policy")["event"]:
         message = "the policy changed while this version was being made"
-        raise Refusal("overtaken", message, "run `git automaton policy show`, then make the change again")
+        raise Overtaken("overtaken", message, "run `git automaton policy show`, then make the change again")
     values = read_policy(event.document or b"")
     if values["format"] < state.policy.format:
         raise Refusal("bad_policy", "the format cannot be lowered", f"keep `format = {state.policy.format}`")
@@ -35,7 +35,7 @@ def set_policy(state: State, event: Event) -> None:
 
 def restore(state: State, event: Event) -> None:
     """An admin's word that the history before this merge is the right one, whatever trailers up to `trunk` say."""
-    about, trunk = state.record("ledger"), event.fields.object_id("trunk")
+    about, trunk = state.record("ledger"), event.fields.commit("trunk")
     state.put("ledger", {**about, "restored": [*(about["restored"] or []), trunk]})
 
 
@@ -87,11 +87,11 @@ def land_change(state: State, event: Event) -> None:
     key = f"change/{event.fields.line('key')}"
     record = state.record(key)
     if record is None or record["landing"] or record["event"] != event.fields.line("approval"):
-        raise Refusal("overtaken", "that change is not waiting to land")
+        raise Overtaken("overtaken", "that change is not waiting to land")
     if not is_approved(state.policy, record):
         raise Refusal("approval_needed", "too few people have approved that change")
     distrusted = [each for each in record["keys"].values() if state.policy.person(each) is None]
-    landing = {"landing": event.fields.object_id("commit"), "ended": event.time, "distrusted": distrusted}
+    landing = {"landing": event.fields.commit("commit"), "ended": event.time, "distrusted": distrusted}
     state.put(key, {**record, **landing})
 
 

@@ -12,7 +12,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.schedule.job import Job
 
 
@@ -51,7 +51,9 @@ class Scheduler:
 
     def _failure(self, done: subprocess.CompletedProcess[bytes]) -> Refusal:
         message = f"{self.program} failed: {os.fsdecode(done.stderr or done.stdout).strip()}"
-        return Refusal("scheduler_failed", message, "mend that, pick another --scheduler, or use `loop daemon`")
+        return EnvironmentFault(
+            "scheduler_failed", message, "mend that, pick another --scheduler, or use `loop daemon`"
+        )
 
 
 class Cron(Scheduler):
@@ -192,4 +194,4 @@ def usual_scheduler() -> str:
     if shutil.which(Cron.program):
         return "cron"
     hint = "install cron, or keep `git automaton loop daemon NAME` running"
-    raise Refusal("no_scheduler", "there is neither cron nor a systemd user session here", hint)
+    raise EnvironmentFault("no_scheduler", "there is neither cron nor a systemd user session here", hint)

@@ -13,7 +13,7 @@ import gitflow_agent
 from gitflow_agent.git.repository import OWN_IDENTITY, Repository
 from gitflow_agent.git.transport import Transport, Unreachable
 from gitflow_agent.git.worktrees import uncommitted
-from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
+from gitflow_agent.rules.errors import EXIT_USAGE, EnvironmentFault, Refusal
 from gitflow_agent.rules.text import some
 from gitflow_agent.system.environment import automaton_home, detached_environment
 from gitflow_agent.system.files import write_atomically
@@ -77,7 +77,7 @@ def update(given: str | None) -> Updated:
         return Updated(source, commit, changed=False)
     done = run_bounded([*_installer(), str(repository.root)], repository.root.parent, detached_environment(), _SECONDS)
     if done.code != 0:
-        raise Refusal(
+        raise EnvironmentFault(
             "install_failed", f"the installer failed:\n{done.tail.strip()}", "mend what it names, and try again"
         )
     write_atomically(stamp, _installed(commit, package).encode())
@@ -94,7 +94,7 @@ def _installer() -> list[str]:
         return [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--upgrade"]
     if uv := shutil.which("uv"):
         return [uv, "pip", "install", "--quiet", "--python", sys.executable, "--reinstall-package", "gitflow-agent"]
-    raise Refusal("no_installer", f"{sys.executable} has no pip, and uv is not on PATH", "install one of them")
+    raise EnvironmentFault("no_installer", f"{sys.executable} has no pip, and uv is not on PATH", "install one of them")
 
 
 def _fetch(repository: Repository, source: str) -> None:

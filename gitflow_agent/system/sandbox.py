@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from threading import Event
 
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault
 from gitflow_agent.system.credentials import secret_places
 from gitflow_agent.system.processes import Finished, run_bounded
 from gitflow_agent.system.toolchains import is_within, links_on_the_way, needed_places, personal_places, private_caches
@@ -153,7 +153,7 @@ def require_sandbox() -> str:
         opt_out = "to go without, pass --no-sandbox or set `sandbox.enabled = false` in your own config.toml"
         remedy = "install bubblewrap and let it make user namespaces; " if sys.platform == "linux" else ""
         message = f"checks run code that an agent wrote, and there is no sandbox for them: {problem}"
-        raise Refusal("no_sandbox", message, remedy + opt_out)
+        raise EnvironmentFault("no_sandbox", message, remedy + opt_out)
     return "sandbox-exec" if sys.platform == "darwin" else "bubblewrap"
 
 

@@ -9,6 +9,7 @@ from gitflow_agent.changes.judged import is_stale
 from gitflow_agent.changes.measure import branch_head, clues_to
 from gitflow_agent.checkouts.checks import CheckRunner, run_checks, run_plainly
 from gitflow_agent.checkouts.excused import OURS, excuse, excused, own_uncommitted
+from gitflow_agent.git import files
 from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.git.objects import object_id
 from gitflow_agent.ledger.pins import pin
@@ -17,8 +18,9 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.view import task_folder
 from gitflow_agent.rules.claim_rules import claimed
 from gitflow_agent.rules.documents import decode, parse_verdict
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Refusal, WorkFault
 from gitflow_agent.rules.fields import LINE_LIMIT, Fields
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.lapses import lapse_reasons
 from gitflow_agent.rules.phase_rules import approvals_needed, check_may_hand_in, record_work
 from gitflow_agent.rules.state import Change, Task
@@ -70,7 +72,7 @@ def advance(ledger: Ledger, task: Task, runner: CheckRunner = run_plainly) -> Ta
     return task
 
 
-def _still_submitted(ledger: Ledger, task: Task, head: str | None) -> bool:
+def _still_submitted(ledger: Ledger, task: Task, head: CommitId | None) -> bool:
     if head and task.position < ledger.state.work_position(task):
         drift.committed_change(ledger, task, head)
         return True
@@ -101,7 +103,7 @@ def _hold(ledger: Ledger, task: Task, is_here: bool) -> Task:
     return task
 
 
-def _run_checks(ledger: Ledger, checks: list[str], head: str | None, runner: CheckRunner) -> None:
+def _run_checks(ledger: Ledger, checks: list[str], head: CommitId | None, runner: CheckRunner) -> None:
     """They count only for the tree that they ran on, so that tree must be the committed one from start to end."""
     if not checks:
         return
@@ -110,10 +112,8 @@ def _run_checks(ledger: Ledger, checks: list[str], head: str | None, runner: Che
         run_checks(checks, repository.root, ledger.policy.limits.check_minutes, runner)
     finally:
         left = own_uncommitted(repository)
-        untracked = (
-            set(repository.run("ls-files", "--others", "--exclude-standard", "-z").split("\0")) if left else set()
-        )
+        untracked = files.untracked(repository) if left else set()
         excuse(repository, OURS, {path: mark for path, mark in left.items() if path in untracked})
     if (changed := sorted(left.keys() - untracked)) or repository.resolve("HEAD") != head:
         message = f"the tree changed while the checks ran: {some(changed) or 'there is a new commit'}"
-        raise Refusal("uncommitted", message, "commit or undo that, then run `git automaton advance`")
+        raise WorkFault("uncommitted", message, "commit or undo that, then run `git automaton advance`", mending="")

@@ -12,12 +12,14 @@ from gitflow_agent.changes.weakening import weakened_tests
 from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import FilePatch, changed_files, compare, patch
+from gitflow_agent.git.files import staged_tree
 from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Draft, Ledger
 from gitflow_agent.rules.documents import PlanEntry, decode
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import CommitId, TaskId
 from gitflow_agent.rules.lapses import awaited_renewals, record_signers
 from gitflow_agent.rules.phase_rules import approval_subject, approvals_needed, approvers, change_reasons
 from gitflow_agent.rules.state import Change, Task, change_key, phrase
@@ -113,7 +115,7 @@ def propose_range(ledger: Ledger, text: str) -> Proposal:
 
 def propose_staged(ledger: Ledger) -> Proposal:
     repository = ledger.repository
-    change = change_between(repository, repository.commit("HEAD"), repository.run("write-tree"))
+    change = change_between(repository, repository.commit("HEAD"), staged_tree(repository))
     return _change_proposal(ledger, _required(change, "nothing is staged"), "staged changes", None, [])
 
 
@@ -149,7 +151,7 @@ def _required(change: Change | None, if_empty: str) -> Change:
 
 
 def _change_proposal(
-    ledger: Ledger, change: Change, title: str, head: str | None, tasks: list[str], reasons: Sequence[str] = ()
+    ledger: Ledger, change: Change, title: str, head: CommitId | None, tasks: list[TaskId], reasons: Sequence[str] = ()
 ) -> Proposal:
     patches = _patches(ledger, change)
     # Kept on disk now: a sync between showing and signing would drop trees that exist only in memory.

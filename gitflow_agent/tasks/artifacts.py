@@ -12,7 +12,7 @@ from gitflow_agent.git.objects import object_id
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode, without_comments
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.events import DOCUMENT_LIMIT
 from gitflow_agent.rules.state import Task
 from gitflow_agent.system.files import read_if_present, write_atomically
@@ -38,8 +38,11 @@ def read_artifact(ledger: Ledger, task: Task) -> bytes:
     written = [line for line in _own_lines(decode(content, path)) if line not in template and not line.startswith("# ")]
     if not written:
         problem = "is still the template" if content.strip() else "is empty"
-        raise Refusal(
-            "artifact_missing", f"{path} {problem}", f"write {path}, then run `git automaton advance {task.id}`"
+        raise WorkFault(
+            "artifact_missing",
+            f"{path} {problem}",
+            f"write {path}, then run `git automaton advance {task.id}`",
+            mending=f"write {path}",
         )
     return content
 
@@ -186,13 +189,13 @@ def _folder(repository: Repository, task: Task) -> Path:
     folder = repository.root / task.folder
     # A cloned repository can hold links, and we must neither write nor publish what they lead to.
     if folder.resolve() != repository.root.resolve() / task.folder:
-        raise Refusal("bad_artifact", f"{task.folder} leads through a symbolic link", "replace the link by a folder")
+        raise WorkFault("bad_artifact", f"{task.folder} leads through a symbolic link", "replace the link by a folder")
     return folder
 
 
 def _read(path: Path) -> bytes | None:
     if path.is_symlink() or (path.exists() and not path.is_file()):
-        raise Refusal("bad_artifact", f"{path} is not a plain file", "replace it by one")
+        raise WorkFault("bad_artifact", f"{path} is not a plain file", "replace it by one")
     return read_if_present(path, DOCUMENT_LIMIT + 1)
 
 

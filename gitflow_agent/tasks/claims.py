@@ -10,7 +10,7 @@ from itertools import islice
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.sharing import exchange
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.state import Change, Task
 
 _RIVALS = 64
@@ -95,7 +95,7 @@ def claim_next(ledger: Ledger) -> Task | None:
         except Refusal as refusal:
             if refusal.code != "claimed":
                 raise
-    raise Refusal("busy", "other workers kept taking each task first", "run the command again")
+    raise EnvironmentFault("busy", "other workers kept taking each task first", "run the command again")
 
 
 def release(ledger: Ledger, task: Task) -> Task:

@@ -8,14 +8,15 @@ from collections.abc import Sequence
 from gitflow_agent.ledger.queries import find_task
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import slug
 from gitflow_agent.tasks.artifacts import materialise, unsaved_drafts
 from gitflow_agent.tasks.lookup import at_work_tree_of
 
 
-def new_task_id(title: str) -> str:
-    return f"{slug(title)}-{os.urandom(3).hex()}"
+def new_task_id(title: str) -> TaskId:
+    return TaskId(f"{slug(title)}-{os.urandom(3).hex()}")
 
 
 def create_task(

@@ -10,18 +10,19 @@ from gitflow_agent.checkouts.excused import excuse_work_in_hand, own_uncommitted
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import changed_files, changed_paths
 from gitflow_agent.git.trees import Entry
-from gitflow_agent.guard.commits import judge_committed, refusal_of
+from gitflow_agent.guard.commits import drift_of, judge_committed
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.guard.permit import Denial, Permit
 from gitflow_agent.ledger import finished
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Drift, EnvironmentFault, WorkFault
 from gitflow_agent.rules.globs import matches, within
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.text import some
 
 
-def committed_change(ledger: Ledger, task: Task, head: str) -> Change | None:
+def committed_change(ledger: Ledger, task: Task, head: CommitId) -> Change | None:
     """The branch's change, once it is known to differ from the recorded one only where this phase allows."""
     repository, permit = ledger.repository, permit_for(ledger.state, task)
     base = branch_base(ledger, task, head)
@@ -39,10 +40,10 @@ def committed_change(ledger: Ledger, task: Task, head: str) -> Change | None:
     denials = [(each, denial) for each in suspects if (denial := _judge(permit, each.path))]
     approved = _approved_files(ledger, base, head) if denials else set()
     if denials := [(each, denial) for each, denial in denials if (each.path, each.new) not in approved]:
-        refusal = refusal_of([denial for _, denial in denials], "drift")
+        refusal = drift_of([denial for _, denial in denials])
         commits = history.culprits(repository, base, head, [each.path for each, _ in denials])
         hint = f"undo that (`git revert`, or `git restore` and a new commit); otherwise {refusal.hint}"
-        raise Refusal("drift", f"{refusal.message} (changed by {some(commits, 20)})", hint)
+        raise Drift(f"{refusal.message} (changed by {some(commits, 20)})", hint)
     return change
 
 
@@ -54,15 +55,15 @@ def check_work_tree(ledger: Ledger, task: Task) -> None:
         excuse_work_in_hand(ledger.repository, task.id)
     found = list(own_uncommitted(ledger.repository, *([task.id, f"{task.id}.own"] if is_planning else [])))
     if denials := [denial for path in found if (denial := permit.judge(path))]:
-        refusal = refusal_of(denials, "drift")
+        refusal = drift_of(denials)
         hint = "undo that with `git stash -u -- PATH...`, or add generated files to .git/info/exclude; then "
-        raise Refusal("drift", refusal.message, hint + f"run `git automaton advance {task.id}`")
+        raise Drift(refusal.message, hint + f"run `git automaton advance {task.id}`")
     if found and not is_planning:
         hint = f"commit them, or stash or ignore what is not part of {task.id}; then run `git automaton advance`"
-        raise Refusal("uncommitted", f"there are uncommitted changes: {some(found)}", hint)
+        raise WorkFault("uncommitted", f"there are uncommitted changes: {some(found)}", hint, mending="")
 
 
-def check_subtasks_are_here(ledger: Ledger, task: Task, head: str, change: Change | None) -> None:
+def check_subtasks_are_here(ledger: Ledger, task: Task, head: CommitId, change: Change | None) -> None:
     """A subtask lands on one clone's copy of its parent's branch, which need not be this one."""
     repository = ledger.repository
     paths = set(changed_paths(repository, change["base"], change["result"]) if change else ())
@@ -76,7 +77,9 @@ def check_subtasks_are_here(ledger: Ledger, task: Task, head: str, change: Chang
         if not landing_in(ledger, child, head):
             hint = f"push {task.branch} from the clone where it landed, and pull it here"
             hint += f"; if the landing is lost, run `git automaton land {child.id}`"
-            raise Refusal("subtask_missing", f"{child.id} has landed, but {task.branch} does not have it here", hint)
+            raise EnvironmentFault(
+                "subtask_missing", f"{child.id} has landed, but {task.branch} does not have it here", hint
+            )
 
 
 def _judge(permit: Permit, path: str) -> Denial | None:
@@ -93,7 +96,7 @@ def _recorded_change(ledger: Ledger, task: Task) -> Change | None:
     return task.change
 
 
-def _approved_files(ledger: Ledger, base: str, head: str) -> set[tuple[str, Entry | None]]:
+def _approved_files(ledger: Ledger, base: CommitId, head: CommitId) -> set[tuple[str, Entry | None]]:
     """Each path, with the very content, that people let in with `approve --staged` or `--change`."""
     repository, matcher = ledger.repository, Matcher(ledger)
     line = matcher.line(history.first_parent_line(repository, head, [base]))

@@ -8,6 +8,7 @@ from typing import Any
 import tomlkit
 
 from gitflow_agent.ledger.key_lists import count_keys
+from gitflow_agent.ledger.log import signing_keys
 from gitflow_agent.ledger.signatures import key_fingerprint
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
@@ -110,7 +111,7 @@ def _key_in(line: str) -> str:
 def allowed_signers(ledger: Ledger) -> str:
     """For `gpg.ssh.allowedSignersFile`: every key that is trusted now or has signed an event that counts."""
     policy = ledger.policy
-    keys = dict(ledger.index.query("SELECT key, signer FROM events WHERE void IS NULL GROUP BY key"))
+    keys = signing_keys(ledger)
     keys |= {key: WORKER for key in policy.workers if key not in keys}
     keys |= {key: name for name, person in policy.people.items() for key in person.keys}
     principals = {key: "".join(c if c.isalnum() or c in "@._-" else "-" for c in name) for key, name in keys.items()}

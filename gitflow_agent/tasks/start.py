@@ -14,7 +14,8 @@ from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.sharing import try_exchange, try_fetch_branch
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.claim_rules import bind_branch, claimed
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.system.settings import load_settings
 from gitflow_agent.tasks import claims
@@ -95,13 +96,13 @@ def _branch_for(ledger: Ledger, task: Task, here: bool) -> str:
     repository = ledger.repository
     if here and not repository.branch:
         check_nothing_under_way(repository)
-        raise Refusal("no_branch", "HEAD is on no branch", "run `git switch -c NAME`, or leave out `--here`")
+        raise Overtaken("no_branch", "HEAD is on no branch", "run `git switch -c NAME`, or leave out `--here`")
     if here or is_checked_out(ledger, task):
         return repository.branch
     return task.branch or load_settings(repository.project)["branch_prefix"] + task.id
 
 
-def _start_point(ledger: Ledger, task: Task, branch: str) -> str | None:
+def _start_point(ledger: Ledger, task: Task, branch: str) -> CommitId | None:
     """None if the branch is here already. Else where a remote has it, or the newest that we know of its target."""
     repository = ledger.repository
     if repository.resolve(f"refs/heads/{branch}"):
@@ -112,23 +113,23 @@ def _start_point(ledger: Ledger, task: Task, branch: str) -> str | None:
         return published[0]
     if task.change:
         hint = f"push it from the clone that has it, or run `git automaton cancel {task.id}`"
-        raise Refusal("no_branch", f"the branch {branch}, with the work on {task.id}, is not here", hint)
+        raise Overtaken("no_branch", f"the branch {branch}, with the work on {task.id}, is not here", hint)
     if _lacking_dependency(ledger, task, point := _newest_target(ledger, task)):
         target = ledger.state.target(task) or ""
         try_fetch_branch(ledger, target)
         if other := _lacking_dependency(ledger, task, point := _newest_target(ledger, task)):
             hint = f"push {target} from the clone where it landed, pull it here, and start again"
             hint += f"; if the landing is lost, run `git automaton land {other.id}`"
-            raise Refusal("behind", f"{other.id} has landed, but {target} does not have it here yet", hint)
+            raise Overtaken("behind", f"{other.id} has landed, but {target} does not have it here yet", hint)
     return point
 
 
-def _newest_target(ledger: Ledger, task: Task) -> str:
+def _newest_target(ledger: Ledger, task: Task) -> CommitId:
     first, *others = target_tips(ledger, task)
     return next((other for other in others if ledger.repository.is_ancestor(first, other)), first)
 
 
-def _lacking_dependency(ledger: Ledger, task: Task, point: str) -> Task | None:
+def _lacking_dependency(ledger: Ledger, task: Task, point: CommitId) -> Task | None:
     landed = (other for other in map(ledger.state.task, task.after) if other.parent == task.parent and other.landing)
     return next((other for other in landed if not landing_in(ledger, other, point)), None)
 

@@ -28,7 +28,7 @@ _LANDINGS_CHECKED = 50
 def status(ledger: Ledger) -> dict[str, Any]:
     task, permit = current_task(ledger), renew_permit(ledger)
     task = None if task and task.closed else task
-    waiting = [json.loads(text) for text in queries.summaries(ledger, "waiting IS NOT NULL", limit=_SHOWN)]
+    waiting = [json.loads(text) for text in queries.summaries(ledger, queries.WAITING, limit=_SHOWN)]
     stale = task is not None and _is_stale(ledger, task)
     if task:
         _refresh_folder(ledger, task)
@@ -43,7 +43,7 @@ def status(ledger: Ledger) -> dict[str, Any]:
         "concerns": list(dict.fromkeys(task.concerns + awaited_renewals(ledger.state, task))) if task else [],
         "lost_landings": [each.id for each in lost_landings(ledger, _LANDINGS_CHECKED)],
         "waiting": waiting,
-        "waiting_count": queries.count(ledger, "waiting IS NOT NULL"),
+        "waiting_count": queries.count(ledger, queries.WAITING),
         "unpublished": unpublished(ledger),
         "unshared": f"{ONLY_HERE}; {how_to_share(remotes)}"
         if (remotes := unchosen_remotes(ledger.repository))
@@ -73,8 +73,9 @@ def next_for(ledger: Ledger, task: Task, stale: bool = False) -> str:
 
 def awaiting_renewal(ledger: Ledger) -> dict[str, str]:
     """Each open task and approved change that rests on a key which is no longer trusted, and what it needs."""
-    state, found = ledger.state, {}
-    for task in queries.tasks(ledger, f"{queries.OPEN} AND parent IS NULL"):
+    state = ledger.state
+    found: dict[str, str] = {}
+    for task in queries.tasks(ledger, queries.OPEN & queries.TOP_LEVEL):
         if awaited_renewals(state, task):
             found[task.id] = renewal(task)
     for record in queries.records(ledger, "change").values():
@@ -113,8 +114,8 @@ def _refresh_folder(ledger: Ledger, task: Task) -> None:
 def _next_without_task(ledger: Ledger, waiting: list[dict[str, Any]]) -> str:
     first = (
         (ledger.state.task(waiting[0]["id"]) if waiting else None)
-        or next(queries.tasks(ledger, "phase = 'complete'"), None)
-        or next((task for task in queries.tasks(ledger, "claimed IS NOT NULL") if claims.is_mine(ledger, task)), None)
+        or next(queries.tasks(ledger, queries.COMPLETE), None)
+        or next((task for task in queries.tasks(ledger, queries.CLAIMED) if claims.is_mine(ledger, task)), None)
         or next(claims.ready_tasks(ledger), None)
     )
     return next_for(ledger, first) if first else 'run `git automaton new "TITLE" --start`'

@@ -9,14 +9,16 @@ from typing import NamedTuple
 from gitflow_agent.changes.judged import is_stale
 from gitflow_agent.changes.lost_landings import RECENT_DAYS, lost_landings
 from gitflow_agent.changes.matching import Matcher
-from gitflow_agent.git.history import branch_tips
+from gitflow_agent.git.history import branch_tips, last_before
 from gitflow_agent.ledger import finished, queries
 from gitflow_agent.ledger.anchors import check_anchors
+from gitflow_agent.ledger.log import void_events
 from gitflow_agent.ledger.sharing import try_fetch_commits, unpublished
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.verify import verify_ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.lapses import awaited_renewals
 from gitflow_agent.rules.state import ARTIFACT_FOLDER, phrase
 from gitflow_agent.rules.text import some
@@ -44,7 +46,7 @@ def audit(ledger: Ledger) -> list[Finding]:
 def _in_ledger(ledger: Ledger) -> Iterator[Finding]:
     since = time.time() - RECENT_DAYS * 86400
     verified = verify_ledger(ledger.repository, None, ledger.progress)
-    for entry in verified.ledger.index.entries("void IS NOT NULL AND (time > ? OR key IS NULL)", (since,))[-100:]:
+    for entry in void_events(verified.ledger, since)[-100:]:
         remedy = "it changed nothing; do it again if it is still wanted, or find out who pushed it"
         yield Finding("void_event", entry.id, f"{entry.summary}: {entry.void}", remedy)
     if ledger.tip in verified.lying_views:
@@ -105,9 +107,9 @@ def _on_trunk(ledger: Ledger) -> Iterator[Finding]:
     repository, seen = ledger.repository, set()
     if problem := trunk_problem(ledger):
         yield Finding(problem.code, ledger.policy.trunk, problem.message, problem.hint)
-    since = ledger.state.record("ledger")["since"]
+    since = ledger.state.since
     for tip in branch_tips(repository, ledger.policy.trunk):
-        old = repository.run("rev-list", "-1", "--first-parent", f"--before={RECENT_DAYS} days ago", tip) or since
+        old = last_before(repository, tip, RECENT_DAYS) or since
         try:
             unexplained = _unexplained(ledger, old, tip)
         except Refusal as refusal:
@@ -124,7 +126,7 @@ def _on_trunk(ledger: Ledger) -> Iterator[Finding]:
             yield Finding("unguarded_commit", each.commit, message, remedy)
 
 
-def _unexplained(ledger: Ledger, old: str, tip: str) -> list[Unexplained]:
+def _unexplained(ledger: Ledger, old: CommitId, tip: CommitId) -> list[Unexplained]:
     """A squash can leave too little to make a change again from. Hosts keep a pull request's commits, so we ask."""
     found = Gate(ledger).judge(old, tip).unexplained
     matcher = Matcher(ledger)

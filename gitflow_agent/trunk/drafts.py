@@ -9,11 +9,12 @@ from gitflow_agent.guard.derive import next_step
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches, within
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task, phrase
 from gitflow_agent.rules.workflows import CANCELLED, ENDED
 
 
-def draft_task(ledger: Ledger, old: str, new: str, paths: list[str]) -> Task | None:
+def draft_task(ledger: Ledger, old: CommitId, new: CommitId, paths: list[str]) -> Task | None:
     """A top-level task that has reached its edit phase, and whose scope holds `paths`."""
     state = ledger.state
     for task in (state.lineage(named)[-1] for named in named_tasks(ledger, old, new)):
@@ -23,7 +24,7 @@ def draft_task(ledger: Ledger, old: str, new: str, paths: list[str]) -> Task | N
     return None
 
 
-def diagnose(ledger: Ledger, old: str, new: str) -> Refusal:
+def diagnose(ledger: Ledger, old: CommitId, new: CommitId) -> Refusal:
     """Why nothing explains the step from `old` to `new`."""
     state = ledger.state
     task = min(named_tasks(ledger, old, new), key=lambda each: len(state.lineage(each)), default=None)

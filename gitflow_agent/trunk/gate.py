@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from gitflow_agent.changes.grounds import Warrant
-from gitflow_agent.changes.line import Line
+from gitflow_agent.changes.line import UNMADE, Line
 from gitflow_agent.changes.matching import Fit, Matcher
 from gitflow_agent.changes.measure import replay_change
 from gitflow_agent.git import history
@@ -23,8 +23,9 @@ from gitflow_agent.guard.permit import is_protected
 from gitflow_agent.ledger.anchors import check_trailers
 from gitflow_agent.ledger.commits import read_commit
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal, WorkFault
 from gitflow_agent.rules.globs import matches
+from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.rules.text import one_line, shorten, some
 from gitflow_agent.trunk.drafts import diagnose, draft_task
 
@@ -35,16 +36,16 @@ _SHOWN = 20
 class Explained(NamedTuple):
     """From the tree `before` to the tree `after`, which `commit` has."""
 
-    commit: str
-    before: str
-    after: str
+    commit: CommitId
+    before: TreeId
+    after: TreeId
     by: str
     warrant: Warrant | None = None
 
 
 @dataclass
 class Unexplained:
-    commit: str
+    commit: CommitId
     subject: str
     paths: list[str]
     find_reason: Callable[[], Refusal]
@@ -58,7 +59,7 @@ class Unexplained:
 class Judgement(NamedTuple):
     explained: list[Explained]
     unexplained: list[Unexplained]
-    tree: str = ""
+    tree: TreeId | None = None
     """What the trunk would hold afterwards."""
 
     def require(self) -> None:
@@ -84,23 +85,23 @@ class Gate:
         self._in_progress = in_progress
         self._objections: dict[str, Refusal] = {}
 
-    def judge_update(self, old: str | None, new: str | None) -> Judgement:
+    def judge_update(self, old: CommitId | None, new: CommitId | None) -> Judgement:
         """For a push, which sets the trunk to exactly `new`."""
         if new is None or (old and not self._repository.is_ancestor(old, new)):
             hint = (
                 "fetch and merge or rebase; to undo something, revert it and run `git automaton approve --change RANGE`"
             )
             raise Refusal("trunk_rewritten", f"this would delete or rewrite the history of {self._policy.trunk}", hint)
-        return self.judge(old or self._repository.commit(self._ledger.state.record("ledger")["since"]), new)
+        return self.judge(old or self._repository.commit(self._ledger.state.since), new)
 
-    def covers(self, commit: str, tree: str) -> bool:
+    def covers(self, commit: CommitId, tree: TreeId) -> bool:
         """Whether one warrant explains going from `commit` to `tree`."""
-        step = [Revision(commit, self._repository.tree(commit), []), Revision("", tree, [commit])]
+        step = [Revision(commit, self._repository.tree(commit), []), Revision(UNMADE, tree, [commit])]
         return self._by_warrant(self._matcher.line(step), 1, commit, {}, set()) is not None
 
-    def judge(self, old: str, new: str) -> Judgement:
+    def judge(self, old: CommitId, new: CommitId) -> Judgement:
         """As if `new` were to land on a trunk that is at `old`."""
-        repository, since = self._repository, self._ledger.state.record("ledger")["since"]
+        repository, since = self._repository, self._ledger.state.since
         if repository.is_ancestor(old, since) and repository.is_ancestor(since, new):
             old = since
         if repository.is_ancestor(new, since) or repository.is_ancestor(new, old):
@@ -116,17 +117,17 @@ class Gate:
                 found = Judgement([*found.explained, Explained(new, rest, landing.tree, f"{task.id}, in progress")], [])
         return found._replace(tree=landing.tree)
 
-    def _landing_tree(self, old: str, new: str) -> str:
+    def _landing_tree(self, old: CommitId, new: CommitId) -> TreeId:
         merged = merge_commits(self._repository, old, new)
         if merged is None:
             hint = "run `git fetch --unshallow`; unrelated history cannot land"
-            raise Refusal("missing_history", f"{old[:12]} and {new[:12]} share no history here", hint)
+            raise EnvironmentFault("missing_history", f"{old[:12]} and {new[:12]} share no history here", hint)
         if merged.conflicts:
             hint = f"merge {self._policy.trunk} into the branch and resolve the conflicts"
-            raise Refusal("conflict", f"{new[:12]} conflicts with the trunk in {some(merged.conflicts)}", hint)
+            raise WorkFault("conflict", f"{new[:12]} conflicts with the trunk in {some(merged.conflicts)}", hint)
         return merged.tree
 
-    def _walk(self, revisions: list[Revision], trunk: str | None, used: set[str], depth: int) -> Judgement:
+    def _walk(self, revisions: list[Revision], trunk: CommitId | None, used: set[str], depth: int) -> Judgement:
         """`trunk` is given when the revisions are a side branch, and is the commit that the branch is merged into."""
         found, position = Judgement([], []), 1
         line = self._matcher.line(revisions)
@@ -153,7 +154,7 @@ class Gate:
         return found
 
     def _by_warrant(
-        self, line: Line, start: int, trunk: str, recorded: dict[int, list[Warrant]], used: set[str]
+        self, line: Line, start: int, trunk: CommitId, recorded: dict[int, list[Warrant]], used: set[str]
     ) -> Fit | None:
         """The warrant that explains the longest run of commits from `start`, and where that run ends."""
         for fit in self._matcher.fits(line, start, recorded):
@@ -166,7 +167,7 @@ class Gate:
         return None
 
     def _by_parts(
-        self, line: Line, position: int, trunk: str, recorded: dict[int, list[Warrant]], used: set[str]
+        self, line: Line, position: int, trunk: CommitId, recorded: dict[int, list[Warrant]], used: set[str]
     ) -> list[Explained]:
         """A squash of several things is explained if they, put onto the trunk in turn, give exactly its tree."""
         revision, tree = line.revisions[position], line.before(position)
@@ -179,7 +180,7 @@ class Gate:
             tree = part.after
         keys = {part.warrant.key for part in parts if part.warrant}
         if parts and tree != revision.tree:
-            rest = self._matcher.line([Revision("", tree, []), Revision("", revision.tree, [])])
+            rest = self._matcher.line([Revision(UNMADE, tree, []), Revision(UNMADE, revision.tree, [])])
             if fit := self._by_warrant(rest, 1, trunk, {}, used | keys):
                 keys.add(fit.warrant.key)
                 parts.append(Explained(revision.id, tree, revision.tree, fit.warrant.title, fit.warrant))
@@ -190,7 +191,7 @@ class Gate:
         used |= keys
         return parts
 
-    def _next_part(self, warrants: list[Warrant], commit: str, tree: str, trunk: str) -> Explained | None:
+    def _next_part(self, warrants: list[Warrant], commit: CommitId, tree: TreeId, trunk: CommitId) -> Explained | None:
         for warrant in warrants:
             step = replay_change(self._repository, warrant.change, tree)
             fits = not step.conflicts and step.tree != tree
@@ -198,7 +199,7 @@ class Gate:
                 return Explained(commit, tree, step.tree, warrant.title, warrant)
         return None
 
-    def _needs_no_warrant(self, before: str, revision: Revision) -> str | None:
+    def _needs_no_warrant(self, before: TreeId, revision: Revision) -> str | None:
         policy, repository = self._policy, self._repository
         if not policy.free and not policy.exemptions:
             return None
@@ -220,7 +221,7 @@ class Gate:
                 return f"the exemption of {exemption.name}"
         return None
 
-    def _rebuild(self, parts: list[Explained], tree: str, trunk: str) -> str | None:
+    def _rebuild(self, parts: list[Explained], tree: TreeId, trunk: CommitId) -> TreeId | None:
         """A warrant goes on whole, though on the side branch an unexplained commit may have brought part of it."""
         repository = self._repository
         for part in parts:
@@ -235,7 +236,7 @@ class Gate:
             tree = step.tree
         return tree
 
-    def _by_side(self, before: Revision, merge: Revision, trunk: str, used: set[str], depth: int) -> Judgement:
+    def _by_side(self, before: Revision, merge: Revision, trunk: CommitId, used: set[str], depth: int) -> Judgement:
         """A merge of several things is explained if they, put onto the trunk in turn, give exactly its tree."""
         repository = self._repository
         if len(merge.parents) == 2 and depth:
@@ -249,5 +250,5 @@ class Gate:
         reason = partial(self._reason, before.id, merge.id)
         return Judgement([], [Unexplained(merge.id, history.subject(repository, merge.id), paths, reason)])
 
-    def _reason(self, before: str, commit: str) -> Refusal:
+    def _reason(self, before: CommitId, commit: CommitId) -> Refusal:
         return self._objections.get(commit) or diagnose(self._ledger, before, commit)

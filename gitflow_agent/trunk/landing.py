@@ -29,14 +29,15 @@ from gitflow_agent.guard.derive import next_step
 from gitflow_agent.ledger.anchors import LEDGER_TRAILER, anchor
 from gitflow_agent.ledger.sharing import exchange, try_fetch_branch
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Overtaken, Refusal, WorkFault
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Change, Task, phrase
 from gitflow_agent.rules.text import one_line, some
 from gitflow_agent.rules.workflows import COMPLETE, LANDED
 from gitflow_agent.trunk.gate import Gate
 from gitflow_agent.trunk.noticing import arrival_of, record_landing
 
-Tester = Callable[[str, list[str]], None]
+Tester = Callable[[CommitId, list[str]], None]
 """Runs checks on a commit, and raises `CheckFailed`."""
 
 _ATTEMPTS = 20
@@ -44,7 +45,7 @@ _ATTEMPTS = 20
 
 class Landed(NamedTuple):
     task: Task
-    commit: str | None
+    commit: CommitId | None
     """Where its target has it now. None for a task that was imported as finished."""
 
 
@@ -76,7 +77,7 @@ def land(ledger: Ledger, task: Task, test: Tester, lock: AbstractContextManager[
                 if not _move_branch(repository, target, tips[0], commit):
                     continue
         return Landed(record_landing(ledger, task, commit), commit)
-    raise Refusal("busy", f"{target} kept moving", f"run `git automaton land {task.id}` again")
+    raise EnvironmentFault("busy", f"{target} kept moving", f"run `git automaton land {task.id}` again")
 
 
 def leave_branch(ledger: Ledger, task: Task) -> str | None:
@@ -98,7 +99,7 @@ def _latest(ledger: Ledger, task: Task) -> Task:
     return ledger.state.task(task.id)
 
 
-def _arrival(ledger: Ledger, task: Task, tips: list[str]) -> str | None:
+def _arrival(ledger: Ledger, task: Task, tips: list[CommitId]) -> CommitId | None:
     """The commit with which the target has the task already, by whatever route."""
     if task.phase == COMPLETE:
         return next(filter(None, (arrival_of(ledger, task, tip) for tip in tips)), None)
@@ -108,7 +109,7 @@ def _arrival(ledger: Ledger, task: Task, tips: list[str]) -> str | None:
     return landing_in(ledger, task, fetched) if fetched else None
 
 
-def _merge_commit(ledger: Ledger, task: Task, old: str) -> str:
+def _merge_commit(ledger: Ledger, task: Task, old: CommitId) -> CommitId:
     repository, target = ledger.repository, ledger.state.target(task)
     require_judged_change(ledger, task)
     head = branch_head(ledger, task)
@@ -119,13 +120,13 @@ def _merge_commit(ledger: Ledger, task: Task, old: str) -> str:
     merged = replay_change(repository, change, repository.tree(old))
     if merged.conflicts:
         message = f"{task.id} conflicts with {target} in {some(merged.conflicts)}"
-        raise Refusal("conflict", message, _merge_by_hand(ledger, task))
+        raise WorkFault("conflict", message, _merge_by_hand(ledger, task), mending="")
     if merged.tree == repository.tree(old):
         raise Refusal("no_change", f"{target} has all of {task.id} already", f"run `git automaton cancel {task.id}`")
     # With the branch as a parent, git would take any other commits on it for merged, though our tree leaves them out.
     if head and base != old and merge_commits(repository, old, head) != Merge(merged.tree, []):
         message = f"{task.branch} has commits of {target} that {target} lacks here"
-        raise Refusal("behind", message, f"pull {target} first")
+        raise Overtaken("behind", message, f"pull {target} first")
     if head:
         check_own_commits(ledger, task, head)
     # A landing that was only taken off the branch goes back as it was, so that the ledger's record is true again.
@@ -135,7 +136,7 @@ def _merge_commit(ledger: Ledger, task: Task, old: str) -> str:
     return history.commit_tree(repository, merged.tree, [old, head] if head else [old], message)
 
 
-def _change_to_land(ledger: Ledger, task: Task, base: str | None, head: str | None) -> Change | None:
+def _change_to_land(ledger: Ledger, task: Task, base: CommitId | None, head: CommitId | None) -> Change | None:
     """The judged one; or, where the branch has moved on, what it holds now if people have approved that."""
     repository = ledger.repository
     if base is None or head is None or task.change is None:
@@ -148,7 +149,7 @@ def _change_to_land(ledger: Ledger, task: Task, base: str | None, head: str | No
     raise Refusal("stale", message, APPROVE_INSTEAD if task.closed else f"run {reopening(ledger, task)}")
 
 
-def _test_merged_tree(ledger: Ledger, task: Task, commit: str, test: Tester) -> None:
+def _test_merged_tree(ledger: Ledger, task: Task, commit: CommitId, test: Tester) -> None:
     """Two changes that pass by themselves can fail together. The tree that was judged needs no second run."""
     repository, state = ledger.repository, ledger.state
     checked = [phase for phase in state.phases(task)[state.work_position(task) :] if phase.checks]
@@ -164,7 +165,7 @@ def _test_merged_tree(ledger: Ledger, task: Task, commit: str, test: Tester) -> 
         failed.hint = _merge_by_hand(ledger, task)
         raise
     if _latest(ledger, task).step != task.step:
-        raise Refusal("overtaken", f"{task.id} changed while its checks ran", f"run `git automaton show {task.id}`")
+        raise Overtaken("overtaken", f"{task.id} changed while its checks ran", f"run `git automaton show {task.id}`")
 
 
 def _merge_by_hand(ledger: Ledger, task: Task) -> str:
@@ -174,7 +175,7 @@ def _merge_by_hand(ledger: Ledger, task: Task) -> str:
     return f"run {reopening(ledger, task)}, merge {target} into its branch, mend it, and advance again"
 
 
-def _move_branch(repository: Repository, branch: str, old: str, new: str) -> bool:
+def _move_branch(repository: Repository, branch: str, old: CommitId, new: CommitId) -> bool:
     """False if somebody else moved it first. Where it is checked out git updates the files, and overwrites no work."""
     check_not_under_way(repository, branch)
     ref, folder = f"refs/heads/{branch}", worktrees.checkout_of(repository, branch)
@@ -190,11 +191,11 @@ def _move_branch(repository: Repository, branch: str, old: str, new: str) -> boo
         if repository.resolve(ref) not in (old, None) or ".lock" in error.detail:
             return False
         message = f"{branch} could not be updated{f' in {folder}' if folder else ''}: {error.detail}"
-        raise Refusal("target_busy", message, "commit or stash the work there, then land again") from None
+        raise EnvironmentFault("target_busy", message, "commit or stash the work there, then land again") from None
     return True
 
 
-def _fast_forward(checkout: Repository, commit: str) -> None:
+def _fast_forward(checkout: Repository, commit: CommitId) -> None:
     options = (
         "--quiet",
         "--ff-only",

@@ -19,6 +19,7 @@ from gitflow_agent.ledger import finished
 from gitflow_agent.ledger.notes import add_note
 from gitflow_agent.ledger.pins import has_trees, pin
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.system.files import read_if_present, write_atomically
@@ -29,7 +30,7 @@ _SIDE_DEPTH = 2
 class Sought(NamedTuple):
     """What the last search covered, so that the next one reads only what is new."""
 
-    tip: str = ""
+    tip: CommitId | None = None
     policy: str = ""
     events: tuple[str, ...] = ()
 
@@ -37,15 +38,15 @@ class Sought(NamedTuple):
 class Search:
     """Of the trunk's history after `start`, for what waits to land."""
 
-    def __init__(self, ledger: Ledger, start: str, tip: str) -> None:
+    def __init__(self, ledger: Ledger, start: CommitId, tip: CommitId) -> None:
         self.matcher = Matcher(ledger, with_landed=False)
-        self.exact: dict[str, str] = {}
+        self.exact: dict[str, CommitId] = {}
         """The key of each record whose very change is there, and the commit."""
         self.suspects: list[str] = []
         """Keys of those that a commit names, or that a merged branch had."""
         self.has_other_commits = False
         self._repository = ledger.repository
-        since = ledger.state.record("ledger")["since"]
+        since = ledger.state.since
         self._walk(history.first_parent_line(ledger.repository, tip, [start, since]), _SIDE_DEPTH)
 
     def _walk(self, revisions: list[Revision], depth: int) -> None:
@@ -71,7 +72,7 @@ class Search:
                 self.has_other_commits = True
 
 
-def notice_landings(ledger: Ledger, tip: str) -> list[str]:
+def notice_landings(ledger: Ledger, tip: CommitId) -> list[str]:
     """Records each complete task and approved change that the trunk has at `tip`. Returns their titles."""
     last, waiting = _read_sought(ledger), finished.waiting(ledger)
     policy = ledger.state.record("policy")["event"]
@@ -94,7 +95,7 @@ def notice_landings(ledger: Ledger, tip: str) -> list[str]:
     return noticed
 
 
-def arrival_of(ledger: Ledger, task: Task, tip: str) -> str | None:
+def arrival_of(ledger: Ledger, task: Task, tip: CommitId) -> CommitId | None:
     """The commit with which the history of `tip` has a complete task."""
     if task.change is None or task.change["commit"] == tip:
         return None
@@ -105,7 +106,7 @@ def arrival_of(ledger: Ledger, task: Task, tip: str) -> str | None:
     return commit or arrival_with_branch(ledger, task, tip)
 
 
-def arrival_with_branch(ledger: Ledger, task: Task, tip: str) -> str | None:
+def arrival_with_branch(ledger: Ledger, task: Task, tip: CommitId) -> CommitId | None:
     """The same for a task whose branch has changed since it was judged, and has been merged all the same."""
     repository = ledger.repository
     for head in history.branch_tips(repository, task.branch) if task.branch else ():
@@ -120,7 +121,7 @@ def arrival_with_branch(ledger: Ledger, task: Task, tip: str) -> str | None:
     return None
 
 
-def record_landing(ledger: Ledger, task: Task, commit: str) -> Task:
+def record_landing(ledger: Ledger, task: Task, commit: CommitId) -> Task:
     """A task that lands for the second time has its event already, and gets only the note."""
     if task.phase == COMPLETE:
         ledger.append("land", {"task": task.id, "step": task.step, "commit": commit})
@@ -138,9 +139,9 @@ def record_landing(ledger: Ledger, task: Task, commit: str) -> Task:
     return ledger.state.task(task.id)
 
 
-def _start(ledger: Ledger, last: Sought, fresh: list[finished.Finished], tip: str) -> str:
+def _start(ledger: Ledger, last: Sought, fresh: list[finished.Finished], tip: CommitId) -> CommitId:
     """Where the last search ended, or further back for a change that is new since then."""
-    repository, since = ledger.repository, str(ledger.state.record("ledger")["since"])
+    repository, since = ledger.repository, ledger.state.since
     origins = {row.origin for row in fresh}
     present = [commit for commit in {*origins, last.tip} if commit and repository.objects.find(commit)]
     if last.tip not in present and len(present) < len(origins):
@@ -148,7 +149,7 @@ def _start(ledger: Ledger, last: Sought, fresh: list[finished.Finished], tip: st
     return history.common_ancestor(repository, [tip, *present]) or since
 
 
-def _arrival(ledger: Ledger, search: Search, warrant: Warrant, tip: str) -> str | None:
+def _arrival(ledger: Ledger, search: Search, warrant: Warrant, tip: CommitId) -> CommitId | None:
     """Apart from the exact ones, a change may have come along with others, or in a branch that had moved on."""
     if warrant.key in search.exact:
         return search.exact[warrant.key]
@@ -162,11 +163,11 @@ def _arrival(ledger: Ledger, search: Search, warrant: Warrant, tip: str) -> str 
     return commit or (arrival_with_branch(ledger, task, tip) if task and (is_suspect or is_at_hand) else None)
 
 
-def _record_warrant(ledger: Ledger, warrant: Warrant, commit: str) -> list[str]:
+def _record_warrant(ledger: Ledger, warrant: Warrant, commit: CommitId) -> list[str]:
     """The titles of what has landed with it."""
     names = [warrant.task.id] if warrant.task else warrant.clues.get("tasks", [])
     tasks = [ledger.state.record(f"task/{name}") for name in names if name.isascii()]
-    titles = [record_landing(ledger, task, commit).id for task in tasks if task and task.phase == COMPLETE]
+    titles: list[str] = [record_landing(ledger, task, commit).id for task in tasks if task and task.phase == COMPLETE]
     if warrant.task:
         return titles
     approval = ledger.state.record(warrant.key)["event"]

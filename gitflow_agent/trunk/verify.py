@@ -7,11 +7,15 @@ from typing import Any
 from gitflow_agent.changes.measure import parse_range
 from gitflow_agent.checkouts.checks import run_checks, run_plainly
 from gitflow_agent.checkouts.scratch import check_in_scratch
-from gitflow_agent.git.repository import OWN_IDENTITY, Repository
+from gitflow_agent.git import files
+from gitflow_agent.git.history import scratch_commit
+from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.anchors import check_anchors
+from gitflow_agent.ledger.log import void_events
 from gitflow_agent.ledger.replay import Progress
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.verify import verify_ledger
+from gitflow_agent.rules.ids import TreeId
 from gitflow_agent.trunk.gate import Gate
 
 
@@ -28,7 +32,7 @@ def verify(
     ledger = verified.ledger
     old, new = parse_range(ledger, span) if span else (None, None)
     anchors = check_anchors(verified.ledger, [old] if old else [])
-    void = ledger.index.entries("void IS NOT NULL")
+    void = void_events(ledger)
     report: dict[str, Any] = {
         "root": ledger.root,
         "root_pinned": bool(root or repository.config.get("automaton.root")),
@@ -42,19 +46,17 @@ def verify(
         judgement = Gate(ledger, actor, in_progress).judge(old, new)
         judgement.require()
         report["explained"] = [{"commit": each.commit, "by": each.by} for each in judgement.explained]
-        if with_checks:
+        if with_checks and judgement.tree:
             report["checks"] = _run_checks_on(ledger, judgement.tree)
     return report
 
 
-def _run_checks_on(ledger: Ledger, tree: str) -> list[str]:
+def _run_checks_on(ledger: Ledger, tree: TreeId) -> list[str]:
     """In place if the checkout is that very tree, since CI has installed dependencies there. Else in a scratch one."""
     repository, policy = ledger.repository, ledger.policy
     head = repository.resolve("HEAD") if repository.project else None
-    if head and repository.tree(head) == tree and not repository.run("status", "--porcelain", "--untracked-files=no"):
+    if head and repository.tree(head) == tree and not files.has_tracked_changes(repository):
         run_checks(policy.checks, repository.root, policy.limits.check_minutes, run_plainly)
         return policy.checks
-    repository.objects.flush()
-    commit = repository.run("commit-tree", tree, input=b"What the trunk would hold", env=OWN_IDENTITY)
-    check_in_scratch(ledger, commit, policy.checks, lambda check: None)
+    check_in_scratch(ledger, scratch_commit(repository, tree), policy.checks, lambda check: None)
     return policy.checks

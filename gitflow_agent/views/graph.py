@@ -25,7 +25,7 @@ _STYLES = {
 
 def task_graph(ledger: Ledger, around: str | None, everything: bool) -> dict[str, Any]:
     """An `after` edge runs from the task that lands first, and a `subtask` edge from the parent."""
-    found = queries.summaries(ledger, "1" if everything or around else queries.OPEN)
+    found = queries.summaries(ledger, queries.EVERY if everything or around else queries.OPEN)
     tasks = {task["id"]: task for task in json.loads(f"[{','.join(found)}]")}
     edges = [(other, task["id"], "after") for task in tasks.values() for other in task["after"]]
     edges += [(task["parent"], task["id"], "subtask") for task in tasks.values() if task["parent"]]

@@ -11,6 +11,7 @@ from html import escape
 from typing import Any
 
 from gitflow_agent.ledger import queries
+from gitflow_agent.ledger.log import all_events
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import figures
 from gitflow_agent.rules.state import Task
@@ -27,8 +28,7 @@ def report_data(ledger: Ledger) -> dict[str, Any]:
     tasks: list[Task] = sorted(queries.records(ledger, "task").values(), key=lambda task: (task.priority, task.created))
     signers: dict[str, int] = {}
     timelines = defaultdict(list)
-    rows = ledger.index.query("SELECT task, id, time, kind, signer, summary, void FROM events ORDER BY seq")
-    for task, event, moment, kind, signer, summary, void in rows:
+    for event, kind, task, signer, moment, summary, void, _ in all_events(ledger):
         who = signers.setdefault(one_line(signer or "unsigned"), len(signers))
         detail = summary.partition(": ")[2] if task else summary.removeprefix(kind).lstrip(": ")
         timelines[task].append(
@@ -42,7 +42,7 @@ def report_data(ledger: Ledger) -> dict[str, Any]:
         "made": int(time.time()),
         "root": ledger.root,
         "tip": ledger.tip,
-        "events": len(rows),
+        "events": ledger.index.length(),
         "phases": phase_order(ledger, {task.phase for task in tasks}),
         "people": list(map(one_line, ledger.policy.people)),
         "signers": list(signers),

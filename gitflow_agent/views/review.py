@@ -7,8 +7,10 @@ import time
 from gitflow_agent.changes.judged import has_judged_change
 from gitflow_agent.changes.named import named_tasks
 from gitflow_agent.git.diffs import changed_files, patch
+from gitflow_agent.ledger.log import events_of
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.text import shorten, some
 from gitflow_agent.trunk.gate import Gate
@@ -18,7 +20,7 @@ _DOCUMENT_SHOWN = 20_000
 _ROWS_SHOWN = 50
 
 
-def review_range(ledger: Ledger, old: str, new: str, actor: str | None = None) -> str:
+def review_range(ledger: Ledger, old: CommitId, new: CommitId, actor: str | None = None) -> str:
     judgement = Gate(ledger, actor).judge(old, new)
     parts = ["## ❌ The trunk gate refuses this" if judgement.unexplained else "## ✅ The trunk gate accepts this"]
     rows = [(each.commit[:10], f"❌ {each.reason.message} ({some(each.paths, 3)})") for each in judgement.unexplained]
@@ -60,7 +62,7 @@ def review_task(ledger: Ledger, task: Task) -> str:
     documents = documents or ({"Description": task.text} if task.text else {})
     events = [
         (entry.id[:10], entry.signer or "unsigned", entry.summary + (f" (void: {entry.void})" if entry.void else ""))
-        for entry in ledger.index.entries("task = ?", (task.id,))
+        for entry in events_of(ledger, task.id)
     ]
     return "\n\n".join(
         [

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from click import style
 
+from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.text import one_line, some
 from gitflow_agent.views.terminal import standing, table
@@ -39,7 +40,7 @@ def branches(ledger: Ledger, summaries: list[dict[str, Any]]) -> list[Branch]:
 
 
 def tree_text(ledger: Ledger, found: list[Branch]) -> str:
-    unlanded = {row[0] for row in ledger.index.query("SELECT id FROM tasks WHERE phase != 'landed'")}
+    unlanded = set(queries.ids(ledger, queries.UNLANDED))
     rows = []
     for task, lines, matches in found:
         after = [other for other in task["after"] if other in unlanded and task["id"] in unlanded]

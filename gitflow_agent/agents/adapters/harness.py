@@ -15,7 +15,7 @@ from gitflow_agent.agents.protocol import Call, Readiness, Result
 from gitflow_agent.agents.replies import read_reply
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.install.harnesses.connect import guard_work_tree
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.system.credentials import billing_keys
 from gitflow_agent.system.processes import child_environment, run_bounded
 from gitflow_agent.system.settings import Settings
@@ -51,7 +51,7 @@ class Harness:
             message = f"`{self._program} --version` " + (
                 "hangs" if done.code is None else f"fails: {done.tail.strip()}"
             )
-            raise Refusal("agent_missing", message, f"mend it, or install it again: {self.install}")
+            raise EnvironmentFault("agent_missing", message, f"mend it, or install it again: {self.install}")
         version = re.search(r"\d+\.\d+\.\d+", done.tail)
         return Readiness(version[0] if version else "", self.key_variable(env), self.has_hook)
 
@@ -74,7 +74,7 @@ class Harness:
         if found := shutil.which(self._program, path=env.get("PATH")):
             return os.path.abspath(found)
         hint = f"run `{self.install}`, or set `agents.{self.name}.program` in your own config.toml"
-        raise Refusal("agent_missing", f"`{self._program}` is not on PATH", hint)
+        raise EnvironmentFault("agent_missing", f"`{self._program}` is not on PATH", hint)
 
 
 def home_folder(env: Mapping[str, str], variable: str, name: str) -> Path:

@@ -25,6 +25,7 @@ from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.guard.derive import renew_permit
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import without_comments
+from gitflow_agent.rules.ids import CommitId, TaskId
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.system.processes import Finished
@@ -40,7 +41,7 @@ class Job:
         self.repository = Hookless.discover(call.worktree)
         self.ledger = Ledger.open(self.repository)
         self.policy, state = self.ledger.policy, self.ledger.state
-        self.task = state.task(call.task) if call.task else None
+        self.task = state.task(TaskId(call.task)) if call.task else None
         self.phase = state.phase(self.task) if self.task and self.task.phase not in ENDED else None
         self.workspace = Workspace(self.repository, renew_permit(self.ledger), settings["sandbox.hide"])
         self.memory = Memory(self.repository)
@@ -105,7 +106,7 @@ class Job:
         return context
 
     @cached_property
-    def base(self) -> str:
+    def base(self) -> CommitId:
         """The commit at which the task's branch began."""
         head = self.repository.commit("HEAD")
         return branch_base(self.ledger, self.task, head) if self.task else head

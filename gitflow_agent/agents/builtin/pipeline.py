@@ -14,6 +14,7 @@ from gitflow_agent.agents.protocol import Result, Usage
 from gitflow_agent.changes.weakening import weakened_tests
 from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.rules.globs import matches
+from gitflow_agent.rules.ids import TreeId
 from gitflow_agent.rules.text import some
 
 REPAIRS = 3
@@ -96,7 +97,7 @@ class Pipeline:
         finally:
             self._undone = self._undo_weakening(before) if before else ""
 
-    def _undo_weakening(self, before: str) -> str:
+    def _undo_weakening(self, before: TreeId) -> str:
         """Also catches what no lock on test files does, such as a narrowed test command or Rust's inline tests."""
         job = self._job
         changes = changed_files(job.repository, before, job.workspace.snapshot())

@@ -16,6 +16,7 @@ from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import tree_of_everything
 from gitflow_agent.guard.paths import judge_write
 from gitflow_agent.guard.permit import Permit
+from gitflow_agent.rules.ids import TreeId
 from gitflow_agent.system.credentials import is_secret_name, secret_places
 from gitflow_agent.system.files import write_atomically
 
@@ -97,12 +98,12 @@ class Workspace:
         listed = self.repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
         return listed.split("\0")[:-1]
 
-    def snapshot(self) -> str:
+    def snapshot(self) -> TreeId:
         """The tree of all that git would commit. The real index is left alone."""
         with self._scratch_index() as env:
             return tree_of_everything(self.repository, env)
 
-    def undo_since(self, tree: str, rule: Rule) -> dict[str, str]:
+    def undo_since(self, tree: TreeId, rule: Rule) -> dict[str, str]:
         """Puts back what changed against `rule`, and returns those paths with the reasons."""
         undone: dict[str, str] = {}
         # Once an ignore rule is put back, what it hid comes to light.

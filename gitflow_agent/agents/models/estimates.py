@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.documents import PlanEntry
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.globs import literal
 from gitflow_agent.rules.text import some
 
@@ -66,7 +66,7 @@ def estimate_plan(repository: Repository, entries: Sequence[PlanEntry], budget: 
 def require_fit(estimates: Sequence[Estimate], budget: int) -> None:
     if large := [f"`{each.title}` (about {each.tokens:,})" for each in estimates if not each.fits]:
         message = f"a subtask may take {budget:,} tokens, and these need more: {some(large, 20)}"
-        raise Refusal("plan_too_large", message, "split each into subtasks with fewer files and shorter specs")
+        raise WorkFault("plan_too_large", message, "split each into subtasks with fewer files and shorter specs")
 
 
 def planning_note(budget: int) -> str:

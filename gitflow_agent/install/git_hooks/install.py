@@ -11,7 +11,7 @@ from gitflow_agent.install.git_hooks.folder import HookFolder
 from gitflow_agent.install.git_hooks.probe import config_section, probe, reads_config_hooks
 from gitflow_agent.install.git_hooks.shim import ALL_HOOKS, CLIENT_HOOKS, GATES, LINE, SERVER_HOOKS, SHIM, active_folder
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.system.diagnosis import Diagnosis
 
 _COMMIT_GATE = "prepare-commit-msg"
@@ -123,7 +123,7 @@ def _refusal(repository: Repository, names: tuple[str, ...]) -> Refusal | None:
     if not reasons:
         return None
     message = f"git does not run our {', '.join(reasons)} in {repository.folder}: {next(iter(reasons.values()))}"
-    return Refusal("hooks_off", message, _remedy(repository, tuple(reasons)))
+    return EnvironmentFault("hooks_off", message, _remedy(repository, tuple(reasons)))
 
 
 def _remedy(repository: Repository, names: tuple[str, ...]) -> str:

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from gitflow_agent.rules.documents import SUBTASK_LIMIT, PlanEntry, labelled, parse_plan
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Refusal, WorkFault
 from gitflow_agent.rules.fields import LINE_LIMIT
 from gitflow_agent.rules.reading.asides import Asides
 from gitflow_agent.rules.reading.labels import Label, labels_in, looks_like
@@ -81,7 +81,7 @@ def _read(text: str, name: str) -> _Plan:
         lines = scan(text)
         sections = subtask_sections(lines)
         if not sections:
-            raise Refusal("bad_plan", f"{name} has no subtasks", _HEADINGS)
+            raise WorkFault("bad_plan", f"{name} has no subtasks", _HEADINGS)
         titles = _titles(lines, sections)
         subtasks = [_subtask(lines, section, titles) for section in sections]
         order = _in_dependency_order(subtasks, name)

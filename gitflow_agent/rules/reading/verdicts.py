@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gitflow_agent.rules.documents import labelled, parse_verdict
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Refusal, WorkFault
 from gitflow_agent.rules.reading.markdown import Heading, Line, Misread, headings, scan
 from gitflow_agent.rules.reading.objections import CONDITION, OF_THE_WHOLE, first_objection, plain
 
@@ -47,7 +47,7 @@ def verdict_for_the_fold(text: str, name: str) -> str:
         with suppress(Refusal):
             if parse_verdict(candidate, name) == verdict == read_verdict(candidate, name):
                 return candidate
-    raise Refusal("bad_verdict", f"{name} can be read in two ways", f"keep one verdict, and {_ONE_WORD}")
+    raise WorkFault("bad_verdict", f"{name} can be read in two ways", f"keep one verdict, and {_ONE_WORD}")
 
 
 def _hidden_from_the_fold(line: Line) -> str:
@@ -61,13 +61,13 @@ def _read(lines: list[Line], name: str) -> str:
     titles = headings(lines)
     statements = list(_statements(lines, titles))
     if not statements:
-        raise Refusal("bad_verdict", f"{name} has no verdict", "add a line `Verdict: pass` or `Verdict: fail`")
+        raise WorkFault("bad_verdict", f"{name} has no verdict", "add a line `Verdict: pass` or `Verdict: fail`")
     first: dict[str, Line] = {}
     for statement in statements:
         first.setdefault(_word(statement), statement.line)
     if len(first) == 2:
         message = f"{name} says pass on line {first['pass'].number} and fail on line {first['fail'].number}"
-        raise Refusal("bad_verdict", message, "keep one verdict, and mark each criterion `met` or `not met`")
+        raise WorkFault("bad_verdict", message, "keep one verdict, and mark each criterion `met` or `not met`")
     if "fail" in first:
         return "fail"
     if objection := first_objection(lines, titles, {each.line for each in statements}):

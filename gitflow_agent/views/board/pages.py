@@ -10,10 +10,12 @@ from typing import NamedTuple
 from click import style
 
 from gitflow_agent.ledger.index import Entry
+from gitflow_agent.ledger.log import events_of
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import figures
 from gitflow_agent.loop.messages import Said
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import HALTED, PAUSED, RUNNING, Loop, require_loop
 from gitflow_agent.rules.phase_rules import approvals_needed
 from gitflow_agent.rules.policy import WORKER
@@ -66,7 +68,7 @@ def page_at(folder: Path, card: Card | None) -> Page:
         ledger = open_ledger(folder)
         if card.kind == LOOP:
             return _loop_page(ledger, require_loop(ledger.state, card.name))
-        task = ledger.state.task(card.name)
+        task = ledger.state.task(TaskId(card.name))
         actions = _actions(ledger.state, task)
         return Page(_proposal(ledger, task) if task.waiting == "approval" else _task_text(ledger, task), actions, task)
     except (Refusal, OSError) as error:
@@ -128,7 +130,7 @@ def _proposal(ledger: Ledger, task: Task) -> str:
 
 
 def _task_text(ledger: Ledger, task: Task) -> str:
-    events = [_event_row(entry) for entry in ledger.index.entries("task = ?", (task.id,))[-_EVENTS_SHOWN:]]
+    events = [_event_row(entry) for entry in events_of(ledger, task.id)[-_EVENTS_SHOWN:]]
     # What it waits for comes first, where `show` ends with it.
     details = terminal.task_details(ledger.state, replace(task, questions=[], parked=None)).partition("\n")[2]
     parts = [

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.sharing import unpublished
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import figures
@@ -71,10 +72,8 @@ def read_snapshot(ledger: Ledger, earlier: Snapshot | None = None) -> Snapshot:
         return earlier._replace(messages=messages)
     by_phase = defaultdict(list)
     inbox = []
-    for task, title, phase, waiting, priority, claimed in ledger.index.query(
-        "SELECT id, title, phase, waiting, priority, claimed FROM tasks ORDER BY ended DESC, priority, created, rowid"
-    ):
-        flag = _WAITS.get(waiting) or ("land" if phase == COMPLETE else "")
+    for task, title, phase, waiting, priority, claimed in queries.board_rows(ledger):
+        flag = _WAITS.get(waiting or "") or ("land" if phase == COMPLETE else "")
         by_phase[phase].append(Card(TASK, task, title, flag, f"P{priority} · claimed" if claimed else f"P{priority}"))
         if waiting:
             inbox.append(Card(TASK, task, title, flag, f"{phase} · P{priority}"))
