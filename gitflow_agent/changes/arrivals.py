@@ -37,14 +37,15 @@ class AddedLines:
         return True
 
 
-def find_landing(ledger: Ledger, change: Change, tip: CommitId) -> CommitId | None:
+def find_landing(ledger: Ledger, change: Change, tip: CommitId, *, is_base_signed: bool) -> CommitId | None:
     """The commit of the first-parent line up to `tip` with which the change arrived, alone or along with others."""
     repository = ledger.repository
     bound = _search_bound(repository, change, tip)
     known = [ledger.state.since, *filter(None, [bound])]
     line = history.first_parent_line(repository, tip, known)
-    if bound and line[1:] and line[0].id != bound:
-        # The base is on a branch, so only what came with that branch or after it counts.
+    if is_base_signed and bound and line[1:] and line[0].id != bound:
+        # The base is on a branch, so only what came with that branch or after it counts. A worker's word is not
+        # enough for that: it could have its base merged after a landing, to hide that landing.
         ids, merge = [revision.id for revision in line], history.merged_with(repository, bound, tip)
         line = line[ids.index(merge) - 1 :] if merge in ids[1:] else line
     if not line[1:]:
@@ -77,7 +78,7 @@ def find_landing(ledger: Ledger, change: Change, tip: CommitId) -> CommitId | No
 def seek_landing(ledger: Ledger, change: Change, tip: CommitId) -> CommitId | None:
     """As `find_landing`, where finding none grants nothing, so that missing trees or history need not be an error."""
     try:
-        return find_landing(ledger, change, tip)
+        return find_landing(ledger, change, tip, is_base_signed=True)
     except Refusal as refusal:
         if refusal.code != "missing_history":
             raise

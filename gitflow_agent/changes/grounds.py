@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gitflow_agent.changes.arrivals import find_landing
 from gitflow_agent.changes.concerns import check_size, concerns_of, protected_concerns
+from gitflow_agent.changes.weakening import weakened_tests
 from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
@@ -44,7 +45,7 @@ class Warrants:
         """Why the warrant does not hold for going from the tree `before` to `after`, on top of the commit `trunk`."""
         ledger, repository, change = self._ledger, self._repository, warrant.change
         recorded = warrant.landing if warrant.landing and repository.is_ancestor(warrant.landing, trunk) else None
-        if earlier := recorded or find_landing(ledger, change, trunk):
+        if earlier := recorded or find_landing(ledger, change, trunk, is_base_signed=bool(warrant.people)):
             message = f"{warrant.title} landed before, with {earlier[:12]}, and each approval lands once"
             return Refusal("landed_before", message, f"rebase it; then {APPROVE_INSTEAD}")
         judged = changed_files(repository, change["base"], change["result"])
@@ -59,10 +60,14 @@ class Warrants:
             return None
         try:
             check_size(ledger, task, judged)
+            if landing != judged:
+                check_size(ledger, task, landing)
         except Refusal as refusal:
             return refusal
         lapses = lapse_reasons(self._state, task)
         concerns = concerns_of(ledger, task, judged) + lapses
+        # The worker names the base, and a false one could hide what the change takes from the trunk's tests.
+        concerns += weakened_tests(repository, ledger.policy, landing) if landing != judged else []
         concerns += protected_concerns(ledger, task, landing) if follows_renames else []
         concerns += [] if task.intent_signed else ["no person approved its spec"]
         concerns += ["the policy asks for it"] if ledger.policy.approve_every_change and not task.landing else []

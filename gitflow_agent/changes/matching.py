@@ -15,10 +15,9 @@ from gitflow_agent.changes.line import Line
 from gitflow_agent.changes.measure import (
     is_at_hand,
     origin_tree,
-    rebuild_from_difference,
-    rebuild_from_tree,
     replay_change,
 )
+from gitflow_agent.changes.recovery import Recovery
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import FileChange, changed_files
 from gitflow_agent.git.history import Revision
@@ -26,14 +25,14 @@ from gitflow_agent.git.lines import Lines, Tallies, changed_lines
 from gitflow_agent.git.merges import apply_changes
 from gitflow_agent.git.trees import TreeEditor
 from gitflow_agent.ledger import finished
-from gitflow_agent.ledger.pins import has_trees
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.ids import TreeId
 
 NEWEST = 20
 """How many changes are tried although nothing points to them."""
 _LANDED_TWINS = 3
-_SIDE_COMMITS = 50
+_DEEP_SEARCH = 12
+_SHALLOW_SEARCH = 3
+"""How many commits back a lost base is sought, for a change that something points to and for any other."""
 
 
 class Fit(NamedTuple):
@@ -51,7 +50,7 @@ class Matcher:
         self._tallies = Tallies(ledger.repository)
         self._at_hand: dict[str, bool] = {}
         self._contents: dict[str, tuple[list[FileChange], Lines]] = {}
-        self._fitted: list[Warrant] = []
+        self._recovery = Recovery(ledger.repository, self._tallies)
 
     def line(self, revisions: list[Revision]) -> Line:
         return Line(self._repository, revisions, self._tallies)
@@ -70,21 +69,32 @@ class Matcher:
         tried: set[str] = set()
         upcoming = min((position for position in recorded if position >= start), default=None)
         landed = [(warrant, [upcoming]) for warrant in recorded[upcoming]] if upcoming else []
-        for candidates in (landed, self._pointed_to(line, start), self._partly_there(line, start)):
+        groups = (
+            (landed, _DEEP_SEARCH),
+            (self._pointed_to(line, start), _DEEP_SEARCH),
+            (self._partly_there(line, start), _SHALLOW_SEARCH),
+        )
+        for candidates, depth in groups:
             found = []
             for warrant, ends in candidates:
                 is_wanted = warrant.key not in tried and (self._with_landed or not warrant.landing)
-                if is_wanted and (end := self._end_of(warrant, line, start, ends)):
+                if is_wanted and (end := self._end_of(warrant, line, start, ends, depth)):
                     tried.add(warrant.key)
                     found.append(Fit(end, warrant))
             for fit in sorted(found, key=lambda fit: -fit.end):
-                self._fitted.append(fit.warrant)
+                self._recovery.note_fit(fit.warrant.change, line.before(start))
                 yield fit
 
     def parts(self, line: Line, position: int, recorded: dict[int, list[Warrant]]) -> list[Warrant]:
         """Those that may be among several which one commit squashes."""
         named = [*recorded.get(position, ()), *self.warrants.of(f"task/{name}" for name in line.named_tasks(position))]
-        others = [warrant for warrant in self._newest_and_untallied if not warrant.landing and self.is_at_hand(warrant)]
+        waiting = [warrant for warrant in self._newest + self._untallied if not warrant.landing]
+        for warrant in named + waiting:
+            if not self.is_at_hand(warrant):
+                siblings = [each.change for each in named]
+                is_made = self._recovery.from_part_of(warrant.change, warrant.clues, line, position, siblings)
+                self._at_hand[warrant.key] = is_made
+        others = [warrant for warrant in waiting if self.is_at_hand(warrant)]
         within = [warrant for warrant in others if line.lines(position, position).include(self._content(warrant)[1])]
         return list({warrant.key: warrant for warrant in named + within if self.is_at_hand(warrant)}.values())
 
@@ -116,7 +126,7 @@ class Matcher:
 
     def _partly_there(self, line: Line, start: int) -> Iterator[tuple[Warrant, list[int]]]:
         """Those that no tally finds: the trunk had part of them already, or release 0.1.0 recorded them."""
-        for warrant in self._newest_and_untallied:
+        for warrant in [*filter(self.is_at_hand, self._newest), *self._untallied]:
             if ends := [end for end in line.likely_ends(start) if self._may_be(warrant, line, start, end)]:
                 yield warrant, ends
 
@@ -131,10 +141,11 @@ class Matcher:
         return [(self._tallies.of(changed), warrant) for warrant, changed in files]
 
     @cached_property
-    def _newest_and_untallied(self) -> list[Warrant]:
-        newest = self.warrants.of(row.key for row in finished.newest_waiting(self._ledger, NEWEST))
-        at_hand = [warrant for warrant in newest if "tally" in warrant.clues and self.is_at_hand(warrant)]
-        return at_hand + self._untallied
+    def _newest(self) -> list[Warrant]:
+        """Of those that wait and have a tally."""
+        return self.warrants.of(
+            row.key for row in finished.newest_waiting(self._ledger, NEWEST) if row.tally is not None
+        )
 
     def _may_be(self, warrant: Warrant, line: Line, start: int, end: int) -> bool:
         """A quick look, to spare most merges."""
@@ -158,34 +169,12 @@ class Matcher:
             self._contents[warrant.key] = files, changed_lines(self._repository, files)
         return self._contents[warrant.key]
 
-    def _end_of(self, warrant: Warrant, line: Line, start: int, ends: list[int]) -> int | None:
+    def _end_of(self, warrant: Warrant, line: Line, start: int, ends: list[int], depth: int) -> int | None:
         if not self.is_at_hand(warrant):
-            self._at_hand[warrant.key] = any(self._rebuild(warrant, line, start, end) for end in ends)
+            self._at_hand[warrant.key] = any(
+                self._recovery.from_run(warrant.change, line, start, end, depth) for end in ends
+            )
         if not self._at_hand[warrant.key]:
             return None
         merged = replay_change(self._repository, warrant.change, line.before(start))
         return None if merged.conflicts or merged.tree == line.before(start) else line.end_at(merged.tree, start)
-
-    def _rebuild(self, warrant: Warrant, line: Line, start: int, end: int) -> bool:
-        """Makes the change's trees from the run, or from a commit of the branch that it merges."""
-        repository, change, last = self._repository, warrant.change, line.revisions[end]
-        if has_trees(repository, change) or rebuild_from_difference(repository, change, line.before(start), last.tree):
-            return True
-        if origin_tree(repository, change) is None:
-            trees = line.before(start), last.tree
-            return any(rebuild_from_difference(repository, change, *trees, guess) for guess in self._lost_origins())
-        known = [line.revisions[start - 1].id]
-        side = history.commits_after(repository, last.parents[1], known, _SIDE_COMMITS) if last.parents[1:] else []
-        return any(rebuild_from_tree(repository, change, commit.tree) for commit in side)
-
-    def _lost_origins(self) -> Iterator[TreeId]:
-        """A change may have been made on top of the ones before it, in commits that a rebase has since replaced."""
-        earlier = [warrant.change for warrant in self._fitted[-NEWEST:]]
-        origins = dict.fromkeys(filter(None, (origin_tree(self._repository, change) for change in earlier)))
-        for origin in origins:
-            tree = origin
-            for change in earlier:
-                merged = replay_change(self._repository, change, tree)
-                if not merged.conflicts and merged.tree != tree:
-                    tree = merged.tree
-                    yield tree

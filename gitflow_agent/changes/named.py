@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from gitflow_agent.changes.judged import has_judged_change
-from gitflow_agent.changes.measure import judged_tree
+from gitflow_agent.changes.measure import is_same_change, judged_tree
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import changed_paths
 from gitflow_agent.git.repository import Repository
@@ -16,6 +16,7 @@ from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.task_rules import TASK_ID
 
 _BRANCH_COMMITS = 500
+_REBASED_COMMITS = 20
 # Anywhere in the message: a squash indents the trailers of its commits, or leaves them in the middle.
 _NAMED_TASK = re.compile(rf"^[ \t*]*{TASK_TRAILER}: *({TASK_ID})\s*$".encode(), re.MULTILINE)
 
@@ -39,19 +40,31 @@ def named_tasks(ledger: Ledger, old: CommitId, new: CommitId) -> list[Task]:
 
 
 def carries(ledger: Ledger, task: Task, change: Change, head: CommitId) -> bool:
-    """Whether a change that ends at `head` takes the task's place: it is the task's branch, or builds on its work."""
+    """Whether a change that ends at `head` can take the task's place, should a person approve it as that."""
     repository = ledger.repository
-    is_its_branch = task.branch is not None and head in history.branch_tips(repository, task.branch)
+    is_its_branch = task.branch is not None and head in history.branch_tips(repository, task.branch)[:1]
     if task.change is None or not has_judged_change(ledger, task):
         return is_its_branch and task.id in tasks_named_by(repository, head)
-    paths = set(changed_paths(repository, task.change["base"], task.change["result"]))
-    if paths.isdisjoint(changed_paths(repository, change["base"], change["result"])):
-        return False
-    return is_its_branch or has_judged_commit(ledger, task, head)
+    judged = task.clues.get("head")
+    is_earlier = judged is not None and repository.is_ancestor(head, judged)
+    if is_its_branch and not is_earlier:
+        return touches_its_files(ledger, task, change)
+    return builds_on(ledger, task, change, head)
 
 
-def has_judged_commit(ledger: Ledger, task: Task, head: CommitId) -> bool:
-    if task.change is None or not has_judged_change(ledger, task):
+def builds_on(ledger: Ledger, task: Task, whole: Change, head: CommitId) -> bool:
+    """Whether the change `whole`, which ends at `head`, has all of the task's judged work, as it was or rebased."""
+    repository, change = ledger.repository, task.change
+    if change is None:
         return False
-    commits = history.commits_after(ledger.repository, head, [task.change["commit"]], _BRANCH_COMMITS)
-    return judged_tree(ledger.repository, task.change) in {commit.tree for commit in commits}
+    base = repository.tree(whole["commit"])
+    trees = [commit.tree for commit in history.commits_after(repository, head, [whole["commit"]], _BRANCH_COMMITS)]
+    is_as_judged = has_judged_change(ledger, task) and judged_tree(repository, change) in trees
+    is_there = is_as_judged or any(is_same_change(repository, change, base, tree) for tree in trees[:_REBASED_COMMITS])
+    return is_there and touches_its_files(ledger, task, whole)
+
+
+def touches_its_files(ledger: Ledger, task: Task, other: Change) -> bool:
+    repository, change = ledger.repository, task.change
+    paths = set(changed_paths(repository, change["base"], change["result"])) if change else set()
+    return not paths.isdisjoint(changed_paths(repository, other["base"], other["result"]))

@@ -41,6 +41,19 @@ def touching(repository: Repository, head: CommitId, known: Iterable[CommitId], 
     return set(commit_ids(repository.run("rev-list", *_line_options(head, known), "--", *limited)))
 
 
+def last_touching(repository: Repository, head: CommitId, paths: list[str], limit: int) -> list[Revision]:
+    """The latest commits of the first-parent line that change any of `paths`, newest first."""
+    options = ("--first-parent", f"--max-count={limit}", "--no-commit-header", "--format=%H %T %P")
+    return _revisions(repository.run("rev-list", *options, head, "--", *_literal(paths[:_PATHS_ASKED])))
+
+
+def newest_on_branches(repository: Repository, limit: int) -> list[Revision]:
+    """Of all branches, with those of pull and merge requests as the hosts keep them."""
+    refs = ("--branches", "--remotes", "--glob=refs/pull", "--glob=refs/merge-requests")
+    options = (f"--max-count={limit}", "--no-commit-header", "--format=%H %T %P")
+    return _revisions(repository.run("rev-list", *options, *refs, "--"))
+
+
 def culprits(repository: Repository, base: CommitId, head: CommitId, paths: list[str]) -> list[str]:
     """Short ids of the commits after `base` that change any of `paths`."""
     arguments = ("--abbrev-commit", head, f"^{base}", "--", *_literal(paths[:_PATHS_ASKED]))

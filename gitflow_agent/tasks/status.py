@@ -57,7 +57,9 @@ def next_for(ledger: Ledger, task: Task, stale: bool = False) -> str:
     """What moves `task` on, from this work tree."""
     state = ledger.state
     if stale and task.phase == COMPLETE:
-        return f"run `git automaton reopen {task.id} --to {task.phases[state.work_position(task)]}`"
+        from gitflow_agent.changes.judged import stale_remedy
+
+        return stale_remedy(ledger, task)
     if task.phase == COMPLETE and awaited_renewals(state, task):
         return renewal(task)
     if stale:

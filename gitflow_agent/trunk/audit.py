@@ -131,7 +131,7 @@ def _unexplained(ledger: Ledger, old: CommitId, tip: CommitId) -> list[Unexplain
     found = Gate(ledger).judge(old, tip).unexplained
     matcher = Matcher(ledger)
     recorded = matcher.warrants.of(row.key for row in finished.landed_with(ledger, (each.commit for each in found)))
-    heads = [each.clues["head"] for each in recorded if "head" in each.clues and not matcher.is_at_hand(each)]
+    heads = [each.clues.get("head", each.change["commit"]) for each in recorded if not matcher.is_at_hand(each)]
     return Gate(ledger).judge(old, tip).unexplained if heads and try_fetch_commits(ledger, heads) else found
 
 

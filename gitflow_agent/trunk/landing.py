@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gitflow_agent.changes.ancestry import check_own_commits
 from gitflow_agent.changes.arrivals import landing_in
 from gitflow_agent.changes.grounds import APPROVE_INSTEAD
-from gitflow_agent.changes.judged import reopening, require_judged_change
+from gitflow_agent.changes.judged import reopening, require_judged_change, stale_remedy
 from gitflow_agent.changes.measure import (
     branch_base,
     branch_head,
@@ -146,7 +146,7 @@ def _change_to_land(ledger: Ledger, task: Task, base: CommitId | None, head: Com
     if not task.parent and Gate(ledger).covers(base, repository.tree(head)):
         return change_between(repository, base, repository.tree(head))
     message = f"{task.branch} no longer holds the change that was judged for {task.id}"
-    raise Refusal("stale", message, APPROVE_INSTEAD if task.closed else f"run {reopening(ledger, task)}")
+    raise Refusal("stale", message, APPROVE_INSTEAD if task.closed else stale_remedy(ledger, task))
 
 
 def _test_merged_tree(ledger: Ledger, task: Task, commit: CommitId, test: Tester) -> None:

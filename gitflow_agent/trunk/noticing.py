@@ -12,9 +12,10 @@ from gitflow_agent.changes.grounds import Warrant
 from gitflow_agent.changes.judged import has_judged_change
 from gitflow_agent.changes.matching import NEWEST, Matcher
 from gitflow_agent.changes.measure import change_between
-from gitflow_agent.changes.named import carries, has_judged_commit, tasks_named_by
+from gitflow_agent.changes.named import builds_on, touches_its_files
 from gitflow_agent.git import history
 from gitflow_agent.git.history import Revision
+from gitflow_agent.git.merges import Merge, merge_commits
 from gitflow_agent.ledger import finished
 from gitflow_agent.ledger.notes import add_note
 from gitflow_agent.ledger.pins import has_trees, pin
@@ -112,13 +113,31 @@ def arrival_with_branch(ledger: Ledger, task: Task, tip: CommitId) -> CommitId |
     for head in history.branch_tips(repository, task.branch) if task.branch else ():
         base = history.merge_base(repository, head, tip)
         if base == head:
-            if task.id in tasks_named_by(repository, head) or has_judged_commit(ledger, task, head):
-                return history.merged_with(repository, head, tip)
+            if commit := _merge_of_branch(ledger, task, head, tip):
+                return commit
         elif base and head != task.clues.get("head"):
             whole = change_between(repository, base, repository.tree(head))
-            if whole and carries(ledger, task, whole, head) and (commit := seek_landing(ledger, whole, tip)):
+            if whole and builds_on(ledger, task, whole, head) and (commit := seek_landing(ledger, whole, tip)):
                 return commit
     return None
+
+
+def _merge_of_branch(ledger: Ledger, task: Task, head: CommitId, tip: CommitId) -> CommitId | None:
+    """None if `head` is an earlier state of the branch than the judged one, or if the merge left its work out."""
+    repository = ledger.repository
+    merge = history.merged_with(repository, head, tip)
+    if task.change is None:
+        return None
+    before = (
+        history.merge_base(repository, task.change["commit"], head) if merge == head else repository.commit(f"{merge}^")
+    )
+    fork = history.merge_base(repository, before, head) if before else None
+    whole = change_between(repository, fork, repository.tree(head)) if fork else None
+    if before is None or whole is None or not builds_on(ledger, task, whole, head):
+        return None
+    brought = change_between(repository, before, repository.tree(merge))
+    is_plain_merge = merge_commits(repository, before, head) == Merge(repository.tree(merge), [])
+    return merge if is_plain_merge or (brought and touches_its_files(ledger, task, brought)) else None
 
 
 def record_landing(ledger: Ledger, task: Task, commit: CommitId) -> Task:
@@ -167,13 +186,24 @@ def _record_warrant(ledger: Ledger, warrant: Warrant, commit: CommitId) -> list[
     """The titles of what has landed with it."""
     names = [warrant.task.id] if warrant.task else warrant.clues.get("tasks", [])
     tasks = [ledger.state.record(f"task/{name}") for name in names if name.isascii()]
-    titles: list[str] = [record_landing(ledger, task, commit).id for task in tasks if task and task.phase == COMPLETE]
+    covered = [task for task in tasks if task and task.phase == COMPLETE and _covers(ledger, warrant, task)]
+    titles: list[str] = [record_landing(ledger, task, commit).id for task in covered]
     if warrant.task:
         return titles
     approval = ledger.state.record(warrant.key)["event"]
     ledger.append("land-change", {"key": warrant.key.partition("/")[2], "approval": approval, "commit": commit})
     add_note(ledger.repository, commit, {"Approved": f"change by {', '.join(warrant.people)}"})
     return [warrant.title, *titles]
+
+
+def _covers(ledger: Ledger, warrant: Warrant, task: Task) -> bool:
+    """A change that was approved in a task's place does not stand for what the task has done since."""
+    repository, head = ledger.repository, warrant.clues.get("head")
+    if warrant.task or repository.is_ancestor(CommitId(task.step), ledger.state.record(warrant.key)["event"]):
+        return True
+    if head is None or repository.find_tree(head) is None:
+        return head is not None and head == task.clues.get("head")
+    return builds_on(ledger, task, warrant.change, head)
 
 
 def _read_sought(ledger: Ledger) -> Sought:

@@ -12,6 +12,7 @@ QUESTION = "Record it all the same?"
 
 
 def test_every_way_in_is_refused_with_the_place_and_never_the_value(sandbox, repo):
+    undrafted = repo.new("Undrafted")
     task = repo.new("Add greeting", "--start")
     repo.write_artifact(f"{SPEC}\nCall it with {TOKEN}.\n")
     policy, tasks = sandbox.folder / "policy.toml", sandbox.folder / "tasks.md"
@@ -19,7 +20,7 @@ def test_every_way_in_is_refused_with_the_place_and_never_the_value(sandbox, rep
     tasks.write_text(f"- [ ] Harmless\n- [ ] Revoke {TOKEN}\n")
     places = {
         ("new", f"Revoke {TOKEN}"): "`title`",
-        ("edit", "--text", f"One\nTwo {TOKEN}"): "line 2 of `text`",
+        ("edit", undrafted, "--text", f"One\nTwo {TOKEN}"): "line 2 of `text`",
         ("edit", "--scope", TOKEN): "`scope`",
         ("comment", task, TOKEN): "`text`",
         ("advance",): "line 5 of SPEC.md",

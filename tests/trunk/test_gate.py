@@ -380,7 +380,7 @@ def test_a_false_base_commit_does_not_hide_a_landing(repo):
     repo.commit({"a": "1\n"}, hooks=False)
     ledger = repo.ledger()
     change = change_between(ledger.repository, repo.head("main"), repo.head("HEAD^{tree}"))
-    assert find_landing(ledger, {**change, "commit": repo.head()}, repo.head()) == repo.head()
+    assert find_landing(ledger, {**change, "commit": repo.head()}, repo.head(), is_base_signed=False) == repo.head()
 
 
 def test_an_approved_change_needs_its_quorum_and_can_be_withdrawn(sandbox, repo):
@@ -422,3 +422,48 @@ def test_open_tasks_follow_a_renamed_trunk(repo):
     repo.finish({"a": "1\n"})
     repo.auto("land")
     assert repo.git("show", "trunk:a") == "1"
+
+
+def claim_falsely(repo, task, base):
+    """Completes the task as a worker would that names `base` as the commit which its change was measured from."""
+    ledger = repo.ledger()
+    change = change_between(ledger.repository, base, repo.head("HEAD^{tree}"))
+    pin(ledger.repository, f"task/{task}", change)
+    for document in (None, (f"{task_folder(task)}/VERDICT.md", b"Verdict: pass")):
+        current = ledger.state.task(task)
+        fields = {"task": task, "step": current.step, "claim": current.claim_id, "change": change}
+        fields["checks"] = ledger.policy.checks_of(ledger.state.phase(current))
+        ledger.append("advance", fields, None, document)
+    return ledger
+
+
+def test_a_false_base_does_not_hide_a_weakened_test(sandbox):
+    def with_assertions(first, second):
+        padding = "".join(f"    value{n} = 0\n" for n in range(4))
+        return {"tests/test_x.py": f"def test_a():\n{first}{padding}{second}"}
+
+    first, second = "    assert f(1) == 1\n", "    assert f(2) == 2\n"
+    repo = sandbox.repo()
+    repo.commit(with_assertions(first, second))
+    task = repo.init().approved()
+    repo.commit(with_assertions(first, ""), hooks=False)
+    base = repo.head()
+    repo.commit(with_assertions("", second), hooks=False)
+    claim_falsely(repo, task, base)
+    assert "fewer assertions" in repo.refused("verify", "main..HEAD")["message"]
+
+
+def test_a_base_that_is_merged_late_does_not_let_a_task_land_twice(repo):
+    task = repo.approved()
+    base = repo.git("commit-tree", "-p", "main", "-m", "Empty", "main^{tree}")
+    repo.commit({"src/app.py": CHANGED})
+    ledger = claim_falsely(repo, task, base)
+    ledger.append("land", {"task": task, "step": ledger.state.task(task).step, "commit": "1" * 40})
+    repo.git("switch", "main")
+    repo.git(*UNHOOKED, "merge", "--ff-only", f"task/{task}")
+    repo.commit({"src/app.py": APP}, "Revert", hooks=False)
+    repo.auto("approve", "--change", "main^..main", "--yes")
+    reverted = repo.head()
+    repo.git(*UNHOOKED, "merge", "--no-ff", "--no-edit", base)
+    repo.commit({"src/app.py": CHANGED}, "Again", hooks=False)
+    assert "landed before" in repo.refused("verify", f"{reverted}..main")["message"]
