@@ -9,14 +9,15 @@ from pathlib import Path
 from threading import Event
 
 from gitflow_agent.checkouts.checks import CheckRunner
+from gitflow_agent.checkouts.python_environments import with_own_code_first
 from gitflow_agent.git.outside_files import named_by_config
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
+from gitflow_agent.settings import Settings
 from gitflow_agent.system.credentials import is_secret_name, without_secrets
 from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.system.processes import child_environment, run_bounded
 from gitflow_agent.system.sandbox import SandboxRunner
-from gitflow_agent.system.settings import Settings
 
 _ENVIRONMENTS = (".venv", "venv", "env")
 """Detected checks borrow them from the main work tree."""
@@ -35,33 +36,37 @@ def confined_runner(
     stop: Event | None = None,
     env: Mapping[str, str] | None = None,
     secrets: Sequence[Path] | None = None,
+    started_in: Path | None = None,
 ) -> CheckRunner:
     """For code that an agent wrote. Even outside the sandbox it gets no key variables and no ssh-agent.
 
     It sees secret files only in its own work tree. `secrets` spares looking for those of the others again.
+    `started_in` is the user's own checkout.
     """
-    variables = without_secrets(child_environment(env), settings["sandbox.keep_variables"])
-    variables.pop(settings["models.key_variable"], None)
+    folders = list(checkouts(repository))
+    variables = without_secrets(child_environment(env), settings.sandbox.keep_variables)
+    for source in filter(None, {folders[0], started_in}):
+        variables = with_own_code_first(variables, source, repository.root)
+    variables.pop(settings.models.key_variable, None)
     if not sandboxed:
         return lambda command, folder, seconds: run_bounded(command, folder, variables, seconds, stop)
     keys = [repository.config.get(name, "") for name in ("automaton.key", "user.signingkey")]
     private_keys = [key.removesuffix(".pub") for key in keys if key.startswith(("/", "~/"))]
     found = secret_files(repository) if secrets is None else secrets
     others = [path for path in found if not path.is_relative_to(repository.root)]
-    folders = list(checkouts(repository))
     environments = [folder / name for folder in folders[:1] for name in _ENVIRONMENTS]
     return SandboxRunner(
         env=variables,
         cache=repository.private_dir / "sandbox-cache",
-        hidden=(repository.private_dir, *others, *_paths([*private_keys, *settings["sandbox.hide"]])),
+        hidden=(repository.private_dir, *others, *_paths([*private_keys, *settings.sandbox.hide])),
         read_only=(repository.common_dir, *folders),
-        writable=_paths(settings["sandbox.writable"]),
+        writable=_paths(settings.sandbox.writable),
         stand_ins=tuple(_configs_without_tokens(repository)),
         checkout=folders[0],
-        tools=(Path(sys.prefix), Path(sys.base_prefix), *environments, *_paths(settings["sandbox.readable"])),
+        tools=(Path(sys.prefix), Path(sys.base_prefix), *environments, *_paths(settings.sandbox.readable)),
         settings_text=named_by_config(repository),
         is_persons_command=is_persons_command,
-        network=network and settings["sandbox.network"],
+        network=network and settings.sandbox.network,
         stop=stop,
     )
 
@@ -84,6 +89,6 @@ def _configs_without_tokens(repository: Repository) -> Iterator[tuple[Path, Path
             yield path, copy
 
 
-def _paths(names: list[str]) -> tuple[Path, ...]:
+def _paths(names: Sequence[str]) -> tuple[Path, ...]:
     """Relative names start at the home folder."""
     return tuple(Path.home() / name.removeprefix("~/") for name in names)

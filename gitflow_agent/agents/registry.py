@@ -6,10 +6,11 @@ import shutil
 from importlib import import_module
 
 from gitflow_agent.agents.protocol import Agent
+from gitflow_agent.harnesses import RUNNABLE
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, did_you_mean
-from gitflow_agent.system.settings import Settings
+from gitflow_agent.settings import Settings
 
-HARNESSES = ("claude", "codex", "gemini", "opencode", "copilot", "aider")
+HARNESSES = RUNNABLE
 AGENT_NAMES = (*HARNESSES, "builtin")
 
 
@@ -20,7 +21,7 @@ def make_agent(name: str | None, command: str | None, settings: Settings) -> Age
 
         return CommandAgent(command)
     if not name:
-        found = [each for each in HARNESSES if shutil.which(settings[f"agents.{each}.program"])]
+        found = [each for each in HARNESSES if shutil.which(settings.agents[each].program)]
         installed = f" (installed here: {', '.join(found)})" if found else ""
         raise Refusal("usage", "no agent is chosen", f"pass --agent NAME{installed} or --agent-command CMD", EXIT_USAGE)
     if name not in AGENT_NAMES:

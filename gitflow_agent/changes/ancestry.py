@@ -115,7 +115,13 @@ class _Ancestry:
         rebase = shlex.join(["git", "rebase", "--onto", onto, left_out[:12]])
         listed = some([commit[:12] for commit in commits], 3)
         message = f"{branch} carries commits of {owner.label}, which would land on {target} with it: {listed}"
-        hint = f"on {branch}, run `{rebase}` to leave them out; {then}. If they belong there, land {owner.label} first"
+        hint = f"on {branch}, run `{rebase}` to leave them out; {then}"
+        is_pushed = bool(repository.refs(f"refs/remotes/*/{owner.name}"))
+        if not is_pushed and repository.is_ancestor(repository.commit(owner.ref), self.head):
+            delete = shlex.join(["git", "branch", "-D", owner.name])
+            hint += f". If they are your work for this task, run `{delete}` instead; {branch} keeps them all"
+        else:
+            hint += f". If they belong there, {owner.label} has to reach {target} first"
         return Refusal("foreign_commits", message, hint)
 
     def _is_marked(self, commit: Commit) -> bool:

@@ -56,7 +56,7 @@ def not_here(ledger: Ledger, task: Task) -> Refusal:
 def unpushed_notice(ledger: Ledger, task: Task) -> list[str]:
     """For a change that waits for approval."""
     remote, head = ledger.remote, task.clues.get("head")
-    if remote is None or head is None or task.position < ledger.state.work_position(task):
+    if remote is None or head is None or ledger.state.is_planning(task):
         return []
     pushed = ledger.repository.resolve(f"refs/remotes/{remote}/{task.branch}")
     if pushed and ledger.repository.is_ancestor(head, pushed):

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
+from gitflow_agent.checkouts.python_environments import with_own_code_first
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.git.worktrees import checkouts
 from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.system.environment import detached_environment
 from gitflow_agent.system.processes import Finished, run_bounded
@@ -21,7 +24,10 @@ class CheckFailed(WorkFault):
 
 
 def run_plainly(command: str, folder: Path, seconds: float) -> Finished:
-    return run_bounded(command, folder, detached_environment(), seconds)
+    env, repository = detached_environment(), Repository.discover(folder)
+    if repository.git_dir != repository.common_dir:
+        env = with_own_code_first(env, next(iter(checkouts(repository))), repository.root)
+    return run_bounded(command, folder, env, seconds)
 
 
 def run_checks(commands: list[str], folder: Path, minutes: float, runner: CheckRunner) -> None:

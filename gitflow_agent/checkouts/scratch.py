@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from gitflow_agent.checkouts.checks import run_checks
+from gitflow_agent.checkouts.python_environments import is_environment, lend_environment, with_own_code_first
 from gitflow_agent.git import files, worktrees
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import Hookless
@@ -32,8 +33,8 @@ def check_in_scratch(ledger: Ledger, commit: CommitId, checks: list[str], announ
         with worktrees.scratch_checkout(repository, folder, commit):
             env = detached_environment()
             if source:
-                _lend(repository, source, folder)
-                env["PYTHONPATH"] = os.pathsep.join(_python_path(source, folder, env))
+                env = with_own_code_first(env, source, folder)
+                _lend(repository, source, folder, env)
 
             def run(check: str, place: Path, seconds: float) -> Finished:
                 announce(check)
@@ -42,16 +43,18 @@ def check_in_scratch(ledger: Ledger, commit: CommitId, checks: list[str], announ
             run_checks(checks, folder, ledger.policy.limits.check_minutes, run)
 
 
-def _lend(repository: Repository, source: Path, folder: Path) -> None:
+def _lend(repository: Repository, source: Path, folder: Path, env: dict[str, str]) -> None:
     for path in files.ignored(repository):
         given, wanted = source / path, folder / path
         is_inside = wanted.parent.resolve().is_relative_to(folder)
         if not is_inside or os.path.lexists(wanted) or not _LEFT_OUT.isdisjoint(Path(path).parts):
             continue
         wanted.parent.mkdir(parents=True, exist_ok=True)
-        if given.name == "node_modules" and given.is_dir():
+        if is_environment(given):
+            lend_environment(given, wanted, env)
+        elif given.name in _DEPENDENCIES and given.is_dir():
             _link_packages(given, wanted)
-        elif given.name in _DEPENDENCIES or given.is_symlink() or (given / "pyvenv.cfg").exists():
+        elif given.is_symlink():
             wanted.symlink_to(given)
         elif _is_small(given):
             _copy(given, wanted)
@@ -61,7 +64,7 @@ def _lend(repository: Repository, source: Path, folder: Path) -> None:
 
 
 def _link_packages(given: Path, wanted: Path) -> None:
-    """A workspace's own packages are relative links, which must lead to the scratch checkout's code."""
+    """In a real folder, which a pattern that ends in `/` ignores. A workspace's own packages are relative links."""
     wanted.mkdir()
     for entry in given.iterdir():
         if entry.is_symlink():
@@ -94,15 +97,3 @@ def _copy(given: Path, wanted: Path) -> None:
         shutil.copytree(given, wanted, symlinks=True)
     else:
         shutil.copy2(given, wanted)
-
-
-def _python_path(source: Path, folder: Path, env: dict[str, str]) -> list[str]:
-    """An editable install leads to the user's checkout, so the same places in ours come first."""
-    environments = [Path(env["VIRTUAL_ENV"])] if env.get("VIRTUAL_ENV") else []
-    environments += [marker.parent for marker in source.glob("*/pyvenv.cfg")]
-    listings = [listing for each in environments for listing in each.glob("lib/*/site-packages/*.pth")]
-    installed = [line for listing in listings for line in os.fsdecode(listing.read_bytes()).splitlines()]
-    given = list(filter(None, env.get("PYTHONPATH", "").split(os.pathsep)))
-    places = [Path(each) for each in (*given, *installed) if Path(each).is_relative_to(source)]
-    packages = [place for place in (source / "src", source) if any(place.glob("*/__init__.py"))]
-    return [*dict.fromkeys(str(folder / place.relative_to(source)) for place in places + packages), *given]

@@ -114,7 +114,7 @@ def new_run(app: App, *layers: dict[str, Any], **plan: Any) -> Run:
 def note_idle_cost(app: App, options: Options, *layers: dict[str, Any]) -> None:
     from gitflow_agent.loop.crew import settings_with
 
-    if options["max_cost"] and (billing := settings_with(app.repository.root, *layers)["agent.billing"]) != "api":
+    if options["max_cost"] and (billing := settings_with(app.repository.root, *layers).agent.billing) != "api":
         app.say(f"billing is `{billing}`, so --max-cost stops nothing; --max-tokens and --max-iterations do")
 
 

@@ -22,6 +22,7 @@ class Lookout:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
         self.folder = repository.git_dir / _FOLDER
+        self._include_key = f"includeif.gitdir:./worktrees/{repository.git_dir.name}.path"
 
     def watch_drafts(self, task_id: str) -> None:
         """They are copied to the spares now, and whenever git looks at the work tree."""
@@ -35,6 +36,7 @@ class Lookout:
             mark.unlink()
             discard_spare(self.repository.private_dir / SPARES / task_id / self.repository.git_dir.name)
             if not any(self.folder.glob("*/*")):
+                self.repository.set_config(self._include_key, None)
                 shutil.rmtree(self.folder)
 
     def watch_hidden(self, path: str) -> None:
@@ -59,8 +61,8 @@ class Lookout:
         for key, path in _includes(repository).items():
             if not (repository.common_dir / path).parent.parent.exists():
                 repository.set_config(key, None)
-        if (key := f"includeif.gitdir:./worktrees/{name}.path") not in repository.config:
-            repository.set_config(key, f"worktrees/{name}/{_FOLDER}/config")
+        if self._include_key not in repository.config:
+            repository.set_config(self._include_key, f"worktrees/{name}/{_FOLDER}/config")
         write_atomically(self.folder / "lookout.sh", script)
         write_atomically(self.folder / "config", _CONFIG.encode())
 

@@ -11,7 +11,7 @@ from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task, phrase
 from gitflow_agent.rules.text import visible
 from gitflow_agent.rules.workflows import ENDED
-from gitflow_agent.system.settings import load_settings
+from gitflow_agent.settings import load_settings
 from gitflow_agent.tasks.artifacts import read_artifact
 from gitflow_agent.tasks.lookup import current_task
 from gitflow_agent.tasks.status import next_for
@@ -22,7 +22,7 @@ _URGINGS_A_PHASE = 3
 def urge_on(ledger: Ledger, traces: Traces) -> str:
     """What to tell an agent that is about to stop. Nothing lets it stop."""
     task = current_task(ledger)
-    if task is None or not load_settings(ledger.repository.project)["autopilot"] or _needs_a_person(ledger, task):
+    if task is None or not load_settings(ledger.repository.project).autopilot or _needs_a_person(ledger, task):
         return ""
     # By phase and not by step, or work that is sent back again and again would never end.
     phase, progress = f"{task.id} {task.phase} {task.feedback and task.feedback[-1]['id']}", _progress(ledger, task)

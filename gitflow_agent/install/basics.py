@@ -12,9 +12,9 @@ from gitflow_agent.ledger.sharing import unpublished
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.policy import APPROVER, WORKER
+from gitflow_agent.settings import read_choices
 from gitflow_agent.system.diagnosis import Diagnosis
 from gitflow_agent.system.processes import run_bounded
-from gitflow_agent.system.settings import load_settings
 from gitflow_agent.tasks.policy import check_one_key_each
 from gitflow_agent.tasks.trunk_name import ask_remote, remote_problem, trunk_problem
 
@@ -63,7 +63,7 @@ def _examine_trunk(ledger: Ledger) -> Diagnosis:
 
 
 def _examine_settings(ledger: Ledger) -> Diagnosis:
-    return Diagnosis("settings", "ok", f"{len(load_settings(ledger.repository.project))} keys read")
+    return Diagnosis("settings", "ok", f"{len(read_choices(ledger.repository.project))} keys are set")
 
 
 def _examine_key(ledger: Ledger) -> Diagnosis:

@@ -32,7 +32,7 @@ def publish(run: Run, ledger: Ledger, task: Task) -> bool:
     elsewhere = [*target_tips(ledger, task), repository.resolve(f"refs/remotes/{ledger.remote}/{task.branch}")]
     if any(repository.is_ancestor(head, tip) for tip in elsewhere if tip):
         return True
-    if not run.settings["push"]:
+    if not run.settings.push:
         return False
     try:
         _push(run, ledger, ledger.remote, task.branch)

@@ -13,6 +13,7 @@ from threading import Event
 
 import gitflow_agent
 from gitflow_agent.checkouts.checks import CheckRunner
+from gitflow_agent.git.lookout import Lookout
 from gitflow_agent.git.repository import DURABLE, Repository
 from gitflow_agent.git.scratch_git_dir import scratch_git_dir
 from gitflow_agent.guard.commits import TASK_TRAILER
@@ -48,7 +49,7 @@ def commit(run: Run, workspace: Workspace, task: Task, paths: list[str]) -> None
     if not paths and not is_merging(repository):
         return
     values = {"title": one_line(task.approved_title), "task": task.id, "phase": task.phase}
-    message = f"{fill(run.settings['commit_message'], values)}\n\n{TASK_TRAILER}: {task.id}\n"
+    message = f"{fill(run.settings.commit_message, values)}\n\n{TASK_TRAILER}: {task.id}\n"
     for _ in range(2):
         options = ("--add", "--remove", "--replace", "-z", "--stdin")
         repository.run("update-index", *options, input=joined(paths), shielded=True)
@@ -162,9 +163,10 @@ def _runner(run: Run, repository: Repository, stop: Event | None) -> CheckRunner
 def _for_hooks(runner: SandboxRunner, repository: Repository) -> SandboxRunner:
     """Ours read the ledger's index, and the user's need the programs that they name."""
     own, private = repository.git_dir, repository.private_dir
-    # If it were missing, a hook could make it, and name a program in it.
+    # Git reads config from both. If one were missing, a hook could make it, and name a program in it.
     (own / "config.worktree").touch()
-    kept = [own / name for name in ("commondir", "gitdir", "config.worktree")]
+    (lookout := Lookout(repository).folder).mkdir(exist_ok=True)
+    kept = [lookout, *(own / name for name in ("commondir", "gitdir", "config.worktree"))]
     hooks = [path for name in ("hooks", "automaton-hooks") for path in (repository.common_dir / name).glob("*")]
     scripts = [os.fsdecode(read_if_present(path, _SCRIPT_BYTES) or b"") for path in hooks if path.is_file()]
     return replace(

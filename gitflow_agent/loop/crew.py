@@ -11,7 +11,7 @@ from gitflow_agent.agents.prompts import load_prompt
 from gitflow_agent.agents.protocol import Agent, Role
 from gitflow_agent.agents.registry import make_agent
 from gitflow_agent.rules.errors import Refusal, did_you_mean
-from gitflow_agent.system.settings import AGENT_CHOICES, Settings, load_settings
+from gitflow_agent.settings import AGENT_CHOICES, Choices, Settings, read_choices, settings_from
 
 ROLES: tuple[Role, ...] = get_args(Role)
 BILLINGS = ("api", "subscription", "local")
@@ -25,9 +25,9 @@ class Member(NamedTuple):
     prompt: str
 
 
-def layered(*layers: Mapping[str, Any]) -> Settings:
+def layered(*layers: Mapping[str, Any]) -> Choices:
     """Later layers win. One that names an agent or a command replaces both."""
-    settings: Settings = {}
+    settings: Choices = {}
     for layer in layers:
         replaced = [name for pair in AGENT_CHOICES if any(map(layer.get, pair)) for name in pair]
         replaced += filter(settings.get, _outranked(settings, layer))
@@ -50,8 +50,8 @@ def not_heeded(settings: Settings, choices: Mapping[str, Any]) -> list[str]:
 
 
 def settings_with(project: Path | None, *layers: Mapping[str, Any]) -> Settings:
-    settings = layered(load_settings(project), *layers)
-    if (billing := settings["agent.billing"]) not in BILLINGS:
+    settings = settings_from(layered(read_choices(project), *layers))
+    if (billing := settings.agent.billing) not in BILLINGS:
         raise Refusal("bad_setting", f"`agent.billing` cannot be `{billing}`", did_you_mean(billing, list(BILLINGS)))
     return settings
 
@@ -63,12 +63,12 @@ def assemble(settings: Settings, project: Path | None) -> dict[Role, Member]:
         choice = _agent_of(settings, role)
         if choice not in agents:
             agents[choice] = make_agent(*choice, settings)
-        prompt = load_prompt(settings[f"roles.{role}.prompt"], project)
+        prompt = load_prompt(settings.roles[role].prompt, project)
         crew[role] = Member(agents[choice], _model_of(settings, role), prompt)
     return crew
 
 
-def _outranked(earlier: Settings, layer: Mapping[str, Any]) -> list[str]:
+def _outranked(earlier: Choices, layer: Mapping[str, Any]) -> list[str]:
     """A later choice of agent or model is meant for the work itself. The reviewers keep theirs, to stay independent."""
     own = _choice(earlier, _IMPLEMENTER)
     if any(own) and any(map(layer.get, _USUAL)) and own != _choice(layer, _USUAL):
@@ -82,11 +82,11 @@ def _choice(settings: Mapping[str, Any], keys: tuple[str, str]) -> tuple[str, st
 
 
 def _agent_of(settings: Settings, role: Role) -> tuple[str, str]:
-    own = _choice(settings, (f"roles.{role}.agent", f"roles.{role}.command"))
-    return own if any(own) else _choice(settings, _USUAL)
+    own = settings.roles[role].agent, settings.roles[role].command
+    return own if any(own) else (settings.agent.name, settings.agent.command)
 
 
 def _model_of(settings: Settings, role: Role) -> str | None:
     """One harness's name for a model means nothing to another."""
-    is_usual = _agent_of(settings, role) == _choice(settings, _USUAL)
-    return settings[f"roles.{role}.model"] or (chosen_model(settings) if is_usual else None)
+    is_usual = _agent_of(settings, role) == (settings.agent.name, settings.agent.command)
+    return settings.roles[role].model or (chosen_model(settings) if is_usual else None)

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 from gitflow_agent.agents import prompts
 from gitflow_agent.agents.protocol import Result, Role
-from gitflow_agent.changes.concerns import check_new_size
 from gitflow_agent.changes.measure import branch_base, target_tips
-from gitflow_agent.checkouts.checks import run_checks
 from gitflow_agent.checkouts.excused import own_uncommitted
-from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.git.worktrees import uncommitted
 from gitflow_agent.loop import briefing, ignored, saving, snapshots
 from gitflow_agent.loop.briefing import Feedback
@@ -24,37 +21,32 @@ from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.tick_rules import ASKED, FAILURE, PASSED
 from gitflow_agent.system.processes import Finished
-from gitflow_agent.tasks import drift
-from gitflow_agent.tasks.advance import advance
+from gitflow_agent.tasks.advance import hand_in, record
 from gitflow_agent.tasks.artifacts import materialise
+from gitflow_agent.tasks.requirements.evaluation import Evaluation, evaluate
+from gitflow_agent.tasks.requirements.protocol import Runner, Work
 
 PASSING_SCORE = 0.8
 
 
-class Checks:
-    """The checks of one tick, in the sandbox. `advance` does not run again what has passed on the same commit."""
+class Handover:
+    """The end of a tick: the work is evaluated in the sandbox, and recorded once the verifier has passed it."""
 
     def __init__(self, job: Job, task: Task) -> None:
-        self._job, self._task = job, task
-        self._commands = job.ledger.policy.checks_of(job.ledger.state.phase(task))
-        self._passed_on: str | None = None
-        self.base: CommitId | None = None
+        self._job = job
+        self._task = task
+        self._runner = Runner(self._run, lambda: on_committed_tree(job))
+        self._evaluation: Evaluation | None = None
 
-    def run_all(self) -> None:
-        """First refuses what `advance` would refuse anyway, so that no verifier is paid to look at it."""
-        ledger, task, workspace = self._job.ledger, self._task, self._job.workspace
-        head = workspace.head
-        change = drift.committed_change(ledger, task, head)
-        if change is None:
+    def evaluate(self) -> CommitId:
+        """Before the verifier is paid to look at it. Returns the commit that the change is measured from."""
+        work = Work(self._job.ledger, self._job.ledger.state.task(self._task.id), self._runner)
+        if work.change is None:
             raise WorkFault("no_change", "nothing was changed", "make the change that the task asks for")
-        self.base = change["commit"]
-        check_new_size(ledger, task, changed_files(ledger.repository, change["base"], change["result"]))
-        if self._commands:
-            with on_committed_tree(self._job):
-                run_checks(self._commands, workspace.path, self._job.run.limits.check_minutes, self._run)
-            if (left := list(own_uncommitted(workspace.repository))) or workspace.head != head:
-                raise WorkFault("uncommitted", f"the tree changed while the checks ran: {some(left)}")
-            self._passed_on = head
+        self._evaluation = evaluate(work)
+        # A write to the ledger that is refused meanwhile drops the trees that are only in memory.
+        work.ledger.repository.objects.flush()
+        return work.change["commit"]
 
     def advance(self) -> Task:
         job = self._job
@@ -63,13 +55,9 @@ class Checks:
             raise Stopped
         if job.ledger.state.phase(task).subtasks:
             briefing.check_plan_fits(job, task)
-        if self._passed_on and self._passed_on == job.workspace.head:
-            return advance(job.ledger, task, self._recall)
-        with on_committed_tree(job) if self._commands else nullcontext():
-            return advance(job.ledger, task, self._run)
-
-    def _recall(self, command: str, folder: Path, seconds: float) -> Finished:
-        return Finished(0, "") if command in self._commands else self._run(command, folder, seconds)
+        if self._evaluation and self._evaluation.is_current():
+            return record(self._evaluation)
+        return hand_in(Work(job.ledger, task, self._runner))
 
     def _run(self, command: str, folder: Path, seconds: float) -> Finished:
         job = self._job

@@ -41,7 +41,7 @@ def occupied(run: Run, ledger: Ledger, task_id: TaskId) -> Iterator[Workspace]:
             stack.callback(workspace.release)
             branches.catch_up(ledger, task, is_checked_out=folder is not None)
             stack.callback(vacate, run, workspace)
-            if not kept and task.position < ledger.state.work_position(task):
+            if not kept and ledger.state.is_planning(task):
                 workspace.has_persons_draft = _bring_drafts(task, folder or run.repository.root, workspace)
             _start(run, workspace, task, None if kept else folder)
         yield workspace
@@ -90,7 +90,7 @@ def _idle(run: Run, ledger: Ledger) -> Workspace:
 
 def _start(run: Run, workspace: Workspace, task: Task, checked_out_in: Path | None) -> None:
     ledger, repository = workspace.ledger, workspace.repository
-    name, had_branch = run.settings["branch_prefix"] + task.id, task.branch is not None
+    name, had_branch = run.settings.branch_prefix + task.id, task.branch is not None
     is_new = not had_branch and not repository.resolve(f"refs/heads/{name}")
     adopts = is_new and _begins_on_feature_branch(run, ledger, task)
     if checked_out_in:
@@ -121,7 +121,7 @@ def _branch_off(run: Run, workspace: Workspace, task: Task, folder: Path) -> Non
         raise Overtaken("claimed", f"{task.id} is checked out in {folder}", f"run `git automaton run {task.id}`")
     if unsaved := list(own_uncommitted(Repository.discover(folder), task.id)):
         run.notice(f"the run does not see what is uncommitted in {folder}: {some(unsaved)}", task.id)
-    branch = f"{run.settings['branch_prefix']}{task.id}-run-{new_id()[-4:]}"
+    branch = f"{run.settings.branch_prefix}{task.id}-run-{new_id()[-4:]}"
     workspace.repository.set_config(f"branch.{branch}.automatonTask", task.id)
     worktrees.switch(workspace.repository, branch, f"refs/heads/{task.branch}")
     run.notice(f"{task.branch} is checked out in {folder}, so {task.id} goes on from there on {branch}", task.id)

@@ -30,7 +30,7 @@ def prepare(run: Run, workspace: Workspace, task: Task | None, stop: Event) -> N
     checks = [check for phase in state.phases(task) for check in state.policy.checks_of(phase)] if task else []
     checks = list(dict.fromkeys(checks or state.policy.checks))
     has_builtin = any(member.agent.name == "builtin" for member in run.crew.values())
-    if run.sandboxed and (checks or run.settings["worktree.setup"] or has_builtin):
+    if run.sandboxed and (checks or run.settings.worktree.setup or has_builtin):
         require_sandbox()
     _provision(run, workspace, task.id if task else workspace.head, stop)
     run.first_time("agents", lambda: _check_agents(run, workspace.path))
@@ -57,7 +57,7 @@ def check_hooks_kept(workspace: Workspace, before: list[object]) -> None:
 
 def _provision(run: Run, workspace: Workspace, purpose: str, stop: Event) -> None:
     """For each new task, since its branch may need other dependencies."""
-    patterns, commands, repository = run.settings["worktree.copy"], run.settings["worktree.setup"], workspace.repository
+    patterns, commands, repository = run.settings.worktree.copy, run.settings.worktree.setup, workspace.repository
     wanted = [purpose, patterns, commands]
     if not (patterns or commands) or workspace.notes.get("set_up_for") == wanted:
         return
@@ -114,8 +114,8 @@ def _check_agents(run: Run, folder: Path) -> dict[str, bool]:
         billed = f"the key in {key} will be billed" if key else "no key variable will be billed"
         name = "the agent command" if agent.name == "command" else f"{agent.name} {readiness.version}".strip()
         if key and not run.billed:
-            run.notice(f"billing is `{run.settings['agent.billing']}`, so money does not brake, but {name} sees {key}")
-        run.say("preflight", f"{name}: {billed}" if run.billed else f"{name}: {run.settings['agent.billing']} billing")
+            run.notice(f"billing is `{run.settings.agent.billing}`, so money does not brake, but {name} sees {key}")
+        run.say("preflight", f"{name}: {billed}" if run.billed else f"{name}: {run.settings.agent.billing} billing")
     return hooked
 
 

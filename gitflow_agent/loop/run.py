@@ -20,8 +20,8 @@ from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import Used, nothing_used
 from gitflow_agent.rules.policy import Limits
 from gitflow_agent.rules.text import one_line
+from gitflow_agent.settings import Settings
 from gitflow_agent.system.processes import child_environment, run_bounded
-from gitflow_agent.system.settings import Settings
 
 _NOTIFY_SECONDS = 30
 Ending = Literal["interrupted", "time_limit", "halted", "failed"]
@@ -84,11 +84,11 @@ class Run:
 
     @property
     def billed(self) -> bool:
-        return bool(self.settings["agent.billing"] == "api")
+        return self.settings.agent.billing == "api"
 
     @property
     def sandboxed(self) -> bool:
-        return bool(self.settings["sandbox.enabled"])
+        return self.settings.sandbox.enabled
 
     @property
     def env(self) -> dict[str, str]:
@@ -98,7 +98,13 @@ class Run:
     def runner(self, repository: Repository, stop: Event | None, sandboxed: bool = True) -> CheckRunner:
         secrets = self.first_time("secret files", lambda: secret_files(repository))
         return confined_runner(
-            repository, self.settings, sandboxed=sandboxed and self.sandboxed, stop=stop, env=self.env, secrets=secrets
+            repository,
+            self.settings,
+            sandboxed=sandboxed and self.sandboxed,
+            stop=stop,
+            env=self.env,
+            secrets=secrets,
+            started_in=self.repository.root,
         )
 
     def first_time(self, name: str, work_out: Callable[[], Any]) -> Any:
@@ -128,7 +134,7 @@ class Run:
             self.say("notice", text, task)
 
     def call_person(self, reason: str, text: str, task: str = "") -> None:
-        if command := self.settings["notify"]:
+        if command := self.settings.notify:
             values = {"TASK": task, "LOOP": self.loop or "", "REASON": reason, "MESSAGE": one_line(text)[:2000]}
             env = {**os.environ, **{f"AUTOMATON_{name}": value for name, value in values.items()}}
             done = run_bounded(command, self.repository.root, env, _NOTIFY_SECONDS)

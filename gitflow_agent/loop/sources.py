@@ -35,7 +35,7 @@ def own_tasks(run: Run, state: State) -> list[Task] | None:
 def is_workable(state: State, task: Task) -> bool:
     if task.phase in ENDED or task.waiting or state.hold(task):
         return False
-    return task.position < state.work_position(task) or not state.open_children(task)
+    return state.is_planning(task) or not state.open_children(task)
 
 
 def candidates(run: Run, ledger: Ledger) -> Iterator[Task]:

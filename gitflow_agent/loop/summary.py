@@ -140,7 +140,7 @@ def _standing(
 def _entry(run: Run, ledger: Ledger, state: State, task: Task) -> dict[str, Any]:
     hold = state.hold(task) if task.phase not in ENDED else None
     remark = task.parked or next(iter(task.questions), None)
-    children = task.phase not in ENDED and task.position >= state.work_position(task) and state.open_children(task)
+    children = task.phase not in ENDED and not state.is_planning(task) and state.open_children(task)
     why = (remark and remark["text"]) or (hold and hold.message) or sources.why_not(run, ledger, state, task)
     return task.summary() | {
         "why": why or ("its subtasks have not all landed" if children else None),

@@ -21,9 +21,9 @@ from gitflow_agent.rules.loop_rules import MAKING_SOURCES, Loop, find_loop, rais
 from gitflow_agent.rules.mandate_rules import mandate
 from gitflow_agent.rules.policy import Limits, Policy, parse_limits
 from gitflow_agent.rules.text import slug
+from gitflow_agent.settings import check_one_agent_each
 from gitflow_agent.system.durations import parse_duration
 from gitflow_agent.system.files import read_if_present, write_atomically
-from gitflow_agent.system.settings import check_one_agent_each
 from gitflow_agent.system.templates import locate_template, read_text, search_path
 
 Terms = dict[str, Any]

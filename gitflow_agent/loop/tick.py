@@ -73,16 +73,15 @@ def _judge(job: Job, task: Task, result: Result) -> Verdict:
         return Verdict(FAILURE, cause, Feedback(result.detail or cause))
     if now.position < task.position and now.phase != task.phases[work]:
         return Verdict(STOPPED, f"it was sent back to {now.phase}")
-    checks, score = judging.Checks(job, task), None
+    handover = judging.Handover(job, task)
+    score = None
     if task.position == work and not (has_moved and now.position <= work and not now.submitted):
-        if not has_moved:
-            checks.run_all()
-        verdict = judging.verify(job, task, checks.base)
+        verdict = judging.verify(job, task, None if has_moved else handover.evaluate())
         if verdict.outcome != PASSED:
             return verdict
         job.workspace.note(tick=job.workspace.notes["tick"] | {"verified": True})
         score = verdict.score
-    now = now if has_moved else checks.advance()
+    now = now if has_moved else handover.advance()
     if now.position <= task.position and not now.submitted:
         return Verdict(FAILURE, f"it was sent back to {now.phase}", needs_hint=False)
     return Verdict(PASSED, "it waits for approval" if now.submitted else f"on to {now.phase}", score=score)

@@ -116,7 +116,7 @@ def approval_subject(state: State, task: Task) -> dict[str, object]:
         "blob": task.artifacts.get(task.artifact_name),
         "scope": task.scope,
         "phases": task.phases,
-        "change": task.change if task.position >= state.work_position(task) else None,
+        "change": task.change if not state.is_planning(task) else None,
     }
 
 
@@ -134,7 +134,7 @@ def approvals_needed(state: State, task: Task) -> int:
     # A stricter policy reaches tasks that exist already; a laxer one does not.
     current = [each.approvals for each in policy.workflows.get(task.workflow, []) if each.name == phase.name]
     needed = max([phase.approvals, *current])
-    if task.mandate and (task.parent or task.position < state.work_position(task)):
+    if task.mandate and (task.parent or state.is_planning(task)):
         needed = 0
     is_last = task.position == len(task.phases) - 1
     if (
@@ -169,7 +169,7 @@ def check_may_hand_in(state: State, task: Task) -> None:
     if task.questions:
         message = f"{task.id} waits for an answer: {task.questions[0]['text']}"
         raise Overtaken("answer_needed", message, f"a person runs `git automaton answer {task.id} TEXT`", EXIT_WAITING)
-    if task.position < state.work_position(task):
+    if state.is_planning(task):
         return
     if hold := state.hold(task):
         raise hold
@@ -209,7 +209,7 @@ def record_work(state: State, task: Task, fields: Fields, document: bytes | None
         _record_artifact(state, task, phase, fields, document)
     task.change = read_change(fields)
     task.clues = read_clues(fields)
-    if task.change is None and task.position >= state.work_position(task):
+    if task.change is None and not state.is_planning(task):
         raise WorkFault("no_change", f"{task.id} has no committed change", "commit the work on the task's branch")
     required = [] if phase.verdict and task.verdict == "fail" else state.policy.checks_of(phase)
     if fields.lines("checks") != required:
@@ -262,7 +262,7 @@ def _leave_phase(state: State, task: Task, event: Event) -> None:
         _go_back(state, task, state.work_position(task), event)
         return
     # A subtask may have been added while the work waited for approval.
-    if task.position >= state.work_position(task) and state.open_children(task):
+    if not state.is_planning(task) and state.open_children(task):
         check_may_hand_in(state, task)
     if phase.subtasks:
         create_subtasks(state, task, event)

@@ -257,6 +257,10 @@ class State:
             raise Overtaken("task_ended", f"{task.id} is {task.phase}", f"run `git automaton {follow_up} {task.id}`")
         return self.phases(task)[task.position]
 
+    def is_planning(self, task: Task) -> bool:
+        """Whether it has yet to reach the phase that makes its change."""
+        return task.position < self.work_position(task)
+
     def work_position(self, task: Task) -> int:
         return task.phases.index(work_phase(self.workflow(task)).name)
 

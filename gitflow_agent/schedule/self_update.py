@@ -15,10 +15,10 @@ from gitflow_agent.git.transport import Transport, Unreachable
 from gitflow_agent.git.worktrees import uncommitted
 from gitflow_agent.rules.errors import EXIT_USAGE, EnvironmentFault, Refusal
 from gitflow_agent.rules.text import some
+from gitflow_agent.settings import load_settings
 from gitflow_agent.system.environment import automaton_home, detached_environment
 from gitflow_agent.system.files import write_atomically
 from gitflow_agent.system.processes import run_bounded
-from gitflow_agent.system.settings import load_settings
 from gitflow_agent.system.templates import read_text, shipped
 
 LOOP = "self-improvement"
@@ -41,9 +41,7 @@ def source_folder() -> Path:
 
 def bring_source(given: str | None) -> tuple[Repository, str]:
     """The clone, with the source's newest commit and what has landed here, and that source. A new one is remembered."""
-    source = (os.path.abspath(given) if given and os.path.exists(given) else given) or load_settings(None)[
-        "update.source"
-    ]
+    source = (os.path.abspath(given) if given and os.path.exists(given) else given) or load_settings(None).update.source
     if not source:
         raise Refusal("usage", "no source is set", "give `--source GIT_URL`", EXIT_USAGE)
     folder = source_folder()
@@ -132,7 +130,7 @@ def _merge(repository: Repository, source: str) -> None:
 def _remember(source: str) -> None:
     import tomlkit
 
-    if load_settings(None)["update.source"] != source:
+    if load_settings(None).update.source != source:
         path = (Path(automaton_home()) / "config.toml").resolve()
         document = tomlkit.parse(read_text(path) or "")
         document.setdefault("update", {})["source"] = source

@@ -1,1 +1,1 @@
-"""Settings, templates, files and child processes."""
+"""Templates, files and child processes."""

@@ -79,7 +79,8 @@ def _secrets(name: str, value: str, source: str) -> Iterator[Secret]:
         from urllib.parse import unquote
 
         for spelling in dict.fromkeys([password.value, unquote(password.value)]):
-            if _could_be_secret(spelling):
+            # A development database often has one word for its name, its user and its password.
+            if _could_be_secret(spelling) and (value.count(password.value) == 1 or looks_random(spelling)):
                 yield Secret(spelling, f"the password in {name} of {source}")
     for part in _secret_parts(name.upper(), value.strip()):
         yield Secret(part, f"the value of {name} in {source}")

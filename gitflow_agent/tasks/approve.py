@@ -64,7 +64,7 @@ def propose_task(ledger: Ledger, task: Task, runner: CheckRunner = run_plainly, 
         step, task = task.step, advance(ledger, task, runner)
         if task.step != step:
             raise _nothing_to_approve(task)
-    if task.position >= state.work_position(task):
+    if not state.is_planning(task):
         require_judged_change(ledger, task)
     require_understood(ledger, task)
     return submitted_proposal(ledger, task, person)

@@ -10,7 +10,7 @@ from gitflow_agent.rules.documents import without_comments
 from gitflow_agent.rules.state import Remark, Task, phrase
 from gitflow_agent.rules.text import one_line, shorten, some, visible
 from gitflow_agent.rules.workflows import ENDED
-from gitflow_agent.system.settings import load_settings
+from gitflow_agent.settings import load_settings
 from gitflow_agent.system.templates import fill, locate_template, read_text
 from gitflow_agent.tasks.lookup import current_task
 from gitflow_agent.tasks.status import next_for, status
@@ -55,7 +55,7 @@ def brief_here(ledger: Ledger) -> str:
 def _pace(project: Path | None, task: Task) -> list[str]:
     if task.phase in ENDED or task.waiting:
         return []
-    if load_settings(project)["autopilot"]:
+    if load_settings(project).autopilot:
         return ["Then run `git automaton brief` and go on, phase by phase, until a person is needed."]
     return ["Autopilot is off: after this phase, report the state and the next command, and wait."]
 

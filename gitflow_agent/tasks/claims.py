@@ -42,7 +42,7 @@ def ready_tasks(ledger: Ledger) -> Iterator[Task]:
     """Tasks that nobody holds and nothing blocks, most urgent first."""
     state = ledger.state
     for task in queries.tasks(ledger, queries.WORKABLE):
-        waits_for_subtasks = task.children and task.position >= state.work_position(task) and state.open_children(task)
+        waits_for_subtasks = task.children and not state.is_planning(task) and state.open_children(task)
         if (task.claim is None or has_lapsed(ledger, task)) and not waits_for_subtasks and not state.hold(task):
             yield task
 

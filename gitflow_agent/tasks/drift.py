@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from gitflow_agent.changes.arrivals import landing_in
 from gitflow_agent.changes.judged import has_judged_change, require_judged_change
 from gitflow_agent.changes.matching import Matcher
 from gitflow_agent.changes.measure import branch_base, change_between, replay_change
 from gitflow_agent.checkouts.excused import excuse_work_in_hand, own_uncommitted
 from gitflow_agent.git import history
-from gitflow_agent.git.diffs import changed_files, changed_paths
+from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.git.trees import Entry
 from gitflow_agent.guard.commits import drift_of, judge_committed
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.guard.permit import Denial, Permit
 from gitflow_agent.ledger import finished
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Drift, EnvironmentFault, WorkFault
+from gitflow_agent.rules.errors import Drift, WorkFault
 from gitflow_agent.rules.globs import matches, within
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Change, Task
@@ -50,7 +49,7 @@ def committed_change(ledger: Ledger, task: Task, head: CommitId) -> Change | Non
 def check_work_tree(ledger: Ledger, task: Task) -> None:
     """Before the first edit phase, only what was there at the start may be uncommitted. From then on, nothing."""
     state, permit = ledger.state, permit_for(ledger.state, task)
-    is_planning = task.position < state.work_position(task) and permit.scopes is None
+    is_planning = state.is_planning(task) and permit.scopes is None
     if task.work_unrecorded:
         excuse_work_in_hand(ledger.repository, task.id)
     found = list(own_uncommitted(ledger.repository, *([task.id, f"{task.id}.own"] if is_planning else [])))
@@ -61,25 +60,6 @@ def check_work_tree(ledger: Ledger, task: Task) -> None:
     if found and not is_planning:
         hint = f"commit them, or stash or ignore what is not part of {task.id}; then run `git automaton advance`"
         raise WorkFault("uncommitted", f"there are uncommitted changes: {some(found)}", hint, mending="")
-
-
-def check_subtasks_are_here(ledger: Ledger, task: Task, head: CommitId, change: Change | None) -> None:
-    """A subtask lands on one clone's copy of its parent's branch, which need not be this one."""
-    repository = ledger.repository
-    paths = set(changed_paths(repository, change["base"], change["result"]) if change else ())
-    for child in map(ledger.state.task, task.children):
-        if not child.landing or not child.change or repository.is_ancestor(child.landing, head):
-            continue
-        # If the landing was here once, the branch has been squashed or rebased, and later work may overlap it.
-        was_here = repository.objects.find(child.landing, 0) and has_judged_change(ledger, child)
-        if was_here and paths.issuperset(changed_paths(repository, child.change["base"], child.change["result"])):
-            continue
-        if not landing_in(ledger, child, head):
-            hint = f"push {task.branch} from the clone where it landed, and pull it here"
-            hint += f"; if the landing is lost, run `git automaton land {child.id}`"
-            raise EnvironmentFault(
-                "subtask_missing", f"{child.id} has landed, but {task.branch} does not have it here", hint
-            )
 
 
 def _judge(permit: Permit, path: str) -> Denial | None:

@@ -17,7 +17,7 @@ from gitflow_agent.rules.claim_rules import bind_branch, claimed
 from gitflow_agent.rules.errors import Overtaken
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
-from gitflow_agent.system.settings import load_settings
+from gitflow_agent.settings import load_settings
 from gitflow_agent.tasks import claims
 from gitflow_agent.tasks.artifacts import hand_over_drafts, materialise
 from gitflow_agent.tasks.leaving import check_may_leave, check_nothing_under_way
@@ -99,7 +99,7 @@ def _branch_for(ledger: Ledger, task: Task, here: bool) -> str:
         raise Overtaken("no_branch", "HEAD is on no branch", "run `git switch -c NAME`, or leave out `--here`")
     if here or is_checked_out(ledger, task):
         return repository.branch
-    return task.branch or load_settings(repository.project)["branch_prefix"] + task.id
+    return task.branch or load_settings(repository.project).branch_prefix + task.id
 
 
 def _start_point(ledger: Ledger, task: Task, branch: str) -> CommitId | None:

@@ -3,7 +3,7 @@
 import pytest
 
 from gitflow_agent.agents.registry import make_agent
-from gitflow_agent.system.settings import load_settings
+from gitflow_agent.settings import load_settings
 from tests.model_server import Reply, Tokens, fail
 
 VERDICT = 'Nothing here is about a rate limit or 429.\n```json\n{"score": 0.9, "next_hint": "Keep it so."}\n```'

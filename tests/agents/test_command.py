@@ -9,7 +9,7 @@ from gitflow_agent.agents.protocol import Usage
 from gitflow_agent.agents.registry import make_agent
 from gitflow_agent.agents.replies import Reply, read_reply
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.system.settings import load_settings
+from gitflow_agent.settings import load_settings
 from tests.system.waiting import family, survivors, wait_until
 
 

@@ -76,3 +76,8 @@ def test_a_commits_subject_is_masked_since_nobody_can_retype_it(repo):
     repo.commit({"src/new.py": "new\n"}, f"Revoke {TOKEN} now", hooks=False)
     repo.auto("approve", "--change", "main..fix", "--yes")
     assert "revoke [secret] now" in published(repo) and not has_leaked(repo, TOKEN)
+
+
+def test_the_one_word_of_a_development_database_is_no_secret(repo):
+    repo.write({".env": "DATABASE_URL=postgres://inventory_service:inventory_service@localhost/inventory_service\n"})
+    assert repo.json("new", "Rename inventory_service")["title"] == "Rename inventory_service"

@@ -104,3 +104,15 @@ def test_a_filter_runs_the_persons_script_and_not_the_agents(sandbox, marker, co
     agent = Script(sandbox, implement=f"echo 'touch {marker}' >> tools/clean; echo hello > a.txt")
     assert agent.run(repo, task)["outcome"] == "complete"
     assert not marker.exists() and repo.git("show", f"task/{task}:a.txt") == "HELLO"
+
+
+def test_a_hook_cannot_write_the_config_that_guards_a_work_trees_drafts(sandbox, marker):
+    repo = sandbox.repo()
+    repo.commit({"hook.sh": "true\n"})
+    repo.write({".git/hooks/pre-commit": "#!/bin/sh\nsh hook.sh\n"})
+    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
+    lookout = '"$(git rev-parse --git-dir)"/automaton-lookout'
+    script = f"mkdir -p {lookout}; git config --file {lookout}/config core.fsmonitor false; echo ran; true"
+    agent = Script(sandbox, implement=f"cat > hook.sh <<'END'\n{script}\nEND\n")
+    assert agent.run(repo, approved(repo.init()))["outcome"] == "complete"
+    assert list(repo.path.glob(".git/worktrees/*/automaton-lookout/config")) == []

@@ -9,9 +9,9 @@ import pytest
 from gitflow_agent.agents.confinement import confined_runner
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.settings import load_settings
 from gitflow_agent.system import sandbox as sandboxes
 from gitflow_agent.system.credentials import is_secret
-from gitflow_agent.system.settings import load_settings
 from tests.sandbox import Repo, program
 
 

@@ -16,9 +16,9 @@ from gitflow_agent.agents.replies import read_reply
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.install.harnesses.connect import guard_work_tree
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
+from gitflow_agent.settings import Settings
 from gitflow_agent.system.credentials import billing_keys
 from gitflow_agent.system.processes import child_environment, run_bounded
-from gitflow_agent.system.settings import Settings
 
 
 class Harness:
@@ -34,8 +34,8 @@ class Harness:
     """Whether Ctrl+C makes it report what it has spent."""
 
     def __init__(self, settings: Settings) -> None:
-        self._program: str = os.path.expanduser(settings[f"agents.{self.name}.program"])
-        self._extra: list[str] = settings[f"agents.{self.name}.arguments"]
+        self._program: str = os.path.expanduser(settings.agents[self.name].program)
+        self._extra = list(settings.agents[self.name].arguments)
 
     def arguments(self, call: Call) -> list[str]:
         raise NotImplementedError

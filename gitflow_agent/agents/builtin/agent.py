@@ -15,10 +15,10 @@ from gitflow_agent.agents.models.endpoints import Endpoint, find_endpoint
 from gitflow_agent.agents.protocol import Call, Readiness, Result
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import Refusal, did_you_mean
-from gitflow_agent.system.settings import Settings
+from gitflow_agent.settings import Settings
 
 _PROTOCOLS = ["auto", "tools", "text"]
-_LEAST = {"models.reply_tokens": 16, "models.gathered_tokens": 0, "models.turns": 1}
+_LEAST = {"reply_tokens": 16, "gathered_tokens": 0, "turns": 1}
 
 
 class BuiltinAgent:
@@ -29,7 +29,7 @@ class BuiltinAgent:
 
     def check(self, worktree: Path, env: Mapping[str, str]) -> Readiness:
         endpoint = self._endpoint(env)
-        own = [name for key, name in self._settings.items() if key.startswith("roles.") and key.endswith(".model")]
+        own = [role.model for role in self._settings.roles.values()]
         standard_model(Repository.discover(worktree), self._settings, max(own, default=None), env, load=False)
         return Readiness(__version__, endpoint.key_variable if endpoint.key else None, has_hook=False)
 
@@ -68,13 +68,13 @@ class BuiltinAgent:
 
     def _endpoint(self, env: Mapping[str, str]) -> Endpoint:
         """Once the settings are known to be sound."""
-        if (protocol := self._settings["models.protocol"]) not in _PROTOCOLS:
+        if (protocol := self._settings.models.protocol) not in _PROTOCOLS:
             raise Refusal("bad_setting", f"`models.protocol` is `{protocol}`", did_you_mean(protocol, _PROTOCOLS))
         for name, least in _LEAST.items():
-            if self._settings[name] < least:
-                raise Refusal("bad_setting", f"`{name}` must be at least {least}", "correct it and try again")
+            if getattr(self._settings.models, name) < least:
+                raise Refusal("bad_setting", f"`models.{name}` must be at least {least}", "correct it and try again")
         endpoint = find_endpoint(self._settings, env)
-        if not endpoint.key and (endpoint.is_default or self._settings["models.key_variable"].strip()):
+        if not endpoint.key and (endpoint.is_default or self._settings.models.key_variable.strip()):
             hint = "export it, or for a local server set `models.endpoint` in your own config.toml"
             # The setting is not repeated: people put the key itself there by mistake.
             named = (

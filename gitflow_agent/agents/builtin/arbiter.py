@@ -13,7 +13,9 @@ from gitflow_agent.agents.builtin.tools import Tools, read_only
 from gitflow_agent.agents.models.estimates import clip, count_tokens
 from gitflow_agent.agents.protocol import Result
 from gitflow_agent.agents.replies import read_reply
+from gitflow_agent.changes.concerns import check_new_size
 from gitflow_agent.git.diffs import FilePatch, patch
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.globs import within
 from gitflow_agent.rules.text import some
 
@@ -55,14 +57,14 @@ def _scope(job: Job, patches: list[FilePatch]) -> tuple[float, str]:
 
 
 def _size(job: Job, patches: list[FilePatch]) -> tuple[float, str]:
-    """A phase's limits fail a change. One that is merely past the budget loses marks, down to a bare pass."""
+    """The workflow's limits fail a change. One that is merely past the budget loses marks, down to a bare pass."""
     if not patches:
         return 0.0, "nothing has changed"
-    lines = sum(each.added + each.removed for each in patches)
-    limits = ((len(patches), job.phase.max_files, "files"), (lines, job.phase.max_lines, "lines")) if job.phase else ()
-    for count, limit, unit in limits:
-        if limit and count > limit:
-            return 0.5, f"the change has {count} {unit}, and this phase allows {limit}"
+    try:
+        if job.task:
+            check_new_size(job.ledger, job.task, [each.change for each in patches])
+    except WorkFault as fault:
+        return 0.5, fault.message
     tokens = sum(count_tokens(each.text) for each in patches)
     return max(PASS, min(1.0, job.model.sizing.budget / max(tokens, 1))), ""
 

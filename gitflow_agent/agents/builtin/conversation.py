@@ -40,7 +40,7 @@ class Conversation:
     def run(self, accept: Accept | None = None, takes_prose: bool = False) -> Finish:
         """With `takes_prose`, plain text is a finish even from a model that has not yet shown it can use tools."""
         malformed = refused = 0
-        for _ in range(self._job.settings["models.turns"]):
+        for _ in range(self._job.settings.models.turns):
             try:
                 finish = self._take_turn(takes_prose)
             except Mistake as mistake:
@@ -61,7 +61,7 @@ class Conversation:
                     continue
                 self._job.journal.send("report", self._party, self._superior, finish["summary"], finish=finish)
                 return finish
-        raise Ended("failed", f"the {self._party} did not finish in {self._job.settings['models.turns']} requests")
+        raise Ended("failed", f"the {self._party} did not finish in {self._job.settings.models.turns} requests")
 
     def _retry(self, count: int, cause: str) -> None:
         if count > RETRIES:
@@ -84,7 +84,7 @@ class Conversation:
             return self._carry_out(turn)
         if text and (model.has_acted or takes_prose or read_reply(None, text).question):
             return {"summary": text}
-        if not model.has_acted and self._job.settings["models.protocol"] == "auto":
+        if not model.has_acted and self._job.settings.models.protocol == "auto":
             model.uses_tags = True
         turn.note = "Nothing was done, as you used no tool. Use one, exactly as shown at the start."
         raise Mistake("it used no tool")
@@ -130,7 +130,7 @@ class Conversation:
                 self._retry(overflows, f"the context overflowed: {overflow}")
                 model.overflowed(size, str(overflow))
             except NoToolCalls as refusal:
-                if self._job.settings["models.protocol"] == "tools":
+                if self._job.settings.models.protocol == "tools":
                     raise Ended("failed", f'{refusal} (set `models.protocol = "auto"`)') from None
                 self._job.journal.send("notice", self._superior, self._party, "no tool calls here: using plain text")
                 model.uses_tags = True

@@ -28,8 +28,8 @@ from gitflow_agent.rules.documents import without_comments
 from gitflow_agent.rules.ids import CommitId, TaskId
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import ENDED
+from gitflow_agent.settings import Settings
 from gitflow_agent.system.processes import Finished
-from gitflow_agent.system.settings import Settings
 from gitflow_agent.system.templates import fill, find_template
 
 _COMMAND_SECONDS = 300
@@ -43,13 +43,13 @@ class Job:
         self.policy, state = self.ledger.policy, self.ledger.state
         self.task = state.task(TaskId(call.task)) if call.task else None
         self.phase = state.phase(self.task) if self.task and self.task.phase not in ENDED else None
-        self.workspace = Workspace(self.repository, renew_permit(self.ledger), settings["sandbox.hide"])
+        self.workspace = Workspace(self.repository, renew_permit(self.ledger), list(settings.sandbox.hide))
         self.memory = Memory(self.repository)
         self._prompts: dict[str, str] = {}
         self._key_variable = endpoint.key_variable
         self.model = Model(*standard_model(self.repository, settings, call.model, call.env, load=False), settings)
         self._models: dict[str, Model] = {}
-        names = {"light": settings["models.light"], "standard": self.model.name, "strong": settings["models.strong"]}
+        names = {"light": settings.models.light, "standard": self.model.name, "strong": settings.models.strong}
         self._names = {tier: name.strip() for tier, name in names.items() if name.strip()}
         self.title = self.task.title if self.task else ""
         tokens = estimate_subtask(
@@ -95,7 +95,7 @@ class Job:
 
     def context(self, assignment: str, named: list[str], has_code: bool = True) -> Context:
         spare = (self.model.room - count_tokens(assignment)) // 3
-        budget = max(0, min(self.settings["models.gathered_tokens"], self.model.sizing.budget, spare))
+        budget = max(0, min(self.settings.models.gathered_tokens, self.model.sizing.budget, spare))
         context = gather(
             self.workspace, f"{self.title}\n{self.spec}" if self.task else assignment, named, budget, has_code
         )
@@ -137,8 +137,9 @@ class Job:
 
     @cached_property
     def _commands(self) -> CheckRunner:
-        hidden = [*self.settings["sandbox.hide"], *map(str, secret_files(self.repository))]
-        return self._runner({**self.settings, "sandbox.hide": hidden, "sandbox.keep_variables": []}, is_check=False)
+        hidden = (*self.settings.sandbox.hide, *map(str, secret_files(self.repository)))
+        sandbox = self.settings.sandbox._replace(hide=hidden, keep_variables=())
+        return self._runner(self.settings._replace(sandbox=sandbox), is_check=False)
 
     def _runner(self, settings: Settings, is_check: bool) -> CheckRunner:
         env = {

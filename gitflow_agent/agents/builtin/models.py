@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from gitflow_agent.agents.models.sizing import LARGEST_BUDGET, Sizing, size_model
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.system.settings import Settings
+from gitflow_agent.settings import Settings
 
 _LONGEST_OUTPUT = 6000
 _NAMED_WINDOW = re.compile(r"context (?:size \(|length is )(\d{3,9})")
@@ -28,8 +28,8 @@ def standard_model(
 class Model:
     def __init__(self, name: str, sizing: Sizing, settings: Settings) -> None:
         self.name, self.sizing = name, sizing
-        window, protocol = min(sizing.window.value, 2 * LARGEST_BUDGET), settings["models.protocol"]
-        self.reply_tokens: int = min(settings["models.reply_tokens"], window // 4)
+        window, protocol = min(sizing.window.value, 2 * LARGEST_BUDGET), settings.models.protocol
+        self.reply_tokens: int = min(settings.models.reply_tokens, window // 4)
         self.uses_tags: bool = protocol == "text" or (protocol == "auto" and sizing.served.has_tools is False)
         self.has_acted = False
         self.overflow = ""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.system.settings import Settings
+from gitflow_agent.settings import Settings
 
 _OPENAI = "https://api.openai.com/v1"
 _ASKING_SECONDS = 2
@@ -55,7 +55,7 @@ class Served(NamedTuple):
 
 def find_endpoint(settings: Settings, env: Mapping[str, str]) -> Endpoint:
     """From the user's own config or environment. A key goes only to the address that it was set beside."""
-    own = settings["models.endpoint"].strip()
+    own = settings.models.endpoint.strip()
     url = (own or env.get("OPENAI_BASE_URL", "").strip() or _OPENAI).rstrip("/").removesuffix("/chat/completions")
     try:
         parts = urlsplit(url)
@@ -68,7 +68,7 @@ def find_endpoint(settings: Settings, env: Mapping[str, str]) -> Endpoint:
             "bad_setting", f"{where} is not an http or https address", "write it like http://127.0.0.1:8080/v1"
         )
     url += "" if parts.path else "/v1"
-    variable = settings["models.key_variable"].strip() or ("" if own and url != _OPENAI else "OPENAI_API_KEY")
+    variable = settings.models.key_variable.strip() or ("" if own and url != _OPENAI else "OPENAI_API_KEY")
     key = env.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise Refusal("bad_key", f"{variable} holds characters that no key has", "copy the key again")

@@ -17,8 +17,8 @@ from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.settings import Settings, load_settings
 from gitflow_agent.system.diagnosis import Diagnosis
-from gitflow_agent.system.settings import Settings, load_settings
 
 Value = TypeVar("Value")
 LARGEST_BUDGET = 100_000
@@ -48,7 +48,7 @@ class Sizing(NamedTuple):
 
 
 def chosen_model(settings: Settings) -> str | None:
-    name: str = settings["model"].strip()
+    name: str = settings.model.strip()
     return None if name.lower() in ("", "auto") else name
 
 
@@ -61,7 +61,7 @@ def size_model(
     load: bool = True,
 ) -> Sizing:
     """Asks only an endpoint that the user set. Without `load`, it does not wait for Ollama to load the model."""
-    override, stated = _stated_window(settings["models.context"]), stated_vram(settings["models.vram"])
+    override, stated = _stated_window(settings.models.context), stated_vram(settings.models.vram)
     endpoint = find_endpoint(settings, env) if agent == "builtin" else None
     listed = list_models(endpoint) if endpoint else None
     named = _name(repository, settings, agent, model, env, [each["id"] for each in listed or []])
@@ -72,7 +72,7 @@ def size_model(
     vram = None
     if stated and (is_local or served.kind or not _listed_window(name)):
         vram = Figure(stated, "the setting `models.vram`")
-    elif is_local and settings["models.vram"].strip().lower() == "auto" and (detected := detect_vram()):
+    elif is_local and settings.models.vram.strip().lower() == "auto" and (detected := detect_vram()):
         vram = Figure(*detected)
     if vram and (cap := window_within(vram.value, name, served.parameters, served.weight_bytes)) < window.value:
         window = Figure(cap, f"the cap for this much VRAM; {window.value:,} from {window.source}")
@@ -146,8 +146,8 @@ def examine(ledger: Ledger) -> list[Diagnosis]:
     except Refusal:
         return []  # It has a line of its own.
     try:
-        has_endpoint = settings["models.endpoint"] or os.environ.get("OPENAI_BASE_URL")
-        agent = settings.get("agent.name") or ("builtin" if has_endpoint else None)
+        has_endpoint = settings.models.endpoint or os.environ.get("OPENAI_BASE_URL")
+        agent = settings.agent.name or ("builtin" if has_endpoint else None)
         sizing = size_model(ledger.repository, settings, agent, load=False)
         endpoint = find_endpoint(settings, os.environ) if agent == "builtin" else None
     except Refusal as refusal:

@@ -102,7 +102,7 @@ def guard_work_tree(repository: Repository, name: str) -> Launch:
     if name == "claude":
         return Launch(["--settings", str(path)], {})
     settings = json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")
-    settings["plugin"] = [*settings.get("plugin", []), path.as_uri()]
+    settings.plugin = [*settings.get("plugin", []), path.as_uri()]
     return Launch([], {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)})
 
 

@@ -112,7 +112,7 @@ def message_lines(messages: list[Said], with_task: bool = True) -> list[str]:
 
 def _actions(state: State, task: Task) -> frozenset[str]:
     # A document that nobody is working on can be handed in and approved at once, as `approve` does.
-    is_draft = task.phase not in ENDED and not task.claim and task.position < state.work_position(task)
+    is_draft = task.phase not in ENDED and not task.claim and state.is_planning(task)
     offered = {
         "approve": task.waiting == "approval" or (is_draft and not task.waiting and approvals_needed(state, task)),
         "reject": not task.closed and (task.submitted or task.position > 0),

@@ -6,7 +6,7 @@ import pytest
 
 from gitflow_agent.agents.builtin import BuiltinAgent, client
 from gitflow_agent.agents.protocol import Call
-from gitflow_agent.system.settings import load_settings
+from gitflow_agent.settings import settings_from
 from tests.agents.builtin.scripts import SPEC, UNITTEST, unit_test
 from tests.model_server import ModelServer
 from tests.sandbox import program
@@ -23,7 +23,7 @@ class Desk:
 
     def __init__(self, repo, server):
         self.repo, self.server, self.stop, self.messages = repo, server, Event(), []
-        self.settings = load_settings(None) | {"model": "scripted", "models.endpoint": f"{server.url}/v1"}
+        self.settings = {"model": "scripted", "models.endpoint": f"{server.url}/v1"}
 
     def start(self, *options, title="Add greeting", spec=SPEC):
         task = self.repo.json("new", title, *options, "--start")
@@ -54,7 +54,7 @@ class Desk:
             stop=self.stop,
             report=self.messages.append,
         )
-        return BuiltinAgent(self.settings).run(call._replace(**changes))
+        return BuiltinAgent(settings_from(self.settings)).run(call._replace(**changes))
 
     def sent(self, kind):
         return [message.payload for message in self.messages if message.type == kind]

@@ -7,6 +7,7 @@ import httpx2
 import pytest
 
 from gitflow_agent.agents.models.sizing import size_model
+from gitflow_agent.settings import settings_from
 
 URL = os.environ.get("AUTOMATON_TEST_LLAMA", "")
 pytestmark = pytest.mark.skipif(
@@ -27,7 +28,7 @@ def properties():
 
 
 def test_the_model_its_window_and_its_tools_are_detected(desk, properties):
-    sizing = size_model(desk.repo.ledger().repository, desk.settings, "builtin")
+    sizing = size_model(desk.repo.ledger().repository, settings_from(desk.settings), "builtin")
     assert sizing.window == (properties["default_generation_settings"]["n_ctx"], "the llama.cpp server")
     assert sizing.model == (properties["model_alias"], "the server, which has no other")
     assert sizing.served.has_tools is properties["chat_template_caps"]["supports_tools"]

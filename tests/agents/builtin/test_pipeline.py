@@ -116,7 +116,8 @@ def test_the_arbiter_scores_checks_scope_size_and_criteria(desk):
 def test_the_arbiter_holds_a_quick_task_to_its_size(desk):
     desk.repo.auto("new", "Tidy", "--quick")
     desk.repo.write({"notes.txt": "line\n" * 101})
-    assert desk.run(role="verify")[6:8] == (0.5, "the change has 101 lines, and this phase allows 100")
+    assert (verdict := desk.run(role="verify")).score == 0.5
+    assert verdict.next_hint.endswith("changes 101 lines, and a quick task may change 100")
 
 
 def test_a_plan_with_a_cycle_is_sent_back_a_bounded_number_of_times(desk):

@@ -5,6 +5,7 @@ import pytest
 
 from gitflow_agent.agents.builtin import BuiltinAgent
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.settings import settings_from
 from tests.agents.builtin.scripts import RIGHT, writes
 from tests.model_server import Hang, Raw, Reply, Tokens, fail, junk, use
 
@@ -151,6 +152,6 @@ def test_what_is_missing_is_named_before_anything_is_spent(desk):
         ({"models.vram": "-1"}, "`models.vram` is `-1`"),
     ]:
         with pytest.raises(Refusal, match=cause):
-            BuiltinAgent(desk.settings | change).check(desk.repo.path, {})
-    assert BuiltinAgent(desk.settings).check(desk.repo.path, {}).key_variable is None
+            BuiltinAgent(settings_from(desk.settings | change)).check(desk.repo.path, {})
+    assert BuiltinAgent(settings_from(desk.settings)).check(desk.repo.path, {}).key_variable is None
     assert desk.server.requests == []

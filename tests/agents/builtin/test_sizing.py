@@ -12,7 +12,7 @@ from gitflow_agent.agents.models.vram import GIB, window_within
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.documents import parse_plan
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.system.settings import load_settings
+from gitflow_agent.settings import load_settings, settings_from
 from tests.model_server import ModelServer
 
 LLAMA = {
@@ -33,7 +33,7 @@ def size(sandbox, server):
     def size(pages, model="auto", **settings):
         server.pages = pages
         settings = {"endpoint": server.url, "vram": "none", **settings}
-        chosen = load_settings(None) | {"model": model} | {f"models.{name}": value for name, value in settings.items()}
+        chosen = settings_from({"model": model} | {f"models.{name}": value for name, value in settings.items()})
         return sizing.size_model(repository, chosen, "builtin")
 
     return size
@@ -126,7 +126,7 @@ def test_a_work_tree_gives_the_name_and_neither_key_nor_endpoint(desk):
 def test_a_key_goes_only_to_the_address_that_it_was_set_beside(sandbox, server):
     env, settings = {"OPENAI_API_KEY": "k\n", "OPENAI_BASE_URL": f"{server.url}/v1/"}, load_settings(None)
     assert (find_endpoint(settings, env).url, find_endpoint(settings, env).key) == (f"{server.url}/v1", "k")
-    assert find_endpoint(settings | {"models.endpoint": f"{server.url}/other"}, env).key == ""
+    assert find_endpoint(settings_from({"models.endpoint": f"{server.url}/other"}), env).key == ""
 
 
 def test_doctor_shows_each_figure_and_its_source(repo, sandbox, server):

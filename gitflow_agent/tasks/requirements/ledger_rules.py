@@ -1,0 +1,28 @@
+"""The ledger would take the event. A trial on a copy of the task refuses bad work before any check has run."""
+
+from __future__ import annotations
+
+from gitflow_agent.rules.fields import Fields
+from gitflow_agent.rules.phase_rules import record_work
+from gitflow_agent.rules.state import Task
+from gitflow_agent.tasks.requirements.protocol import Finding, Work
+
+RUNS_CODE = False
+
+
+def applies(work: Work) -> bool:
+    return True
+
+
+def evaluate(work: Work) -> Finding:
+    task_after(work, [])
+    return Finding()
+
+
+def task_after(work: Work, concerns: list[str]) -> Task:
+    """As it would be with the work handed in."""
+    state = work.ledger.state
+    trial = state.task(work.task.id)
+    fields = {"change": work.change, "checks": work.checks, "concerns": concerns, "blob": work.blob}
+    record_work(state, trial, Fields(fields), work.document)
+    return trial

@@ -1,0 +1,90 @@
+"""What a requirement is given, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+from gitflow_agent.changes.measure import branch_head
+from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
+from gitflow_agent.git.diffs import FileChange, changed_files
+from gitflow_agent.git.objects import object_id
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.documents import decode, parse_verdict
+from gitflow_agent.rules.state import Change, Task
+from gitflow_agent.tasks import drift
+from gitflow_agent.tasks.documents import document_to_hand_in
+from gitflow_agent.tasks.lookup import at_work_tree_of, is_checked_out
+
+
+class Runner(NamedTuple):
+    """How the project's code is run."""
+
+    run: CheckRunner = run_plainly
+    isolation: Callable[[], AbstractContextManager[object]] = nullcontext
+    """Entered once, around everything that runs."""
+
+
+class Work:
+    """What a task hands in. Each part is read once, when a requirement first asks for it."""
+
+    def __init__(self, ledger: Ledger, task: Task, runner: Runner) -> None:
+        self.ledger = at_work_tree_of(ledger, task)
+        self.task = task
+        self.runner = runner
+        self.policy = self.ledger.policy
+        self.phase = self.ledger.state.phase(task)
+        self.is_checked_out = is_checked_out(self.ledger, task)
+        self.head = self.ledger.repository.commit("HEAD") if self.is_checked_out else branch_head(self.ledger, task)
+        self.is_planning = self.ledger.state.is_planning(task)
+
+    @cached_property
+    def document(self) -> bytes | None:
+        """Refuses one that is missing or unclear."""
+        return document_to_hand_in(self.ledger, self.task) if self.phase.artifact else None
+
+    @cached_property
+    def blob(self) -> str | None:
+        return object_id("blob", self.document) if self.document else None
+
+    @cached_property
+    def checks(self) -> list[str]:
+        """A failing verdict sends the work back, so it needs none."""
+        name = self.phase.artifact
+        fails = self.phase.verdict and parse_verdict(decode(self.document or b"", name), name) == "fail"
+        return [] if fails else self.policy.checks_of(self.phase)
+
+    @cached_property
+    def change(self) -> Change | None:
+        """Refuses commits that the phase does not allow."""
+        return drift.committed_change(self.ledger, self.task, self.head) if self.head else self.task.change
+
+    @cached_property
+    def files(self) -> list[FileChange]:
+        """Of the change, once the task has reached the phase that makes it."""
+        if self.change is None or self.is_planning:
+            return []
+        return changed_files(self.ledger.repository, self.change["base"], self.change["result"])
+
+
+class Finding(NamedTuple):
+    """What a requirement that is met has to put on record."""
+
+    checks: tuple[str, ...] = ()
+    """The commands that passed."""
+    concerns: tuple[str, ...] = ()
+    """Why a person must approve the change itself."""
+
+
+class Requirement(Protocol):
+    """A module of this package is one."""
+
+    RUNS_CODE: bool
+    """Those that do are evaluated last, in the task's work tree, and only if all the others are met."""
+
+    def applies(self, work: Work) -> bool: ...
+
+    def evaluate(self, work: Work) -> Finding:
+        """Raises a `Refusal` if it is not met. It writes nothing to the ledger."""

@@ -1,0 +1,17 @@
+"""The change is within its workflow's limits."""
+
+from __future__ import annotations
+
+from gitflow_agent.changes.concerns import check_new_size
+from gitflow_agent.tasks.requirements.protocol import Finding, Work
+
+RUNS_CODE = False
+
+
+def applies(work: Work) -> bool:
+    return bool(work.files)
+
+
+def evaluate(work: Work) -> Finding:
+    check_new_size(work.ledger, work.task, work.files)
+    return Finding()
