@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitflow_agent.changes.measure import branch_base, target_tips
 from gitflow_agent.git import branches, history
-from gitflow_agent.git.branches import Branch, Commit, Move
+from gitflow_agent.git.branches import Branch, BranchCommit, Move
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
@@ -124,7 +124,7 @@ class _Ancestry:
             hint += f". If they belong there, {owner.label} has to reach {target} first"
         return Refusal("foreign_commits", message, hint)
 
-    def _is_marked(self, commit: Commit) -> bool:
+    def _is_marked(self, commit: BranchCommit) -> bool:
         """A landed task's trailer shows nothing: it stays on a commit that is picked for a release."""
         named = (self.ledger.state.record(f"task/{name}") for name in commit.trailers if name.isascii())
         return any(self._is_kin(task) for task in named if task)

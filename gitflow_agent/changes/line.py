@@ -16,7 +16,7 @@ UNMADE = CommitId("")
 _LONGEST_RUN = 250
 
 
-class Line:
+class CommitLine:
     """Position 0 is where it begins. A *run* from `start` to `end` is the difference that those commits make."""
 
     def __init__(self, repository: Repository, revisions: list[Revision], tallies: Tallies) -> None:

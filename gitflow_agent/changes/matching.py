@@ -10,14 +10,14 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from gitflow_agent.changes.grounds import Warrant, Warrants
-from gitflow_agent.changes.line import Line
+from gitflow_agent.changes.line import CommitLine
 from gitflow_agent.changes.measure import (
     is_at_hand,
     origin_tree,
     replay_change,
 )
 from gitflow_agent.changes.recovery import Recovery
+from gitflow_agent.changes.signed import SignedChange, SignedChanges
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import FileChange, changed_files
 from gitflow_agent.git.history import Revision
@@ -37,14 +37,14 @@ _SHALLOW_SEARCH = 3
 
 class Fit(NamedTuple):
     end: int
-    warrant: Warrant
+    signed: SignedChange
 
 
 class Matcher:
     def __init__(self, ledger: Ledger, with_landed: bool = True) -> None:
         """A change that is recorded as landed may come again: rebased before its push, or after a revert."""
         self._with_landed = with_landed
-        self.warrants = Warrants(ledger)
+        self.signed_changes = SignedChanges(ledger)
         self._ledger = ledger
         self._repository = ledger.repository
         self._tallies = Tallies(ledger.repository)
@@ -52,23 +52,23 @@ class Matcher:
         self._contents: dict[str, tuple[list[FileChange], Lines]] = {}
         self._recovery = Recovery(ledger.repository, self._tallies)
 
-    def line(self, revisions: list[Revision]) -> Line:
-        return Line(self._repository, revisions, self._tallies)
+    def line(self, revisions: list[Revision]) -> CommitLine:
+        return CommitLine(self._repository, revisions, self._tallies)
 
-    def recorded(self, line: Line) -> dict[int, list[Warrant]]:
+    def recorded(self, line: CommitLine) -> dict[int, list[SignedChange]]:
         """By position, those that the ledger says landed there."""
         positions = {revision.id: position for position, revision in enumerate(line.revisions)}
-        found: dict[int, list[Warrant]] = {}
+        found: dict[int, list[SignedChange]] = {}
         for row in finished.landed_with(self._ledger, positions):
-            if row.landing and (warrants := self.warrants.of([row.key])):
-                found.setdefault(positions[row.landing], []).extend(warrants)
+            if row.landing and (signed_changes := self.signed_changes.of([row.key])):
+                found.setdefault(positions[row.landing], []).extend(signed_changes)
         return found
 
-    def fits(self, line: Line, start: int, recorded: dict[int, list[Warrant]]) -> Iterator[Fit]:
+    def fits(self, line: CommitLine, start: int, recorded: dict[int, list[SignedChange]]) -> Iterator[Fit]:
         """Longest run first. Less likely candidates are looked up only if the caller wants more."""
         tried: set[str] = set()
         upcoming = min((position for position in recorded if position >= start), default=None)
-        landed = [(warrant, [upcoming]) for warrant in recorded[upcoming]] if upcoming else []
+        landed = [(signed, [upcoming]) for signed in recorded[upcoming]] if upcoming else []
         groups = (
             (landed, _DEEP_SEARCH),
             (self._pointed_to(line, start), _DEEP_SEARCH),
@@ -76,83 +76,86 @@ class Matcher:
         )
         for candidates, depth in groups:
             found = []
-            for warrant, ends in candidates:
-                is_wanted = warrant.key not in tried and (self._with_landed or not warrant.landing)
-                if is_wanted and (end := self._end_of(warrant, line, start, ends, depth)):
-                    tried.add(warrant.key)
-                    found.append(Fit(end, warrant))
+            for signed, ends in candidates:
+                is_wanted = signed.key not in tried and (self._with_landed or not signed.landing)
+                if is_wanted and (end := self._end_of(signed, line, start, ends, depth)):
+                    tried.add(signed.key)
+                    found.append(Fit(end, signed))
             for fit in sorted(found, key=lambda fit: -fit.end):
-                self._recovery.note_fit(fit.warrant.change, line.before(start))
+                self._recovery.note_fit(fit.signed.change, line.before(start))
                 yield fit
 
-    def parts(self, line: Line, position: int, recorded: dict[int, list[Warrant]]) -> list[Warrant]:
+    def parts(self, line: CommitLine, position: int, recorded: dict[int, list[SignedChange]]) -> list[SignedChange]:
         """Those that may be among several which one commit squashes."""
-        named = [*recorded.get(position, ()), *self.warrants.of(f"task/{name}" for name in line.named_tasks(position))]
-        waiting = [warrant for warrant in self._newest + self._untallied if not warrant.landing]
-        for warrant in named + waiting:
-            if not self.is_at_hand(warrant):
+        named = [
+            *recorded.get(position, ()),
+            *self.signed_changes.of(f"task/{name}" for name in line.named_tasks(position)),
+        ]
+        waiting = [signed for signed in self._newest + self._untallied if not signed.landing]
+        for signed in named + waiting:
+            if not self.is_at_hand(signed):
                 siblings = [each.change for each in named]
-                is_made = self._recovery.from_part_of(warrant.change, warrant.clues, line, position, siblings)
-                self._at_hand[warrant.key] = is_made
-        others = [warrant for warrant in waiting if self.is_at_hand(warrant)]
-        within = [warrant for warrant in others if line.lines(position, position).include(self._content(warrant)[1])]
-        return list({warrant.key: warrant for warrant in named + within if self.is_at_hand(warrant)}.values())
+                is_made = self._recovery.from_part_of(signed.change, signed.clues, line, position, siblings)
+                self._at_hand[signed.key] = is_made
+        others = [signed for signed in waiting if self.is_at_hand(signed)]
+        within = [signed for signed in others if line.lines(position, position).include(self._content(signed)[1])]
+        return list({signed.key: signed for signed in named + within if self.is_at_hand(signed)}.values())
 
-    def is_at_hand(self, warrant: Warrant) -> bool:
-        if warrant.key not in self._at_hand:
-            self._at_hand[warrant.key] = is_at_hand(self._repository, warrant.change, warrant.clues)
-        return self._at_hand[warrant.key]
+    def is_at_hand(self, signed: SignedChange) -> bool:
+        if signed.key not in self._at_hand:
+            self._at_hand[signed.key] = is_at_hand(self._repository, signed.change, signed.clues)
+        return self._at_hand[signed.key]
 
-    def _pointed_to(self, line: Line, start: int) -> Iterator[tuple[Warrant, list[int]]]:
+    def _pointed_to(self, line: CommitLine, start: int) -> Iterator[tuple[SignedChange, list[int]]]:
         """By their tally or a trailer, each with the positions where it may end."""
         ends = line.ends_by_tally(start)
-        for tally, warrant in self._with_tally(ends):
-            yield warrant, ends[tally]
-        for warrant in self.warrants.of(f"task/{name}" for name in line.named_tasks(start)):
-            yield warrant, line.likely_ends(start)
+        for tally, signed in self._with_tally(ends):
+            yield signed, ends[tally]
+        for signed in self.signed_changes.of(f"task/{name}" for name in line.named_tasks(start)):
+            yield signed, line.likely_ends(start)
         before, revision = line.revisions[start - 1], line.revisions[start]
         # A merge adds less than its branch did where the trunk had some of that already.
         if revision.parents[1:] and (fork := history.merge_base(self._repository, before.id, revision.parents[1])):
             trees = self._repository.tree(fork), self._repository.tree(revision.parents[1])
-            for _, warrant in self._with_tally([self._tallies.of(changed_files(self._repository, *trees))]):
-                yield warrant, [start]
+            for _, signed in self._with_tally([self._tallies.of(changed_files(self._repository, *trees))]):
+                yield signed, [start]
 
-    def _with_tally(self, tallies: Iterable[int]) -> Iterator[tuple[int, Warrant]]:
+    def _with_tally(self, tallies: Iterable[int]) -> Iterator[tuple[int, SignedChange]]:
         wanted = set(tallies)
         for row in finished.with_tally(self._ledger, wanted, _LANDED_TWINS):
             if row.tally is not None:
-                yield from ((row.tally, warrant) for warrant in self.warrants.of([row.key]))
-        yield from ((tally, warrant) for tally, warrant in self._untallied_at_hand if tally in wanted)
+                yield from ((row.tally, signed) for signed in self.signed_changes.of([row.key]))
+        yield from ((tally, signed) for tally, signed in self._untallied_at_hand if tally in wanted)
 
-    def _partly_there(self, line: Line, start: int) -> Iterator[tuple[Warrant, list[int]]]:
+    def _partly_there(self, line: CommitLine, start: int) -> Iterator[tuple[SignedChange, list[int]]]:
         """Those that no tally finds: the trunk had part of them already, or release 0.1.0 recorded them."""
-        for warrant in [*filter(self.is_at_hand, self._newest), *self._untallied]:
-            if ends := [end for end in line.likely_ends(start) if self._may_be(warrant, line, start, end)]:
-                yield warrant, ends
+        for signed in [*filter(self.is_at_hand, self._newest), *self._untallied]:
+            if ends := [end for end in line.likely_ends(start) if self._may_be(signed, line, start, end)]:
+                yield signed, ends
 
     @cached_property
-    def _untallied(self) -> list[Warrant]:
-        return self.warrants.of(row.key for row in finished.without_tally(self._ledger, NEWEST))
+    def _untallied(self) -> list[SignedChange]:
+        return self.signed_changes.of(row.key for row in finished.without_tally(self._ledger, NEWEST))
 
     @cached_property
-    def _untallied_at_hand(self) -> list[tuple[int, Warrant]]:
-        changes = [(warrant, warrant.change) for warrant in self._untallied if self.is_at_hand(warrant)]
-        files = [(warrant, changed_files(self._repository, each["base"], each["result"])) for warrant, each in changes]
-        return [(self._tallies.of(changed), warrant) for warrant, changed in files]
+    def _untallied_at_hand(self) -> list[tuple[int, SignedChange]]:
+        changes = [(signed, signed.change) for signed in self._untallied if self.is_at_hand(signed)]
+        files = [(signed, changed_files(self._repository, each["base"], each["result"])) for signed, each in changes]
+        return [(self._tallies.of(changed), signed) for signed, changed in files]
 
     @cached_property
-    def _newest(self) -> list[Warrant]:
+    def _newest(self) -> list[SignedChange]:
         """Of those that wait and have a tally."""
-        return self.warrants.of(
+        return self.signed_changes.of(
             row.key for row in finished.newest_waiting(self._ledger, NEWEST) if row.tally is not None
         )
 
-    def _may_be(self, warrant: Warrant, line: Line, start: int, end: int) -> bool:
+    def _may_be(self, signed: SignedChange, line: CommitLine, start: int, end: int) -> bool:
         """A quick look, to spare most merges."""
-        repository, change, run = self._repository, warrant.change, line.files(start, end)
+        repository, change, run = self._repository, signed.change, line.files(start, end)
         if not run:
             return False
-        if not self.is_at_hand(warrant):
+        if not self.is_at_hand(signed):
             origin = origin_tree(repository, change)
             if origin is None or line.revisions[start].parents[1:]:
                 return True
@@ -160,21 +163,21 @@ class Matcher:
             old = [FileChange(each.path, None, there.get(each.path)) for each in run if each.old]
             was_renamed = not all(each.new for each in old)
             return was_renamed or apply_changes(repository, old, None).tree == change["base"]
-        files, lines = self._content(warrant)
+        files, lines = self._content(signed)
         return len(run) <= len(files) and lines.include(line.lines(start, end))
 
-    def _content(self, warrant: Warrant) -> tuple[list[FileChange], Lines]:
-        if warrant.key not in self._contents:
-            files = changed_files(self._repository, warrant.change["base"], warrant.change["result"])
-            self._contents[warrant.key] = files, changed_lines(self._repository, files)
-        return self._contents[warrant.key]
+    def _content(self, signed: SignedChange) -> tuple[list[FileChange], Lines]:
+        if signed.key not in self._contents:
+            files = changed_files(self._repository, signed.change["base"], signed.change["result"])
+            self._contents[signed.key] = files, changed_lines(self._repository, files)
+        return self._contents[signed.key]
 
-    def _end_of(self, warrant: Warrant, line: Line, start: int, ends: list[int], depth: int) -> int | None:
-        if not self.is_at_hand(warrant):
-            self._at_hand[warrant.key] = any(
-                self._recovery.from_run(warrant.change, line, start, end, depth) for end in ends
+    def _end_of(self, signed: SignedChange, line: CommitLine, start: int, ends: list[int], depth: int) -> int | None:
+        if not self.is_at_hand(signed):
+            self._at_hand[signed.key] = any(
+                self._recovery.from_run(signed.change, line, start, end, depth) for end in ends
             )
-        if not self._at_hand[warrant.key]:
+        if not self._at_hand[signed.key]:
             return None
-        merged = replay_change(self._repository, warrant.change, line.before(start))
+        merged = replay_change(self._repository, signed.change, line.before(start))
         return None if merged.conflicts or merged.tree == line.before(start) else line.end_at(merged.tree, start)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from gitflow_agent.changes.line import Line
+from gitflow_agent.changes.line import CommitLine
 from gitflow_agent.changes.measure import origin_tree, rebuild_from_difference, rebuild_from_tree
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import FileChange
@@ -37,7 +37,7 @@ class Recovery:
         self._undone: dict[tuple[Stretch, TreeId], TreeId] = {}
         self._touching: dict[tuple[Stretch, int], list[Stretch]] = {}
 
-    def from_run(self, change: Change, line: Line, start: int, end: int, depth: int) -> bool:
+    def from_run(self, change: Change, line: CommitLine, start: int, end: int, depth: int) -> bool:
         """From the run itself, or from a commit of the branch that it merges. `depth` limits a search for its base."""
         repository, last = self._repository, line.revisions[end]
         if has_trees(repository, change) or rebuild_from_difference(repository, change, line.before(start), last.tree):
@@ -48,7 +48,7 @@ class Recovery:
         side = history.commits_after(repository, last.parents[1], known, _SIDE_COMMITS) if last.parents[1:] else []
         return any(rebuild_from_tree(repository, change, commit.tree) for commit in side)
 
-    def from_part_of(self, change: Change, clues: Clues, line: Line, position: int, others: list[Change]) -> bool:
+    def from_part_of(self, change: Change, clues: Clues, line: CommitLine, position: int, others: list[Change]) -> bool:
         """From a commit that squashes it with `others`: by the commit that made it, or by some of the files."""
         repository, before = self._repository, line.before(position)
         results = [commit.tree for commit in self._branch_commits if change["commit"] in commit.parents]
@@ -65,7 +65,7 @@ class Recovery:
         if origin and origin != before:
             self._remember((origin, before))
 
-    def _without_its_base(self, change: Change, line: Line, start: int, end: int, depth: int) -> bool:
+    def _without_its_base(self, change: Change, line: CommitLine, start: int, end: int, depth: int) -> bool:
         """A rebase replaced the commit that it was made on. That was the trunk, less what the rebase brought in."""
         repository, before = self._repository, line.before(start)
         for stretch in self._stretches(line, start, end, depth):
@@ -77,7 +77,7 @@ class Recovery:
                 return True
         return False
 
-    def _stretches(self, line: Line, start: int, end: int, depth: int) -> Iterator[Stretch]:
+    def _stretches(self, line: CommitLine, start: int, end: int, depth: int) -> Iterator[Stretch]:
         """Those that were right before, then each stretch of the latest commits to the run's files."""
         yield from list(self._rebased_over)
         repository, tip = self._repository, line.revisions[start - 1].id

@@ -17,8 +17,8 @@ from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.system.durations import parse_duration
 from gitflow_agent.system.environment import at_terminal
 from gitflow_agent.tasks import steering
-from gitflow_agent.tasks.approve import Proposal, propose_range, propose_staged, propose_task, sign
-from gitflow_agent.views.proposals import proposal_text
+from gitflow_agent.tasks.approve import ApprovalRequest, request_for_range, request_for_staged, request_for_task, sign
+from gitflow_agent.views.approval_requests import request_text
 from gitflow_agent.views.terminal import moment, remark
 
 
@@ -49,16 +49,16 @@ def approve(
     fetch(app)
     person = PersonsKey(app, key)
 
-    def show_and_sign(proposal: Proposal) -> None:
-        app.present(proposal_text(proposal, whole))
+    def show_and_sign(request: ApprovalRequest) -> None:
+        app.present(request_text(request, whole))
         app.confirm("Sign this?", yes)
-        sign(ledger, proposal, person.signer)
+        sign(ledger, request, person.signer)
         publish(app)
 
     if span or staged:
-        proposal = propose_range(ledger, span) if span else propose_staged(ledger)
-        show_and_sign(proposal)
-        record = ledger.state.record(change_key(proposal.fields["change"]))
+        request = request_for_range(ledger, span) if span else request_for_staged(ledger)
+        show_and_sign(request)
+        record = ledger.state.record(change_key(request.fields["change"]))
         outcome = f"it can be {'committed and ' if staged else ''}pushed, once"
         people = record_signers(ledger.policy, record)
         if not is_in_force(ledger.policy, record):
@@ -71,7 +71,7 @@ def approve(
     done = []
     for task_id in dict.fromkeys(app.task(name).id for name in names or [None]):
         try:
-            show_and_sign(propose_task(ledger, ledger.state.task(task_id), announcing_runner(app), person.name))
+            show_and_sign(request_for_task(ledger, ledger.state.task(task_id), announcing_runner(app), person.name))
         except Refusal as refusal:
             # Handing the last phase in may have completed the task, with nothing left for a person to sign.
             if refusal.code != "nothing_to_approve" or ledger.state.task(task_id).phase != COMPLETE:
@@ -101,7 +101,7 @@ def reject(
         raise click.UsageError("give a task or --change, not both")
     fetch(app)
     if span:
-        change = propose_range(app.ledger, span).fields["change"]
+        change = request_for_range(app.ledger, span).fields["change"]
         steering.withdraw(app.ledger, change, reason, PersonsKey(app, key).signer)
         publish(app)
         app.emit({"change": change}, "the change is no longer approved")

@@ -38,7 +38,7 @@ SECTIONS = {
     },
     "Sharing and checking": {"sharing": "sync server", "checking": "verify review audit", "hooks": "hook"},
     "Inside a harness": {"brief": "brief", "mcp": "mcp"},
-    "Running agents": {"run": "run resume", "loop": "loop", "selfcare": "setup update"},
+    "Running agents": {f"commands.{name}": name for name in ("run", "resume", "loop", "setup", "update")},
     "Seeing and moving in": {"board": "board", "reports": "report graph cost", "transfer": "import export"},
 }
 MODULES = {name: module for modules in SECTIONS.values() for module, names in modules.items() for name in names.split()}

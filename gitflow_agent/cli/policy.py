@@ -30,7 +30,7 @@ from gitflow_agent.system.templates import read_text
 from gitflow_agent.tasks.policy import PolicyDraft, allowed_signers
 from gitflow_agent.tasks.status import awaiting_renewal
 from gitflow_agent.tasks.trunk_name import trunk_problem
-from gitflow_agent.views.proposals import diff_text
+from gitflow_agent.views.approval_requests import diff_text
 from gitflow_agent.views.terminal import table
 
 policy = click.Group("policy", help="Show or change the signed policy.")

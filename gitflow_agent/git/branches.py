@@ -16,7 +16,7 @@ _MADE_A_COMMIT = re.compile(r"(commit( \(.*?\))?|cherry-pick|revert|am): (?!fast
 _REBASED = re.compile(r"\(finish\): \S+ onto (\w+)$")
 
 
-class Commit(NamedTuple):
+class BranchCommit(NamedTuple):
     id: CommitId
     parents: list[CommitId]
     trailers: list[str]
@@ -46,12 +46,14 @@ class Move(NamedTuple):
         return self.message.removeprefix(_CREATED) if self.message.startswith(_CREATED) else None
 
 
-def commits_beyond(repository: Repository, head: CommitId, known: Iterable[CommitId], trailer: str) -> list[Commit]:
+def commits_beyond(
+    repository: Repository, head: CommitId, known: Iterable[CommitId], trailer: str
+) -> list[BranchCommit]:
     """Children before their parents, each with the values of one trailer."""
     layout = f"--format=%H;%P;%(trailers:key={trailer},valueonly,unfold,separator=%x20)"
     output = repository.run("rev-list", "--topo-order", "--no-commit-header", layout, head, "--not", *known, "--")
     rows = (line.split(";", 2) for line in output.split("\n") if line)
-    return [Commit(CommitId(commit), commit_ids(parents), values.split()) for commit, parents, values in rows]
+    return [BranchCommit(CommitId(commit), commit_ids(parents), values.split()) for commit, parents, values in rows]
 
 
 def own_line(repository: Repository, head: str, known: Iterable[CommitId]) -> list[CommitId]:

@@ -52,8 +52,8 @@ def permit_for(state: State, task: Task | None) -> Permit:
     permit.hint = next_step(state, task)
     if task.phase in ENDED or (edit := state.phase(task).edit) == "nothing":
         return permit
-    if hold := state.hold(task):
-        permit.reason, permit.hint = hold.message, hold.hint
+    if blocker := state.blocker(task):
+        permit.reason, permit.hint = blocker.message, blocker.hint
         return permit
     permit.scopes = state.scopes(task) + ([edit] if isinstance(edit, list) else [])
     permit.unprotected = named_protected(state, task)
@@ -87,6 +87,8 @@ def next_step(state: State, task: Task) -> str:
     if task.artifact:
         return f"write {task.artifact}, then run `git automaton advance`"
     if children := state.open_children(task):
-        first = next((child for child in map(state.task, children) if not state.hold(child)), state.task(children[0]))
+        first = next(
+            (child for child in map(state.task, children) if not state.blocker(child)), state.task(children[0])
+        )
         return f"finish its subtasks: run `git automaton {'land' if first.phase == COMPLETE else 'start'} {first.id}`"
     return "commit the work, then run `git automaton advance`"

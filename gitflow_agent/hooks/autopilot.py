@@ -38,7 +38,7 @@ def urge_on(ledger: Ledger, traces: Traces) -> str:
 
 
 def _needs_a_person(ledger: Ledger, task: Task) -> bool:
-    if task.phase in ENDED or task.waiting or ledger.state.hold(task):
+    if task.phase in ENDED or task.waiting or ledger.state.blocker(task):
         return True
     if task.artifact and ledger.state.phase(task).approvals:
         try:

@@ -10,7 +10,7 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.ids import CommitId
 
 
-class Finished(NamedTuple):
+class ChangeRow(NamedTuple):
     key: str
     """Of its record: `task/…` or `change/…`."""
     event: str
@@ -22,7 +22,7 @@ class Finished(NamedTuple):
     landing: CommitId | None
 
 
-def waiting(ledger: Ledger) -> list[Finished]:
+def waiting(ledger: Ledger) -> list[ChangeRow]:
     """Those with no landing on record, oldest first."""
     return _select(ledger, "landing IS NULL ORDER BY rowid")
 
@@ -31,33 +31,33 @@ def is_any_waiting(ledger: Ledger) -> bool:
     return bool(_select(ledger, "landing IS NULL LIMIT 1"))
 
 
-def newest_waiting(ledger: Ledger, limit: int) -> list[Finished]:
+def newest_waiting(ledger: Ledger, limit: int) -> list[ChangeRow]:
     return _select(ledger, "landing IS NULL ORDER BY rowid DESC LIMIT ?", (limit,))
 
 
-def landed_with(ledger: Ledger, commits: Iterable[CommitId]) -> list[Finished]:
+def landed_with(ledger: Ledger, commits: Iterable[CommitId]) -> list[ChangeRow]:
     return _select(ledger, "landing IN (SELECT value FROM json_each(?))", (json.dumps(list(commits)),))
 
 
-def with_tally(ledger: Ledger, tallies: Iterable[int], landed_limit: int) -> list[Finished]:
+def with_tally(ledger: Ledger, tallies: Iterable[int], landed_limit: int) -> list[ChangeRow]:
     """All that wait, then the latest that have landed."""
     among, values = "tally IN (SELECT value FROM json_each(?))", json.dumps(list(tallies))
     landed = _select(ledger, f"{among} AND ended > 0 ORDER BY ended DESC, rowid DESC LIMIT ?", (values, landed_limit))
     return _select(ledger, f"{among} AND ended = 0", (values,)) + landed
 
 
-def without_tally(ledger: Ledger, landed_limit: int) -> list[Finished]:
+def without_tally(ledger: Ledger, landed_limit: int) -> list[ChangeRow]:
     """All that wait, then the latest that have landed."""
     landed = _select(ledger, "tally IS NULL AND ended > 0 ORDER BY ended DESC LIMIT ?", (landed_limit,))
     return _select(ledger, "tally IS NULL AND ended = 0") + landed
 
 
-def tasks_landed_since(ledger: Ledger, moment: float, limit: int) -> list[Finished]:
+def tasks_landed_since(ledger: Ledger, moment: float, limit: int) -> list[ChangeRow]:
     """Newest first."""
     latest = "SELECT 'task/' || id FROM tasks WHERE phase = 'landed' AND ended > ? ORDER BY ended DESC LIMIT ?"
     return _select(ledger, f"key IN ({latest}) ORDER BY ended DESC", (moment, limit))
 
 
-def _select(ledger: Ledger, condition: str, values: Sequence[object] = ()) -> list[Finished]:
-    rows = ledger.index.query(f"SELECT {', '.join(Finished._fields)} FROM changes WHERE {condition}", values)
-    return [Finished(*row) for row in rows]
+def _select(ledger: Ledger, condition: str, values: Sequence[object] = ()) -> list[ChangeRow]:
+    rows = ledger.index.query(f"SELECT {', '.join(ChangeRow._fields)} FROM changes WHERE {condition}", values)
+    return [ChangeRow(*row) for row in rows]

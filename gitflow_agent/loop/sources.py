@@ -33,7 +33,7 @@ def own_tasks(run: Run, state: State) -> list[Task] | None:
 
 
 def is_workable(state: State, task: Task) -> bool:
-    if task.phase in ENDED or task.waiting or state.hold(task):
+    if task.phase in ENDED or task.waiting or state.blocker(task):
         return False
     return state.is_planning(task) or not state.open_children(task)
 

@@ -125,25 +125,25 @@ def _standing(
         return "progress", None, f"{root.id} is {phrase(root)}" if root else "it looked for its next task", ""
     ready = next((next_step(state, task) for task in tasks if task.phase == COMPLETE), "")
     if blocked or root or any(task.phase not in ENDED for task in tasks):
-        hold = next(filter(None, (state.hold(task) for task in tasks if task.phase not in ENDED)), None)
-        step = (hold and hold.hint) or ready or next((each["next"] for each in blocked if each["next"]), "")
+        blocker = next(filter(None, (state.blocker(task) for task in tasks if task.phase not in ENDED)), None)
+        step = (blocker and blocker.hint) or ready or next((each["next"] for each in blocked if each["next"]), "")
         first = (
             f"{blocked[-1]['id']}: {blocked[-1]['why']}"
             if root and blocked
             else "no task is ready, and the rest are blocked"
         )
-        return "idle", "blocked", hold.message if hold else first, step
+        return "idle", "blocked", blocker.message if blocker else first, step
     message = run.known.get("explored") or "nothing is left to do"
     return "complete" if tasks else "idle", "nothing_left", message, ready
 
 
 def _entry(run: Run, ledger: Ledger, state: State, task: Task) -> dict[str, Any]:
-    hold = state.hold(task) if task.phase not in ENDED else None
+    blocker = state.blocker(task) if task.phase not in ENDED else None
     remark = task.parked or next(iter(task.questions), None)
     children = task.phase not in ENDED and not state.is_planning(task) and state.open_children(task)
-    why = (remark and remark["text"]) or (hold and hold.message) or sources.why_not(run, ledger, state, task)
+    why = (remark and remark["text"]) or (blocker and blocker.message) or sources.why_not(run, ledger, state, task)
     return task.summary() | {
         "why": why or ("its subtasks have not all landed" if children else None),
         "last_failure": read_feedback(ledger.repository, task.id).failure[-2000:] or None,
-        "next": hold.hint if hold else next_step(state, task) if task.waiting or task.phase == COMPLETE else "",
+        "next": blocker.hint if blocker else next_step(state, task) if task.waiting or task.phase == COMPLETE else "",
     }

@@ -171,8 +171,8 @@ def check_may_hand_in(state: State, task: Task) -> None:
         raise Overtaken("answer_needed", message, f"a person runs `git automaton answer {task.id} TEXT`", EXIT_WAITING)
     if state.is_planning(task):
         return
-    if hold := state.hold(task):
-        raise hold
+    if blocker := state.blocker(task):
+        raise blocker
     if children := state.open_children(task):
         message = f"{task.id} has subtasks that have not landed: {some(children)}"
         raise Overtaken("open_subtasks", message, f"run `git automaton start {children[0]}`")

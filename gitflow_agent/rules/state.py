@@ -278,7 +278,7 @@ class State:
     def open_children(self, task: Task) -> list[TaskId]:
         return [child for child in task.children if not self.task(child).closed]
 
-    def hold(self, task: Task) -> Refusal | None:
+    def blocker(self, task: Task) -> Refusal | None:
         """Why other tasks keep this one's code from being worked on, if they do."""
         for other in map(self.task, task.after):
             if other.phase != LANDED:
@@ -291,7 +291,7 @@ class State:
         if parent.position != self.work_position(parent):
             message = f"{task.id} waits for its parent {parent.id}, which is {phrase(parent)}"
             return Overtaken("blocked", message, f"run `git automaton show {parent.id}`")
-        return self.hold(parent)
+        return self.blocker(parent)
 
 
 def change_key(change: Change) -> str:

@@ -35,19 +35,17 @@ def hand_in(work: Work) -> Task:
 
 def record(evaluation: Evaluation) -> Task:
     """Signs the event, which moves the task on or has it wait for approval."""
-    work, findings = evaluation
+    work, met = evaluation
     ledger, phase = work.ledger, work.phase
     # Masked before it is cut, since half a token would not be recognised.
-    concerns = [
-        shorten(Screen(ledger.repository).masked(text), LINE_LIMIT) for each in findings for text in each.concerns
-    ]
+    concerns = [shorten(Screen(ledger.repository).masked(text), LINE_LIMIT) for each in met for text in each.concerns]
     fields: dict[str, object] = {
         "task": work.task.id,
         "phase": phase.name,
         "step": work.task.step,
         "claim": ledger.state.task(work.task.id).claim_id,
         "change": work.change,
-        "checks": [check for each in findings for check in each.checks],
+        "checks": [check for each in met for check in each.checks],
         "concerns": concerns,
     }
     if work.change and work.head:
@@ -83,4 +81,4 @@ def _claim(work: Work) -> None:
     if is_foreign and not claims.has_lapsed(ledger, task):
         raise claimed(task)
     if work.is_checked_out or is_foreign:
-        claims.hold_locally(ledger, task, take=True, branch=ledger.repository.branch if work.is_checked_out else None)
+        claims.claim_locally(ledger, task, take=True, branch=ledger.repository.branch if work.is_checked_out else None)

@@ -31,7 +31,7 @@ from gitflow_agent.tasks.documents import require_understood
 from gitflow_agent.tasks.lookup import at_work_tree_of
 
 
-class Proposal(NamedTuple):
+class ApprovalRequest(NamedTuple):
     """Everything here is read from the objects that `fields` name. None of it is escaped yet."""
 
     heading: str
@@ -49,12 +49,14 @@ class Proposal(NamedTuple):
     """What the signature creates, as the rules have read the plan."""
 
 
-def propose_task(ledger: Ledger, task: Task, runner: CheckRunner = run_plainly, person: str | None = None) -> Proposal:
+def request_for_task(
+    ledger: Ledger, task: Task, runner: CheckRunner = run_plainly, person: str | None = None
+) -> ApprovalRequest:
     """Hands the work in first, if this clone has some that is not in the ledger yet."""
     state = ledger.state
     if task.phase == COMPLETE and task.change and not task.parent and (lapses := awaited_renewals(state, task)):
         require_judged_change(ledger, task)
-        return _change_proposal(ledger, task.change, task.approved_title, task.clues.get("head"), [task.id], lapses)
+        return _change_request(ledger, task.change, task.approved_title, task.clues.get("head"), [task.id], lapses)
     state.phase(task)
     is_last = task.position == len(task.phases) - 1
     if not task.submitted and not is_last and not approvals_needed(state, task):
@@ -67,10 +69,10 @@ def propose_task(ledger: Ledger, task: Task, runner: CheckRunner = run_plainly, 
     if not state.is_planning(task):
         require_judged_change(ledger, task)
     require_understood(ledger, task)
-    return submitted_proposal(ledger, task, person)
+    return submitted_request(ledger, task, person)
 
 
-def submitted_proposal(ledger: Ledger, task: Task, person: str | None = None) -> Proposal:
+def submitted_request(ledger: Ledger, task: Task, person: str | None = None) -> ApprovalRequest:
     """What waits for approval in the ledger. Only a `person` who approved a document before gets its diff."""
     state, objects = ledger.state, ledger.repository.objects
     subject = approval_subject(state, task)
@@ -89,7 +91,7 @@ def submitted_proposal(ledger: Ledger, task: Task, person: str | None = None) ->
         "checks passed": "; ".join(task.checks) or "none are set" if change else "",
         "approvals": f"{len(given)} of {needed} so far {', '.join(given)}".strip() if needed > 1 else "",
     }
-    return Proposal(
+    return ApprovalRequest(
         heading=f"{task.id}: {task.phase}",
         facts={label: value for label, value in facts.items() if value},
         reasons=change_reasons(state, task) if change else [],
@@ -103,33 +105,33 @@ def submitted_proposal(ledger: Ledger, task: Task, person: str | None = None) ->
     )
 
 
-def propose_range(ledger: Ledger, text: str) -> Proposal:
+def request_for_range(ledger: Ledger, text: str) -> ApprovalRequest:
     repository = ledger.repository
     old, new = parse_range(ledger, text)
     base = history.merge_base(repository, old, new) or old
     change = _required(change_between(repository, base, repository.tree(new)), f"`{text}` changes nothing")
     open_tasks = (task for task in named_tasks(ledger, base, new) if not task.closed and not task.parent)
     carried = [task.id for task in open_tasks if carries(ledger, task, change, new)]
-    return _change_proposal(ledger, change, history.subject(repository, new), new, carried)
+    return _change_request(ledger, change, history.subject(repository, new), new, carried)
 
 
-def propose_staged(ledger: Ledger) -> Proposal:
+def request_for_staged(ledger: Ledger) -> ApprovalRequest:
     repository = ledger.repository
     change = change_between(repository, repository.commit("HEAD"), staged_tree(repository))
-    return _change_proposal(ledger, _required(change, "nothing is staged"), "staged changes", None, [])
+    return _change_request(ledger, _required(change, "nothing is staged"), "staged changes", None, [])
 
 
-def sign(ledger: Ledger, proposal: Proposal, signer: Signer) -> Task | None:
-    """The task afterwards, if the proposal was a task's."""
-    drafts = [Draft(proposal.kind, proposal.fields, signer)]
-    if proposal.kind == "approve-change":
-        change = proposal.fields["change"]
+def sign(ledger: Ledger, request: ApprovalRequest, signer: Signer) -> Task | None:
+    """The task afterwards, if the request was a task's."""
+    drafts = [Draft(request.kind, request.fields, signer)]
+    if request.kind == "approve-change":
+        change = request.fields["change"]
         pin(ledger.repository, change_key(change), change)
         drafts = [*_withdrawal_of_lapsed(ledger, change, signer), *drafts]
     ledger.append_all(drafts)
-    if "task" not in proposal.fields:
+    if "task" not in request.fields:
         return None
-    task = ledger.state.task(proposal.fields["task"])
+    task = ledger.state.task(request.fields["task"])
     materialise(at_work_tree_of(ledger, task), task)
     return task
 
@@ -150,9 +152,9 @@ def _required(change: Change | None, if_empty: str) -> Change:
     return change
 
 
-def _change_proposal(
+def _change_request(
     ledger: Ledger, change: Change, title: str, head: CommitId | None, tasks: list[TaskId], reasons: Sequence[str] = ()
-) -> Proposal:
+) -> ApprovalRequest:
     patches = _patches(ledger, change)
     # Kept on disk now: a sync between showing and signing would drop trees that exist only in memory.
     ledger.repository.objects.flush()
@@ -162,7 +164,7 @@ def _change_proposal(
     clues = clues_to(ledger.repository, change, head)
     if tasks:
         clues["tasks"] = tasks
-    return Proposal(
+    return ApprovalRequest(
         heading=f"a change: {title}",
         facts={"on top of": change["commit"][:12], "in place of": ", ".join(tasks)},
         reasons=[*reasons, *weakened],

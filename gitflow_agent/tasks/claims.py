@@ -43,11 +43,11 @@ def ready_tasks(ledger: Ledger) -> Iterator[Task]:
     state = ledger.state
     for task in queries.tasks(ledger, queries.WORKABLE):
         waits_for_subtasks = task.children and not state.is_planning(task) and state.open_children(task)
-        if (task.claim is None or has_lapsed(ledger, task)) and not waits_for_subtasks and not state.hold(task):
+        if (task.claim is None or has_lapsed(ledger, task)) and not waits_for_subtasks and not state.blocker(task):
             yield task
 
 
-def hold_locally(
+def claim_locally(
     ledger: Ledger, task: Task, take: bool = False, branch: str | None = None, adopted: Change | None = None
 ) -> Task:
     """Claims the task for this work tree. The claim is provisional until a remote has it."""
@@ -75,9 +75,9 @@ def claim(ledger: Ledger, name: str, take: bool = False) -> Task:
     """With a remote, the claim holds only once the remote has taken it."""
     exchange(ledger, push=False)
     task = queries.find_task(ledger, name)
-    if hold := ledger.state.hold(task):
-        raise hold
-    return _confirm(ledger, hold_locally(ledger, task, take))
+    if blocker := ledger.state.blocker(task):
+        raise blocker
+    return _confirm(ledger, claim_locally(ledger, task, take))
 
 
 def claim_next(ledger: Ledger) -> Task | None:
@@ -91,7 +91,7 @@ def claim_next(ledger: Ledger) -> Task | None:
         equals = [task for task in first if task.priority == first[0].priority]
         task = equals[os.urandom(1)[0] % len(equals)]
         try:
-            return _confirm(ledger, hold_locally(ledger, task))
+            return _confirm(ledger, claim_locally(ledger, task))
         except Refusal as refusal:
             if refusal.code != "claimed":
                 raise

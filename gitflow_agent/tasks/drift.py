@@ -81,8 +81,8 @@ def _approved_files(ledger: Ledger, base: CommitId, head: CommitId) -> set[tuple
     repository, matcher = ledger.repository, Matcher(ledger)
     line = matcher.line(history.first_parent_line(repository, head, [base]))
     steps = range(1, len(line.revisions))
-    warrants = [fit.warrant for start in steps for fit in matcher.fits(line, start, {})]
-    warrants += filter(matcher.is_at_hand, matcher.warrants.of(row.key for row in finished.waiting(ledger)))
-    changes = [warrant.change for warrant in warrants if not warrant.task and not warrant.landing]
+    signed_changes = [fit.signed for start in steps for fit in matcher.fits(line, start, {})]
+    signed_changes += filter(matcher.is_at_hand, matcher.signed_changes.of(row.key for row in finished.waiting(ledger)))
+    changes = [signed.change for signed in signed_changes if not signed.task and not signed.landing]
     files = [changed_files(repository, change["base"], change["result"]) for change in changes]
     return {(each.path, each.new) for changed in files for each in changed}

@@ -63,7 +63,7 @@ def start_task(
         worktrees.switch(repository, branch, _start_point(ledger, task, branch))
     # Git lets only one work tree have a branch, so within this clone having it settles whose the task is.
     is_our_clones = task.claim is not None and task.claim["key"] == ledger.worker.key
-    task = claims.hold_locally(ledger, task, is_our_clones, branch, adopted)
+    task = claims.claim_locally(ledger, task, is_our_clones, branch, adopted)
     ledger.repository.set_config(f"branch.{branch}.automatonTask", task.id)
     if earlier_branch is None:
         excuse(ledger.repository, task.id, own_uncommitted(ledger.repository))
@@ -78,8 +78,8 @@ def start_task(
 
 def _check_startable(ledger: Ledger, task: Task) -> None:
     ledger.state.phase(task)
-    if hold := ledger.state.hold(task):
-        raise hold
+    if blocker := ledger.state.blocker(task):
+        raise blocker
     if task.claim and task.claim["key"] != ledger.worker.key and not claims.has_lapsed(ledger, task):
         raise claimed(task)
 
@@ -141,7 +141,7 @@ def _give_branch(ledger: Ledger, parent: Task) -> None:
     branch = _branch_for(ledger, parent, here=False)
     if point := _start_point(ledger, parent, branch):
         ledger.repository.move_ref(f"refs/heads/{branch}", point, "")
-    claims.release(ledger, claims.hold_locally(ledger, parent, branch=branch))
+    claims.release(ledger, claims.claim_locally(ledger, parent, branch=branch))
 
 
 def _in_new_work_tree(ledger: Ledger, task: Task, branch: str, path: Path) -> Ledger:

@@ -66,9 +66,9 @@ def next_for(ledger: Ledger, task: Task, stale: bool = False) -> str:
         return f"run `git automaton advance {task.id}`"
     if task.closed or task.waiting or task.phase == COMPLETE or task.branch == ledger.repository.branch:
         return next_step(state, task)
-    if hold := state.hold(task):
+    if blocker := state.blocker(task):
         drafts = task.artifact and not task.parent
-        return f"write {task.artifact}, then run `git automaton advance {task.id}`" if drafts else hold.hint
+        return f"write {task.artifact}, then run `git automaton advance {task.id}`" if drafts else blocker.hint
     is_plan = task.position == state.work_position(task) and state.open_children(task)
     return next_step(state, task) if is_plan else f"run `git automaton start {task.id}`"
 

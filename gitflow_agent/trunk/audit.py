@@ -130,7 +130,9 @@ def _unexplained(ledger: Ledger, old: CommitId, tip: CommitId) -> list[Unexplain
     """A squash can leave too little to make a change again from. Hosts keep a pull request's commits, so we ask."""
     found = Gate(ledger).judge(old, tip).unexplained
     matcher = Matcher(ledger)
-    recorded = matcher.warrants.of(row.key for row in finished.landed_with(ledger, (each.commit for each in found)))
+    recorded = matcher.signed_changes.of(
+        row.key for row in finished.landed_with(ledger, (each.commit for each in found))
+    )
     heads = [each.clues.get("head", each.change["commit"]) for each in recorded if not matcher.is_at_hand(each)]
     return Gate(ledger).judge(old, tip).unexplained if heads and try_fetch_commits(ledger, heads) else found
 

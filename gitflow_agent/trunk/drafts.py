@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gitflow_agent.changes.grounds import APPROVE_INSTEAD
 from gitflow_agent.changes.judged import has_judged_change, reopening
 from gitflow_agent.changes.named import named_tasks
+from gitflow_agent.changes.signed import APPROVE_INSTEAD
 from gitflow_agent.guard.derive import next_step
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from gitflow_agent.changes.grounds import Warrant
-from gitflow_agent.changes.line import UNMADE, Line
+from gitflow_agent.changes.line import UNMADE, CommitLine
 from gitflow_agent.changes.matching import Fit, Matcher
 from gitflow_agent.changes.measure import replay_change
+from gitflow_agent.changes.signed import SignedChange
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import changed_files, changed_paths
 from gitflow_agent.git.history import Revision
@@ -40,7 +40,7 @@ class Explained(NamedTuple):
     before: TreeId
     after: TreeId
     by: str
-    warrant: Warrant | None = None
+    signed: SignedChange | None = None
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Gate:
         self._repository = ledger.repository
         self._policy = ledger.policy
         self._matcher = Matcher(ledger)
-        self._warrants = self._matcher.warrants
+        self._signed_changes = self._matcher.signed_changes
         self._actor = actor
         self._in_progress = in_progress
         self._objections: dict[str, Refusal] = {}
@@ -95,9 +95,9 @@ class Gate:
         return self.judge(old or self._repository.commit(self._ledger.state.since), new)
 
     def covers(self, commit: CommitId, tree: TreeId) -> bool:
-        """Whether one warrant explains going from `commit` to `tree`."""
+        """Whether one signed change explains going from `commit` to `tree`."""
         step = [Revision(commit, self._repository.tree(commit), []), Revision(UNMADE, tree, [commit])]
-        return self._by_warrant(self._matcher.line(step), 1, commit, {}, set()) is not None
+        return self._by_signed_change(self._matcher.line(step), 1, commit, {}, set()) is not None
 
     def judge(self, old: CommitId, new: CommitId) -> Judgement:
         """As if `new` were to land on a trunk that is at `old`."""
@@ -137,12 +137,12 @@ class Gate:
             onto = trunk or before.id
             if before.tree == revision.tree:
                 pass
-            elif fit := self._by_warrant(line, position, onto, recorded, used):
-                position, warrant = fit
-                used.add(warrant.key)
+            elif fit := self._by_signed_change(line, position, onto, recorded, used):
+                position, signed = fit
+                used.add(signed.key)
                 last = revisions[position]
-                found.explained.append(Explained(last.id, before.tree, last.tree, warrant.title, warrant))
-            elif reason := self._needs_no_warrant(before.tree, revision):
+                found.explained.append(Explained(last.id, before.tree, last.tree, signed.title, signed))
+            elif reason := self._needs_no_signature(before.tree, revision):
                 found.explained.append(Explained(revision.id, before.tree, revision.tree, reason))
             elif not revision.parents[1:] and (parts := self._by_parts(line, position, onto, recorded, used)):
                 found.explained.extend(parts)
@@ -153,53 +153,57 @@ class Gate:
             position += 1
         return found
 
-    def _by_warrant(
-        self, line: Line, start: int, trunk: CommitId, recorded: dict[int, list[Warrant]], used: set[str]
+    def _by_signed_change(
+        self, line: CommitLine, start: int, trunk: CommitId, recorded: dict[int, list[SignedChange]], used: set[str]
     ) -> Fit | None:
-        """The warrant that explains the longest run of commits from `start`, and where that run ends."""
+        """The signed change that explains the longest run of commits from `start`, and where that run ends."""
         for fit in self._matcher.fits(line, start, recorded):
-            if fit.warrant.key in used:
+            if fit.signed.key in used:
                 continue
-            objection = self._warrants.objection(fit.warrant, trunk, line.before(start), line.revisions[fit.end].tree)
+            objection = self._signed_changes.objection(
+                fit.signed, trunk, line.before(start), line.revisions[fit.end].tree
+            )
             if objection is None:
                 return fit
             self._objections |= {revision.id: objection for revision in line.revisions[start : fit.end + 1]}
         return None
 
     def _by_parts(
-        self, line: Line, position: int, trunk: CommitId, recorded: dict[int, list[Warrant]], used: set[str]
+        self, line: CommitLine, position: int, trunk: CommitId, recorded: dict[int, list[SignedChange]], used: set[str]
     ) -> list[Explained]:
         """A squash of several things is explained if they, put onto the trunk in turn, give exactly its tree."""
         revision, tree = line.revisions[position], line.before(position)
-        left = [warrant for warrant in self._matcher.parts(line, position, recorded) if warrant.key not in used]
+        left = [signed for signed in self._matcher.parts(line, position, recorded) if signed.key not in used]
         parts: list[Explained] = []
         # One may build on another, so those that do not go on yet are tried again.
         while tree != revision.tree and (part := self._next_part(left, revision.id, tree, trunk)):
             parts.append(part)
-            left = [warrant for warrant in left if warrant is not part.warrant]
+            left = [signed for signed in left if signed is not part.signed]
             tree = part.after
-        keys = {part.warrant.key for part in parts if part.warrant}
+        keys = {part.signed.key for part in parts if part.signed}
         if parts and tree != revision.tree:
             rest = self._matcher.line([Revision(UNMADE, tree, []), Revision(UNMADE, revision.tree, [])])
-            if fit := self._by_warrant(rest, 1, trunk, {}, used | keys):
-                keys.add(fit.warrant.key)
-                parts.append(Explained(revision.id, tree, revision.tree, fit.warrant.title, fit.warrant))
-            elif reason := self._needs_no_warrant(tree, revision):
+            if fit := self._by_signed_change(rest, 1, trunk, {}, used | keys):
+                keys.add(fit.signed.key)
+                parts.append(Explained(revision.id, tree, revision.tree, fit.signed.title, fit.signed))
+            elif reason := self._needs_no_signature(tree, revision):
                 parts.append(Explained(revision.id, tree, revision.tree, reason))
             else:
                 return []
         used |= keys
         return parts
 
-    def _next_part(self, warrants: list[Warrant], commit: CommitId, tree: TreeId, trunk: CommitId) -> Explained | None:
-        for warrant in warrants:
-            step = replay_change(self._repository, warrant.change, tree)
+    def _next_part(
+        self, signed_changes: list[SignedChange], commit: CommitId, tree: TreeId, trunk: CommitId
+    ) -> Explained | None:
+        for signed in signed_changes:
+            step = replay_change(self._repository, signed.change, tree)
             fits = not step.conflicts and step.tree != tree
-            if fits and self._warrants.objection(warrant, trunk, tree, step.tree) is None:
-                return Explained(commit, tree, step.tree, warrant.title, warrant)
+            if fits and self._signed_changes.objection(signed, trunk, tree, step.tree) is None:
+                return Explained(commit, tree, step.tree, signed.title, signed)
         return None
 
-    def _needs_no_warrant(self, before: TreeId, revision: Revision) -> str | None:
+    def _needs_no_signature(self, before: TreeId, revision: Revision) -> str | None:
         policy, repository = self._policy, self._repository
         if not policy.free and not policy.exemptions:
             return None
@@ -222,16 +226,16 @@ class Gate:
         return None
 
     def _rebuild(self, parts: list[Explained], tree: TreeId, trunk: CommitId) -> TreeId | None:
-        """A warrant goes on whole, though on the side branch an unexplained commit may have brought part of it."""
+        """A signed change goes on whole, though an unexplained commit of the side branch may have had part of it."""
         repository = self._repository
         for part in parts:
-            warrant = part.warrant
+            signed = part.signed
             step = (
-                replay_change(repository, warrant.change, tree)
-                if warrant
+                replay_change(repository, signed.change, tree)
+                if signed
                 else merge_trees(repository, part.before, tree, part.after)
             )
-            if step.conflicts or (warrant and self._warrants.objection(warrant, trunk, tree, step.tree)):
+            if step.conflicts or (signed and self._signed_changes.objection(signed, trunk, tree, step.tree)):
                 return None
             tree = step.tree
         return tree

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from gitflow_agent.changes.ancestry import check_own_commits
 from gitflow_agent.changes.arrivals import landing_in
-from gitflow_agent.changes.grounds import APPROVE_INSTEAD
 from gitflow_agent.changes.judged import reopening, require_judged_change, stale_remedy
 from gitflow_agent.changes.measure import (
     branch_base,
@@ -19,6 +18,7 @@ from gitflow_agent.changes.measure import (
     replay_change,
     target_tips,
 )
+from gitflow_agent.changes.signed import APPROVE_INSTEAD
 from gitflow_agent.checkouts.checks import CheckFailed
 from gitflow_agent.git import history, worktrees
 from gitflow_agent.git.merges import Merge, merge_commits
@@ -66,8 +66,8 @@ def land(ledger: Ledger, task: Task, test: Tester, lock: AbstractContextManager[
         tips = target_tips(ledger, task)
         commit = _arrival(ledger, task, tips)
         if commit is None:
-            if task.phase == COMPLETE and (hold := state.hold(task)):
-                raise hold
+            if task.phase == COMPLETE and (blocker := state.blocker(task)):
+                raise blocker
             check_not_under_way(repository, target)
             commit = _merge_commit(ledger, task, tips[0])
             if not task.parent:

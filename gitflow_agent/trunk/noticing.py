@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitflow_agent.changes.arrivals import AddedLines, seek_landing
-from gitflow_agent.changes.grounds import Warrant
 from gitflow_agent.changes.judged import has_judged_change
 from gitflow_agent.changes.matching import NEWEST, Matcher
 from gitflow_agent.changes.measure import change_between
 from gitflow_agent.changes.named import builds_on, touches_its_files
+from gitflow_agent.changes.signed import SignedChange
 from gitflow_agent.git import history
 from gitflow_agent.git.history import Revision
 from gitflow_agent.git.merges import Merge, merge_commits
@@ -59,17 +59,17 @@ class Search:
             fits = [
                 fit
                 for fit in self.matcher.fits(line, position, {})
-                if not self._repository.is_ancestor(revisions[fit.end].id, fit.warrant.change["commit"])
+                if not self._repository.is_ancestor(revisions[fit.end].id, fit.signed.change["commit"])
             ]
-            for end, warrant in fits:
+            for end, signed in fits:
                 if depth == _SIDE_DEPTH:
-                    self.exact.setdefault(warrant.key, revisions[end].id)
-                self.suspects.append(warrant.key)
+                    self.exact.setdefault(signed.key, revisions[end].id)
+                self.suspects.append(signed.key)
             is_known = position in recorded or any(fit.end == position for fit in fits)
             if not is_known and revision.parents[1:] and depth:
                 side = history.first_parent_line(self._repository, revision.parents[1], [revision.parents[0]])
                 self._walk(side, depth - 1)
-            if position not in recorded and not any(fit.warrant.task for fit in fits):
+            if position not in recorded and not any(fit.signed.task for fit in fits):
                 self.has_other_commits = True
 
 
@@ -83,14 +83,14 @@ def notice_landings(ledger: Ledger, tip: CommitId) -> list[str]:
         return []
     search = Search(ledger, _start(ledger, last, fresh, tip), tip)
     likely = [row.key for row in (*fresh, *waiting[-NEWEST:])]
-    warrants = search.matcher.warrants.of(dict.fromkeys([*search.suspects, *likely]))
-    arrivals = [(warrant, _arrival(ledger, search, warrant, tip)) for warrant in warrants if not warrant.landing]
-    landed = [(warrant, commit) for warrant, commit in arrivals if commit]
+    signed_changes = search.matcher.signed_changes.of(dict.fromkeys([*search.suspects, *likely]))
+    arrivals = [(signed, _arrival(ledger, search, signed, tip)) for signed in signed_changes if not signed.landing]
+    landed = [(signed, commit) for signed, commit in arrivals if commit]
     # Before anything is recorded, which drops the trees that were made in memory.
-    for warrant, _ in landed:
-        if has_trees(ledger.repository, warrant.change):
-            pin(ledger.repository, warrant.key, warrant.change)
-    noticed = [title for warrant, commit in landed for title in _record_warrant(ledger, warrant, commit)]
+    for signed, _ in landed:
+        if has_trees(ledger.repository, signed.change):
+            pin(ledger.repository, signed.key, signed.change)
+    noticed = [title for signed, commit in landed for title in _record_arrival(ledger, signed, commit)]
     sought = Sought(tip, policy, tuple(row.event for row in waiting))
     write_atomically(_sought_file(ledger), json.dumps(sought._asdict()).encode())
     return noticed
@@ -158,7 +158,7 @@ def record_landing(ledger: Ledger, task: Task, commit: CommitId) -> Task:
     return ledger.state.task(task.id)
 
 
-def _start(ledger: Ledger, last: Sought, fresh: list[finished.Finished], tip: CommitId) -> CommitId:
+def _start(ledger: Ledger, last: Sought, fresh: list[finished.ChangeRow], tip: CommitId) -> CommitId:
     """Where the last search ended, or further back for a change that is new since then."""
     repository, since = ledger.repository, ledger.state.since
     origins = {row.origin for row in fresh}
@@ -168,42 +168,42 @@ def _start(ledger: Ledger, last: Sought, fresh: list[finished.Finished], tip: Co
     return history.common_ancestor(repository, [tip, *present]) or since
 
 
-def _arrival(ledger: Ledger, search: Search, warrant: Warrant, tip: CommitId) -> CommitId | None:
+def _arrival(ledger: Ledger, search: Search, signed: SignedChange, tip: CommitId) -> CommitId | None:
     """Apart from the exact ones, a change may have come along with others, or in a branch that had moved on."""
-    if warrant.key in search.exact:
-        return search.exact[warrant.key]
-    repository, task = ledger.repository, warrant.task
-    is_suspect = warrant.key in search.suspects
+    if signed.key in search.exact:
+        return search.exact[signed.key]
+    repository, task = ledger.repository, signed.task
+    is_suspect = signed.key in search.suspects
     if not (is_suspect or search.has_other_commits):
         return None
-    is_at_hand = search.matcher.is_at_hand(warrant) or (is_suspect and task and has_judged_change(ledger, task))
-    may_be_there = is_at_hand and (is_suspect or AddedLines(repository, warrant.change).may_be_in(repository.tree(tip)))
-    commit = seek_landing(ledger, warrant.change, tip) if may_be_there else None
+    is_at_hand = search.matcher.is_at_hand(signed) or (is_suspect and task and has_judged_change(ledger, task))
+    may_be_there = is_at_hand and (is_suspect or AddedLines(repository, signed.change).may_be_in(repository.tree(tip)))
+    commit = seek_landing(ledger, signed.change, tip) if may_be_there else None
     return commit or (arrival_with_branch(ledger, task, tip) if task and (is_suspect or is_at_hand) else None)
 
 
-def _record_warrant(ledger: Ledger, warrant: Warrant, commit: CommitId) -> list[str]:
+def _record_arrival(ledger: Ledger, signed: SignedChange, commit: CommitId) -> list[str]:
     """The titles of what has landed with it."""
-    names = [warrant.task.id] if warrant.task else warrant.clues.get("tasks", [])
+    names = [signed.task.id] if signed.task else signed.clues.get("tasks", [])
     tasks = [ledger.state.record(f"task/{name}") for name in names if name.isascii()]
-    covered = [task for task in tasks if task and task.phase == COMPLETE and _covers(ledger, warrant, task)]
+    covered = [task for task in tasks if task and task.phase == COMPLETE and _covers(ledger, signed, task)]
     titles: list[str] = [record_landing(ledger, task, commit).id for task in covered]
-    if warrant.task:
+    if signed.task:
         return titles
-    approval = ledger.state.record(warrant.key)["event"]
-    ledger.append("land-change", {"key": warrant.key.partition("/")[2], "approval": approval, "commit": commit})
-    add_note(ledger.repository, commit, {"Approved": f"change by {', '.join(warrant.people)}"})
-    return [warrant.title, *titles]
+    approval = ledger.state.record(signed.key)["event"]
+    ledger.append("land-change", {"key": signed.key.partition("/")[2], "approval": approval, "commit": commit})
+    add_note(ledger.repository, commit, {"Approved": f"change by {', '.join(signed.people)}"})
+    return [signed.title, *titles]
 
 
-def _covers(ledger: Ledger, warrant: Warrant, task: Task) -> bool:
+def _covers(ledger: Ledger, signed: SignedChange, task: Task) -> bool:
     """A change that was approved in a task's place does not stand for what the task has done since."""
-    repository, head = ledger.repository, warrant.clues.get("head")
-    if warrant.task or repository.is_ancestor(CommitId(task.step), ledger.state.record(warrant.key)["event"]):
+    repository, head = ledger.repository, signed.clues.get("head")
+    if signed.task or repository.is_ancestor(CommitId(task.step), ledger.state.record(signed.key)["event"]):
         return True
     if head is None or repository.find_tree(head) is None:
         return head is not None and head == task.clues.get("head")
-    return builds_on(ledger, task, warrant.change, head)
+    return builds_on(ledger, task, signed.change, head)
 
 
 def _read_sought(ledger: Ledger) -> Sought:

@@ -25,12 +25,12 @@ def review_range(ledger: Ledger, old: CommitId, new: CommitId, actor: str | None
     parts = ["## ❌ The trunk gate refuses this" if judgement.unexplained else "## ✅ The trunk gate accepts this"]
     rows = [(each.commit[:10], f"❌ {each.reason.message} ({some(each.paths, 3)})") for each in judgement.unexplained]
     for each in judgement.explained:
-        people = each.warrant.people if each.warrant else []
+        people = each.signed.people if each.signed else []
         rows.append((each.commit[:10], f"✅ {each.by}" + (f", approved by {', '.join(people)}" if people else "")))
     parts.append(_table(("Commit", "Explained by"), rows[:_ROWS_SHOWN]) if rows else "It changes nothing.")
     if judgement.unexplained:
         parts.append(f"**Next:** {inline(judgement.unexplained[0].reason.hint)}")
-    tasks = [each.warrant.task for each in judgement.explained if each.warrant and each.warrant.task]
+    tasks = [each.signed.task for each in judgement.explained if each.signed and each.signed.task]
     if judgement.unexplained:
         tasks += [task for task in named_tasks(ledger, old, new) if not task.parent]
     return "\n\n".join([*parts, *(review_task(ledger, task) for task in {task.id: task for task in tasks}.values())])

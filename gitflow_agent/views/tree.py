@@ -14,14 +14,14 @@ from gitflow_agent.rules.text import one_line, some
 from gitflow_agent.views.terminal import standing, table
 
 
-class Branch(NamedTuple):
+class TreeRow(NamedTuple):
     task: dict[str, Any]
     lines: str
     matches: bool
     """False for a parent that is there only to hold its subtasks."""
 
 
-def branches(ledger: Ledger, summaries: list[dict[str, Any]]) -> list[Branch]:
+def branches(ledger: Ledger, summaries: list[dict[str, Any]]) -> list[TreeRow]:
     """Depth first. A family stands where its most urgent member does."""
     state, matching = ledger.state, {task["id"]: task for task in summaries}
     below = defaultdict[str | None, dict[str, dict[str, Any]]](dict)
@@ -30,16 +30,16 @@ def branches(ledger: Ledger, summaries: list[dict[str, Any]]) -> list[Branch]:
             below[parent][task["id"]] = task
             task = (matching.get(parent) or state.task(parent).summary()) if parent else task
 
-    def walk(parent: str | None, indent: str) -> Iterator[Branch]:
+    def walk(parent: str | None, indent: str) -> Iterator[TreeRow]:
         for number, task in enumerate(below[parent].values(), 1):
             own, onward = ("", "") if not parent else ("└─ ", "   ") if number == len(below[parent]) else ("├─ ", "│  ")
-            yield Branch(task, indent + own, task["id"] in matching)
+            yield TreeRow(task, indent + own, task["id"] in matching)
             yield from walk(task["id"], indent + onward)
 
     return list(walk(None, ""))
 
 
-def tree_text(ledger: Ledger, found: list[Branch]) -> str:
+def tree_text(ledger: Ledger, found: list[TreeRow]) -> str:
     unlanded = set(queries.ids(ledger, queries.UNLANDED))
     rows = []
     for task, lines, matches in found:

@@ -58,7 +58,7 @@ class Team:
         steering.comment(ledger, self.task(ledger), "Note")
 
     def claim(self, clone, ledger):
-        claims.hold_locally(ledger, self.task(ledger), take=self.chance.random() < 0.5)
+        claims.claim_locally(ledger, self.task(ledger), take=self.chance.random() < 0.5)
 
     def submit(self, clone, ledger):
         task = self.task(ledger)

@@ -20,7 +20,7 @@ from tests.terminal import converse
 WORK = "echo work > work-$N; echo work-$N >> $HERE/written"
 STEPS = [
     ("idle_workspace", 1),
-    ("hold_locally", 1),
+    ("claim_locally", 1),
     ("begin_tick", 1),
     ("_reserve", 1),
     ("run_child", 1),

@@ -5,7 +5,7 @@ import time
 from gitflow_agent.loop.messages import Said, log
 from gitflow_agent.tasks import steering
 from gitflow_agent.tasks.advance import advance
-from gitflow_agent.tasks.approve import sign, submitted_proposal
+from gitflow_agent.tasks.approve import sign, submitted_request
 from gitflow_agent.tasks.create import create_task
 
 HOSTILE = "[bold red]x[/] [@click=app.quit]y \x1b[2J\x1b]0;owned\x07 <img src=x onerror=alert(1)></script> \u202e"
@@ -33,7 +33,7 @@ def submitted(ledger, title, spec, **fields):
 
 def implementing(ledger, signer, title, **fields):
     task = submitted(ledger, title, f"# {title}\n\nAs the title says.\n", **fields)
-    return sign(ledger, submitted_proposal(ledger, task), signer)
+    return sign(ledger, submitted_request(ledger, task), signer)
 
 
 def spend(ledger, task, cost, model="small-model", tokens=1000, loop=None):

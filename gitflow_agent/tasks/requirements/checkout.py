@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.tasks.requirements.protocol import Finding, Work
+from gitflow_agent.tasks.requirements.protocol import Met, Work
 
 RUNS_CODE = False
 
@@ -12,7 +12,7 @@ def applies(work: Work) -> bool:
     return not work.is_checked_out
 
 
-def evaluate(work: Work) -> Finding:
+def evaluate(work: Work) -> Met:
     if work.checks or (work.head is None and not work.is_planning):
         raise Refusal("not_started", f"{work.task.id} is not checked out", f"run `git automaton start {work.task.id}`")
-    return Finding()
+    return Met()

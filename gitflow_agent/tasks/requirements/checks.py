@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gitflow_agent.checkouts.checks import run_checks
-from gitflow_agent.tasks.requirements.protocol import Finding, Work
+from gitflow_agent.tasks.requirements.protocol import Met, Work
 
 RUNS_CODE = True
 
@@ -12,6 +12,6 @@ def applies(work: Work) -> bool:
     return bool(work.checks)
 
 
-def evaluate(work: Work) -> Finding:
+def evaluate(work: Work) -> Met:
     run_checks(work.checks, work.ledger.repository.root, work.policy.limits.check_minutes, work.runner.run)
-    return Finding(checks=tuple(work.checks))
+    return Met(checks=tuple(work.checks))

@@ -11,7 +11,7 @@ from gitflow_agent.git import files
 from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.text import some
 from gitflow_agent.tasks.requirements import checkout, checks, ledger_rules, signed_spec, size, subtasks, work_tree
-from gitflow_agent.tasks.requirements.protocol import Finding, Requirement, Work
+from gitflow_agent.tasks.requirements.protocol import Met, Requirement, Work
 
 REQUIREMENTS: tuple[Requirement, ...] = (work_tree, checkout, subtasks, size, signed_spec, ledger_rules, checks)
 """The first that is not met is the one that the user hears of."""
@@ -21,7 +21,7 @@ class Evaluation(NamedTuple):
     """Of work that meets every requirement."""
 
     work: Work
-    findings: list[Finding]
+    met: list[Met]
 
     def is_current(self) -> bool:
         """Whether it can still be recorded, after a wait in which anybody may have done anything."""
@@ -35,12 +35,12 @@ class Evaluation(NamedTuple):
 
 def evaluate(work: Work, before_running: Callable[[], object] = lambda: None) -> Evaluation:
     """Raises the `Refusal` of the first requirement that is not met."""
-    findings = [each.evaluate(work) for each in REQUIREMENTS if not each.RUNS_CODE and each.applies(work)]
+    met = [each.evaluate(work) for each in REQUIREMENTS if not each.RUNS_CODE and each.applies(work)]
     before_running()
     if running := [each for each in REQUIREMENTS if each.RUNS_CODE and each.applies(work)]:
         with _on_an_unchanged_tree(work), work.runner.isolation():
-            findings += [each.evaluate(work) for each in running]
-    return Evaluation(work, findings)
+            met += [each.evaluate(work) for each in running]
+    return Evaluation(work, met)
 
 
 @contextmanager

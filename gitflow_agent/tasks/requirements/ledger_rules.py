@@ -5,7 +5,7 @@ from __future__ import annotations
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.phase_rules import record_work
 from gitflow_agent.rules.state import Task
-from gitflow_agent.tasks.requirements.protocol import Finding, Work
+from gitflow_agent.tasks.requirements.protocol import Met, Work
 
 RUNS_CODE = False
 
@@ -14,9 +14,9 @@ def applies(work: Work) -> bool:
     return True
 
 
-def evaluate(work: Work) -> Finding:
+def evaluate(work: Work) -> Met:
     task_after(work, [])
-    return Finding()
+    return Met()
 
 
 def task_after(work: Work, concerns: list[str]) -> Task:

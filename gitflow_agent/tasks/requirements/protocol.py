@@ -69,8 +69,8 @@ class Work:
         return changed_files(self.ledger.repository, self.change["base"], self.change["result"])
 
 
-class Finding(NamedTuple):
-    """What a requirement that is met has to put on record."""
+class Met(NamedTuple):
+    """A requirement that is met, with what it has to put on record."""
 
     checks: tuple[str, ...] = ()
     """The commands that passed."""
@@ -86,5 +86,5 @@ class Requirement(Protocol):
 
     def applies(self, work: Work) -> bool: ...
 
-    def evaluate(self, work: Work) -> Finding:
+    def evaluate(self, work: Work) -> Met:
         """Raises a `Refusal` if it is not met. It writes nothing to the ledger."""

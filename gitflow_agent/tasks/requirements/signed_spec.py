@@ -6,7 +6,7 @@ from gitflow_agent.changes.concerns import concerns_of
 from gitflow_agent.checkouts.excused import excused
 from gitflow_agent.rules.lapses import lapse_reasons
 from gitflow_agent.rules.text import one_line, some
-from gitflow_agent.tasks.requirements.protocol import Finding, Work
+from gitflow_agent.tasks.requirements.protocol import Met, Work
 
 RUNS_CODE = False
 
@@ -15,7 +15,7 @@ def applies(work: Work) -> bool:
     return bool(work.files)
 
 
-def evaluate(work: Work) -> Finding:
+def evaluate(work: Work) -> Met:
     ledger, task = work.ledger, work.task
     concerns = concerns_of(ledger, task, work.files)
     if not task.parent:
@@ -23,4 +23,4 @@ def evaluate(work: Work) -> Finding:
     carried = excused(ledger.repository, task.id)
     if earlier := [each.path for each in work.files if each.path in carried]:
         concerns.append(one_line(f"it holds work from before the task: {some(earlier)}"))
-    return Finding(concerns=tuple(concerns))
+    return Met(concerns=tuple(concerns))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gitflow_agent.changes.concerns import check_new_size
-from gitflow_agent.tasks.requirements.protocol import Finding, Work
+from gitflow_agent.tasks.requirements.protocol import Met, Work
 
 RUNS_CODE = False
 
@@ -12,6 +12,6 @@ def applies(work: Work) -> bool:
     return bool(work.files)
 
 
-def evaluate(work: Work) -> Finding:
+def evaluate(work: Work) -> Met:
     check_new_size(work.ledger, work.task, work.files)
-    return Finding()
+    return Met()

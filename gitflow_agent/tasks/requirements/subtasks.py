@@ -8,7 +8,7 @@ from gitflow_agent.git.diffs import changed_paths
 from gitflow_agent.rules.errors import EnvironmentFault
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
-from gitflow_agent.tasks.requirements.protocol import Finding, Work
+from gitflow_agent.tasks.requirements.protocol import Met, Work
 
 RUNS_CODE = False
 
@@ -17,7 +17,7 @@ def applies(work: Work) -> bool:
     return work.task.position == work.ledger.state.work_position(work.task)
 
 
-def evaluate(work: Work) -> Finding:
+def evaluate(work: Work) -> Met:
     branch = work.task.branch
     for child in map(work.ledger.state.task, work.task.children):
         if work.head and _is_missing(work, child, work.head):
@@ -26,7 +26,7 @@ def evaluate(work: Work) -> Finding:
             raise EnvironmentFault(
                 "subtask_missing", f"{child.id} has landed, but {branch} does not have it here", hint
             )
-    return Finding()
+    return Met()
 
 
 def _is_missing(work: Work, child: Task, head: CommitId) -> bool:

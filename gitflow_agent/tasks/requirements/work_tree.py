@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gitflow_agent.tasks import drift
-from gitflow_agent.tasks.requirements.protocol import Finding, Work
+from gitflow_agent.tasks.requirements.protocol import Met, Work
 
 RUNS_CODE = False
 
@@ -12,6 +12,6 @@ def applies(work: Work) -> bool:
     return work.is_checked_out
 
 
-def evaluate(work: Work) -> Finding:
+def evaluate(work: Work) -> Met:
     drift.check_work_tree(work.ledger, work.task)
-    return Finding()
+    return Met()

@@ -19,11 +19,11 @@ from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line
 from gitflow_agent.tasks import steering
-from gitflow_agent.tasks.approve import propose_task, sign
+from gitflow_agent.tasks.approve import request_for_task, sign
+from gitflow_agent.views.approval_requests import request_text
 from gitflow_agent.views.board.dialogs import Confirm, Reply, Secret
 from gitflow_agent.views.board.pages import Page, waiting_text
 from gitflow_agent.views.board.snapshot import Key, open_ledger
-from gitflow_agent.views.proposals import proposal_text
 
 Result = TypeVar("Result")
 Write = Callable[[Ledger, Signer], object]
@@ -43,10 +43,12 @@ class Actions:
 
     async def approve(self, page: Page) -> str:
         task, key = _task_of(page), await self._run(self._choose_key)
-        proposal = await self._run(lambda ledger: propose_task(ledger, ledger.state.task(task.id), person=key.person))
-        await self._confirm(Confirm("Sign this?", proposal_text(proposal), proposal_text(proposal, whole=True)))
-        await self._sign(key, lambda ledger, signer: sign(ledger, proposal, signer))
-        return f"approved {proposal.heading}"
+        request = await self._run(
+            lambda ledger: request_for_task(ledger, ledger.state.task(task.id), person=key.person)
+        )
+        await self._confirm(Confirm("Sign this?", request_text(request), request_text(request, whole=True)))
+        await self._sign(key, lambda ledger, signer: sign(ledger, request, signer))
+        return f"approved {request.heading}"
 
     async def reject(self, page: Page) -> str:
         await self._reply(page, "What must be different?", page.text, steering.reject)

@@ -70,13 +70,13 @@ def page_at(folder: Path, card: Card | None) -> Page:
             return _loop_page(ledger, require_loop(ledger.state, card.name))
         task = ledger.state.task(TaskId(card.name))
         actions = _actions(ledger.state, task)
-        return Page(_proposal(ledger, task) if task.waiting == "approval" else _task_text(ledger, task), actions, task)
+        return Page(_request(ledger, task) if task.waiting == "approval" else _task_text(ledger, task), actions, task)
     except (Refusal, OSError) as error:
         return Page(refusal_text(str(error), getattr(error, "hint", "")), actions, task)
 
 
 def with_messages(page: Page, messages: list[Said]) -> str:
-    """A proposal stands alone: what an agent said must not seem part of what is signed."""
+    """A request stands alone: what an agent said must not seem part of what is signed."""
     if not page.text:
         return "\n".join(message_lines(messages)) or "No run in this clone has said anything yet."
     if page.task and page.task.waiting == "approval":
@@ -122,11 +122,11 @@ def _actions(state: State, task: Task) -> frozenset[str]:
     return frozenset(name for name, is_offered in offered.items() if is_offered)
 
 
-def _proposal(ledger: Ledger, task: Task) -> str:
-    from gitflow_agent.tasks.approve import submitted_proposal
-    from gitflow_agent.views.proposals import proposal_text
+def _request(ledger: Ledger, task: Task) -> str:
+    from gitflow_agent.tasks.approve import submitted_request
+    from gitflow_agent.views.approval_requests import request_text
 
-    return proposal_text(submitted_proposal(ledger, task))
+    return request_text(submitted_request(ledger, task))
 
 
 def _task_text(ledger: Ledger, task: Task) -> str:

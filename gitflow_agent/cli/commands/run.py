@@ -9,7 +9,7 @@ import click
 from gitflow_agent.cli import running
 from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.cli.running import Options
-from gitflow_agent.cli.signing import PersonsKey, fetch, note_unused_key, publish, signing_options
+from gitflow_agent.cli.signing import fetch, note_unused_key, signing_options
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import FINISHED, Loop, find_loop, has_mandate, limits_of, standing_of
@@ -71,21 +71,6 @@ def run(app: App, name: str | None, **options: Any) -> int:
         made.root = _goal_task(app, loop)
     made.jobs = options["jobs"] or (_GOAL_JOBS if loop and loop["source"] == "goal" else 1)
     return running.conclude(app, running.drive(app, made))
-
-
-@command("resume")
-@task_argument(required=False)
-@signing_options
-def resume(app: App, name: str | None, key: str | None, yes: bool) -> None:
-    """Let a parked task be worked on again, with a fresh allowance of attempts, money and tokens."""
-    from gitflow_agent.loop import control
-    from gitflow_agent.views.terminal import next_line, standing
-
-    fetch(app)
-    task = control.resume(app.ledger, app.task(name), PersonsKey(app, key).signer)
-    publish(app)
-    top = app.ledger.state.lineage(task)[-1]
-    app.emit(task.summary(), f"{task.id}: {standing(task.summary())}\n{next_line(f'run `git automaton run {top.id}`')}")
 
 
 def _check_usage(name: str | None, options: Options) -> None:

@@ -13,7 +13,6 @@ from gitflow_agent.cli.app import App, command
 from gitflow_agent.cli.signing import note_unused_key, open_key, signing_options
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
 from gitflow_agent.rules.loop_rules import find_loop
-from gitflow_agent.rules.text import one_line
 from gitflow_agent.system.environment import at_terminal
 from gitflow_agent.views.terminal import facts, next_line
 
@@ -78,18 +77,6 @@ def setup(app: App, source: str | None, checks: tuple[str, ...], schedule: bool 
     step = f"run `{there} loop {'show' if is_scheduled else 'tick'} {self_update.LOOP}`"
     text = facts([*shown.items(), ("scheduled", "yes" if is_scheduled else "no")])
     app.emit({**shown, "scheduled": is_scheduled}, f"{text}\n{next_line(step)}")
-
-
-@command("update")
-@_source
-def update(app: App, source: str | None) -> None:
-    """Upgrade the tool from its git source, keeping the improvements that you have landed."""
-    from gitflow_agent.schedule import self_update
-
-    done = self_update.update(source)
-    # Nothing may be imported from here on: the files under this process are those of another version.
-    verb = "installed" if done.changed else "up to date at"
-    app.emit(done._asdict(), one_line(f"{verb} {done.commit[:12]}, from {done.source}"))
 
 
 def _start_ledger(app: App, key: str | None, checks: list[str]) -> Signer:

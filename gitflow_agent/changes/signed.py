@@ -19,7 +19,7 @@ from gitflow_agent.rules.workflows import COMPLETE, LANDED
 APPROVE_INSTEAD = "a person runs `git automaton approve --change RANGE`"
 
 
-class Warrant(NamedTuple):
+class SignedChange(NamedTuple):
     key: str
     """Of its record."""
     title: str
@@ -31,31 +31,31 @@ class Warrant(NamedTuple):
     task: Task | None
 
 
-class Warrants:
+class SignedChanges:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._repository = ledger.repository
         self._state = ledger.state
 
-    def of(self, keys: Iterable[str]) -> list[Warrant]:
+    def of(self, keys: Iterable[str]) -> list[SignedChange]:
         """For those of the records that can explain anything."""
-        return [warrant for key in keys if (warrant := self._of_record(key))]
+        return [signed for key in keys if (signed := self._of_record(key))]
 
-    def objection(self, warrant: Warrant, trunk: CommitId, before: TreeId, after: TreeId) -> Refusal | None:
-        """Why the warrant does not hold for going from the tree `before` to `after`, on top of the commit `trunk`."""
-        ledger, repository, change = self._ledger, self._repository, warrant.change
-        recorded = warrant.landing if warrant.landing and repository.is_ancestor(warrant.landing, trunk) else None
-        if earlier := recorded or find_landing(ledger, change, trunk, is_base_signed=bool(warrant.people)):
-            message = f"{warrant.title} landed before, with {earlier[:12]}, and each approval lands once"
+    def objection(self, signed: SignedChange, trunk: CommitId, before: TreeId, after: TreeId) -> Refusal | None:
+        """Why it does not count for going from the tree `before` to `after`, on top of the commit `trunk`."""
+        ledger, repository, change = self._ledger, self._repository, signed.change
+        recorded = signed.landing if signed.landing and repository.is_ancestor(signed.landing, trunk) else None
+        if earlier := recorded or find_landing(ledger, change, trunk, is_base_signed=bool(signed.people)):
+            message = f"{signed.title} landed before, with {earlier[:12]}, and each approval lands once"
             return Refusal("landed_before", message, f"rebase it; then {APPROVE_INSTEAD}")
         judged = changed_files(repository, change["base"], change["result"])
         landing = changed_files(repository, before, after)
         follows_renames = not {each.path for each in landing} <= {each.path for each in judged}
         # A base that was made up for the purpose could lead the change to any file.
         if follows_renames and not repository.is_ancestor(change["commit"], trunk):
-            message = f"{warrant.title} would change other files than those that were judged"
+            message = f"{signed.title} would change other files than those that were judged"
             return Refusal("unexplained", message, APPROVE_INSTEAD)
-        task = warrant.task
+        task = signed.task
         if task is None:
             return None
         try:
@@ -72,21 +72,21 @@ class Warrants:
         concerns += [] if task.intent_signed else ["no person approved its spec"]
         concerns += ["the policy asks for it"] if ledger.policy.approve_every_change and not task.landing else []
         concerns = list(dict.fromkeys(concerns + task.concerns))
-        if concerns and len(warrant.people) < ledger.policy.change_approvals:
+        if concerns and len(signed.people) < ledger.policy.change_approvals:
             message = f"the change of {task.id} needs a person's approval: {'; '.join(concerns)}"
             hint = f"a person runs `git automaton approve {task.id}`" if lapses and not task.closed else APPROVE_INSTEAD
             return Refusal("approval_needed", message, hint)
         return None
 
-    def _of_record(self, key: str) -> Warrant | None:
+    def _of_record(self, key: str) -> SignedChange | None:
         state = self._state
         record = state.record(key)
         if isinstance(record, Task):
             if record.change is None or record.parent or record.phase not in (COMPLETE, LANDED):
                 return None
             people = change_signers(state, record)
-            return Warrant(key, record.id, record.change, record.clues, record.landing, people, record)
+            return SignedChange(key, record.id, record.change, record.clues, record.landing, people, record)
         if record is None or not is_in_force(state.policy, record):
             return None
         title, people = f"the change “{record['title']}”", record_signers(state.policy, record)
-        return Warrant(key, title, record["change"], record["clues"], record["landing"], people, None)
+        return SignedChange(key, title, record["change"], record["clues"], record["landing"], people, None)

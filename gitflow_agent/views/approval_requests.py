@@ -9,28 +9,28 @@ from click import style
 from gitflow_agent.git.diffs import FilePatch
 from gitflow_agent.rules.documents import PlanEntry
 from gitflow_agent.rules.text import one_line, visible
-from gitflow_agent.tasks.approve import Proposal
+from gitflow_agent.tasks.approve import ApprovalRequest
 from gitflow_agent.views.terminal import facts, quoted
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def proposal_text(proposal: Proposal, whole: bool = False) -> str:
+def request_text(request: ApprovalRequest, whole: bool = False) -> str:
     """With `whole`, a document that was approved before is shown in full and not as its diff."""
-    parts = [style(f"To approve: {one_line(proposal.heading)}", bold=True), facts(proposal.facts.items())]
-    parts += [style(f"needs a person: {one_line(reason)}", fg="yellow") for reason in proposal.reasons]
-    if proposal.since_last_approval and not whole:
-        parts += [f"\n{proposal.document_name}, since its last approval:", diff_text(proposal.since_last_approval)]
-    elif proposal.document:
-        unchanged = ", unchanged since its last approval" if proposal.since_last_approval == "" else ""
-        parts += [f"\n{proposal.document_name}{unchanged}:", quoted(proposal.document)]
-    if proposal.subtasks:
-        parts.append(_subtasks_text(proposal.subtasks))
-    for each in proposal.patches:
+    parts = [style(f"To approve: {one_line(request.heading)}", bold=True), facts(request.facts.items())]
+    parts += [style(f"needs a person: {one_line(reason)}", fg="yellow") for reason in request.reasons]
+    if request.since_last_approval and not whole:
+        parts += [f"\n{request.document_name}, since its last approval:", diff_text(request.since_last_approval)]
+    elif request.document:
+        unchanged = ", unchanged since its last approval" if request.since_last_approval == "" else ""
+        parts += [f"\n{request.document_name}{unchanged}:", quoted(request.document)]
+    if request.subtasks:
+        parts.append(_subtasks_text(request.subtasks))
+    for each in request.patches:
         parts += ["\n" + style(patch_heading(each), bold=True), diff_text(each.text)]
-    if proposal.patches:
-        added, removed = sum(each.added for each in proposal.patches), sum(each.removed for each in proposal.patches)
-        parts.append(f"\nfiles: {len(proposal.patches)}, lines: +{added} -{removed}")
+    if request.patches:
+        added, removed = sum(each.added for each in request.patches), sum(each.removed for each in request.patches)
+        parts.append(f"\nfiles: {len(request.patches)}, lines: +{added} -{removed}")
     return "\n".join(filter(None, parts))
 
 

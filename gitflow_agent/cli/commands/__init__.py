@@ -1,0 +1,1 @@
+"""A file for each command, named after it. They read options, call the library, and print."""
