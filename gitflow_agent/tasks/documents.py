@@ -42,6 +42,19 @@ def as_understood(document: bytes, phase: Phase) -> bytes:
     return decode(text.encode(), phase.artifact).encode()
 
 
+def notes_of_plan(document: bytes, phase: Phase) -> tuple[str, ...]:
+    """The titles of the sections of a plan that become no subtask, for the person who signs it."""
+    if not phase.subtasks:
+        return ()
+    from gitflow_agent.rules.reading.plans import sections_left_out
+
+    try:
+        return tuple(sections_left_out(decode(document, phase.artifact), phase.artifact))
+    except Refusal:
+        # Release 0.1.0 handed it in. It can be looked at, but `require_understood` keeps it from being signed.
+        return ()
+
+
 def require_understood(ledger: Ledger, task: Task) -> None:
     """For what waits for approval: release 0.1.0 handed in documents that it had misread."""
     phase = ledger.state.phase(task)

@@ -6,7 +6,7 @@ import pytest
 from gitflow_agent.rules.documents import parse_plan, parse_verdict, without_comments
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches
-from gitflow_agent.rules.reading.plans import plan_for_the_fold, read_plan
+from gitflow_agent.rules.reading.plans import plan_for_the_fold, read_plan, sections_left_out
 from gitflow_agent.rules.reading.verdicts import read_verdict, verdict_for_the_fold
 
 PASSES = [
@@ -155,6 +155,16 @@ def test_a_scope_selects_what_it_names(written, inside, outside):
         ("## Notes\nScope: src/notes.py", "line 6: this scope is under no subtask"),
         ("## Acceptance criteria\nz\n## 3. Ship\nz", "line 5: it is unclear whether"),
         ("## Ship\n### Task 1: Pack\nz", "line 1: it is unclear whether `1. Store`"),
+        ("## Summary\nShow an order summary page.", "line 5: it is unclear whether `Summary`"),
+        (
+            "## Notes\nEach has a text.\n### Acceptance criteria\n1. It is kept.",
+            "line 5: it is unclear whether `Notes`",
+        ),
+        ("Dependencies: Stor", "line 5: no subtask is called `stor`"),
+        ("Dependencies: none new, but Store", "line 5: no subtask is called"),
+        ("Before: Store\nAfter: Stor", "line 6: no subtask is called `stor`"),
+        ("After step 1 the work on this can start.", "line 5: this puts `2. Serve` after `1. Store`"),
+        ("After Task 1 the route is added.", "line 5: this puts `2. Serve` after `1. Store`"),
         ("# Ship\nz", "line 5: it is unclear whether"),
         ("### Get\nScope: a/\n### Put\nScope: b/", "line 5: `Get` has a scope of its own"),
         ("```\n## 3. Ship\nz", "line 5: this code block is never closed"),
@@ -163,6 +173,32 @@ def test_a_scope_selects_what_it_names(written, inside, outside):
 def test_what_is_unclear_in_a_plan_is_refused_with_the_line(text, cause):
     with pytest.raises(Refusal, match=cause):
         plan_for_the_fold(f"## 1. Store\nx\n## 2. Serve\ny\n{text}\n", "D")
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Dependencies: none new; uses requests.",
+        "Prerequisites: Python 3.11+",
+        "After step 1 the user sees a summary.",
+        "Before: `notes --all`\nAfter: `notes list`",
+        "**Before:**\n```\nnotes --all\n```\n**After:**\n```\nnotes list\n```",
+    ],
+)
+def test_a_line_that_only_looks_like_an_order_stays_in_the_spec(prose):
+    _, serve = understood(f"## Store\nx\n## Serve\n{prose}\n")
+    assert (serve["after"], serve["text"].replace("\\:", ":")) == ([], prose)
+
+
+def test_an_order_is_read_beside_a_comparison():
+    _, serve = understood("## Store\nx\n## Serve\nBefore: `a`\nAfter: `b`\nAfter: Store\n")
+    assert serve["after"] == ["Store"]
+
+
+def test_the_sections_that_become_no_subtask_are_named():
+    written = "# Plan\n## Overview\nAdd a cart.\n## Add cart\nx\n## Summary\nA page with the totals.\n"
+    for text in (written, plan_for_the_fold(written, "D")):
+        assert sections_left_out(text, "D") == ["Overview", "Summary"]
 
 
 NAMES = ["Create notes", "List, sort and page", "Import and export", "Größe ändern", "Add `--json`", "API: v2 (beta)"]

@@ -10,12 +10,18 @@ from itertools import pairwise
 
 from gitflow_agent.rules.reading.labels import ORDER_LABEL, SCOPE_LABEL
 from gitflow_agent.rules.reading.markdown import Line, Misread, cells, column_names, headings
-from gitflow_agent.rules.reading.outline import NUMBER, NUMBER_WORD, ORDER_SECTION, topic
+from gitflow_agent.rules.reading.outline import NUMBER, NUMBER_WORD, ORDER_SECTION, TASK_WORD, topic
 from gitflow_agent.rules.reading.references import NOT_AN_ORDER, Titles, key
 from gitflow_agent.rules.reading.scopes import has_path
 
 _AFTER = r"\b(?:after|depends? (?:up)?on|dependent on|blocked by|requires?|needs?|builds? on|waits? for|once)\b"
 _BEFORE = r"\b(?:before|blocks|unblocks|then|followed by|required by)\b"
+# "After step 2 the user sees a summary" tells what the program does: a clause goes on, and is not about the work.
+_OF_TIME = ("after", "once", "before", "then")
+_GOES_ON = r"(?i)[\w`*\"”],? (?:the|an?|each|every|it|they|users?) \w+"
+_OF_THE_WORK = (
+    rf"(?i)\b(?:{TASK_WORD}s?[ -]?#?\d|this\b|lands?\b|landed|merged|implemented|(?:is|are) (?:done|complete|finished))"
+)
 _ARROW = r"→|-+>|=>"
 # The full stop in `1. Store users` ends none.
 _SENTENCE_END = rf"(?<=[^\d\s][.!?]) |(?<=\d\.) (?=(?i:{NUMBER_WORD})s? \d)|; "
@@ -82,6 +88,8 @@ class Asides:
             start = rest.lstrip(':*`"“ ')
             is_direct = is_numbers or re.match(rf"(?i){NUMBER_WORD}s?[ -]?#?\d", start)
             if not is_direct and not any(start.startswith(self._titles.name(each)) for each in objects):
+                return
+            if word[0].casefold() in _OF_TIME and re.search(_GOES_ON, rest) and not re.search(_OF_THE_WORK, sentence):
                 return
             named = [owner]
         if named and word[1]:

@@ -27,6 +27,12 @@ ORDER_LABEL = (
 )
 # These also introduce other things, such as a library that is needed or the path of a URL.
 _LOOSE = r"requires|needs|follows|in scope|paths?|file|touches"
+# These name libraries and tools as often as subtasks.
+_NEEDS = r"dependenc(?:y|ies)|deps|prerequisites?|prereqs?"
+# What shows that such a line is about libraries. Without it, a misspelt title would be dropped as prose.
+_LIBRARIES = r"(?i)^\W*(?:none|no|nothing)\b|\b(?:librar(?:y|ies)|packages?|stdlib|uses|installed)\b|[>=~]=|\d\.\d+\+"
+# The label that makes an `After:` near it the second half of a comparison.
+_BEFORE = r"(?i)\W*before\W*(?::|$)"
 
 
 class Value(NamedTuple):
@@ -80,13 +86,16 @@ def _head(line: Line) -> _Head | None:
         raise Misread(line, "this line is too long", "make it a list, with one value on each line")
     if name in ("path", "paths") and value.lstrip("`").startswith("/"):
         return None
-    return _Head(kind, value, is_loose=not has_colon or bool(re.fullmatch(_LOOSE, name)))
+    is_of_libraries = re.fullmatch(_NEEDS, name) and re.search(_LIBRARIES, value)
+    return _Head(kind, value, is_loose=not has_colon or bool(re.fullmatch(_LOOSE, name) or is_of_libraries))
 
 
 def _label_at(lines: list[Line], start: int, titles: Titles) -> Label | None:
     head = _head(lines[start])
     if head is None:
         return None
+    if _is_comparison(lines, start, titles):
+        head = head._replace(is_loose=True)
     values = [Value(lines[start], head.value)] if head.value else []
     end = start + 1
     for index in range(start + 1, len(lines)):
@@ -119,6 +128,14 @@ def _label_at(lines: list[Line], start: int, titles: Titles) -> Label | None:
     if head.is_loose and not any(looks_like(head.kind, value.text, titles) for value in values):
         return None
     return Label(head.kind, start, end, values)
+
+
+def _is_comparison(lines: list[Line], index: int, titles: Titles) -> bool:
+    """Whether the label at `index` is an `After:` that answers a `Before:`, with at most an example between them."""
+    if not re.match(r"(?i)\W*after\b", lines[index].text):
+        return False
+    above = [line.text for line in lines[max(index - 40, 0) : index] if line.text.strip() and not line.is_code]
+    return any(re.match(_BEFORE, text) and not titles.mentioned(text) for text in above[-3:])
 
 
 def _indent(line: Line) -> int:

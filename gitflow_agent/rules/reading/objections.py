@@ -4,23 +4,33 @@ from __future__ import annotations
 
 import re
 
-from gitflow_agent.rules.reading.markdown import CODE_SPAN, LIST_MARKER, Heading, Line, cells, column_names
+from gitflow_agent.rules.reading.criteria import unmet_criteria
+from gitflow_agent.rules.reading.demands import demands
+from gitflow_agent.rules.reading.markdown import CODE_SPAN, Heading, Line
+from gitflow_agent.rules.reading.marks import CLOSES, OPENS, UNMET, is_met, is_settled, own_words
+from gitflow_agent.rules.reading.points import Point, points_in
 
+# Words that make a verdict one on the whole work.
 OF_THE_WHOLE = r"(?:final|overall|my|our|the|review|reviewer'?s?|referee'?s?|revised|updated)"
+# The start of a condition on what has just been said.
 CONDITION = (
-    r"\(?(?:(?:but |only )+(?:if|after|once|when|with)|if|once|provided|providing|unless|assuming|pending|except"
+    r"\(?(?:(?:but |only )+(?:if|after|once|when|with)|if|once(?! (?:landed|merged))|provided|providing"
+    r"|unless|assuming|pending|except"
     r"|subject to|(?:as|so) long as|on (?:the )?condition|conditions?(?=:|$)|conditional|contingent)\b(?!: none)"
 )
+# Values that stand for a fail, and for sending the work back.
 _FAILING = r"fail(?:ed|s)?|not met|unmet|not satisfied|partly met|partially met|(?:does|did) not pass|not pass(?:ed)?"
 _REFUSING = (
     r"reject(?:ed)?|blocked|no[- ]go|revise|rework|(?:request(?:ing)?|needs?|requires?) (?:more )?(?:changes|work|fixes"
     r"|revision|rework)|changes (?:are )?(?:requested|required|needed)|not (?:yet )?(?:ready|approved|accepted"
     r"|acceptable|fit)|conditional(?:ly)?|do not (?:merge|land|ship)|send (?:it )?back"
 )
+# Labels and headings of a conclusion.
 _CONCLUSION = (
     rf"(?:{OF_THE_WHOLE} )*(?:verdict|overall|final|result|status|decision|conclusion|outcome|recommendation"
     r"|assessment|judge?ment|ruling|summary|review|bottom line)"
 )
+# Sentences that refuse the work, or put something before its landing.
 _IN_A_SENTENCE = (
     r"\b(?:(?:must|needs? to|has to|have to) be \w+ (?:first\b|before (?:it |this )?(?:can )?(?:merg|land|ship))"
     r"|(?:^|(?:i|we|it|this|change|work) )(?:cannot|can't|must not|should not|do not|don't)"
@@ -34,46 +44,85 @@ _IN_A_SENTENCE = (
     r"|(?:this|it) (?:is a fail\b|does not pass(?:[.!]|$))|(?:criteri(?:on|a)|ac) ?\d+\W{1,4}partial\b"
     r"|first,? fix|fix [^.;]{1,60} (?:first(?:[.!]|$)|before (?:merg|land|ship)))"
 )
-# A test that fails without the change is evidence for it.
-_EXPECTED = r"\b(?:before|old|base|baseline|without|previous(?:ly)?|earlier|expected|mutants?|reverted|on main)\b"
-_SEPARATOR = r"[:|=→—–()\[\]]| -+>? |[.,;!](?: |$)"
-
-
-def plain(text: str) -> str:
-    """In lower case, without emphasis, ornaments and the marks that start a line. Every kind of cross becomes ❌."""
-    if not text.isascii():
-        text = re.sub("[❌✗✘✖⛔🚫🔴🛑👎]", " ❌ ", text.replace("：", ":").replace("’", "'"))
-        text = re.sub("[^\\w\\s!-~❌→—–…⚠❓•]", "", text)
-    text = re.sub(r"</?(?:b|strong|em|i|p|h\d|summary)>|[*`\"“”\\]|(?<![^\W_])_++|(?<!_)_++(?![^\W_])", "", text)
-    text = " ".join(text.casefold().split())
-    return re.sub(r"^(?:[#>|•+ -]|\d{1,3}[.)] |\[[ x]\])++", "", text).rstrip(" #")
+# A failure that is not the change's own. A test that fails without the change is even evidence for it.
+_EXPECTED = (
+    r"\b(?:(?:on|against|with|at) (?:the )?(?:old (?:code|version)|base(?:line)?|main|master|trunk|parent commit)"
+    r"|(?:before|without) (?:the|this) (?:change|fix|patch)|(?:before|old|base|baseline|expected)(?=:)|before and"
+    r"|previously|(?:previous|earlier|last) (?:verdict|round|review)|mutants?|reverted|pre-?existing|unrelated"
+    r"|as (?:required|expected|specified|it should))\b"
+)
+# Fewer criteria met than there are: "2 of 3 criteria are met".
+_COUNT = r"(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten)"
+_SHORT_COUNT = (
+    rf"\b({_COUNT}) ?(?:of|out of|/) ?(?:the )?(?!\1\b){_COUNT} (?:acceptance )?"
+    r"(?:criteria (?:are )?(?:met|satisfied|hold|pass)|(?:are )?met)\b"
+)
+# A sentence that denies a criterion in other words than "not met".
+_CRITERION_DENIED = (
+    r"\b(?:criteri(?:on|a)|requirements?|the (?:second|third|fourth|last|other))\b[^.;:|]{0,60}(?: not|n't)"
+    r"(?: been| yet)*(?: (?:hold|implemented|delivered|done)\b|[.:;,]|$)"
+    r"|\bthis (?:criterion|requirement) fail(?:s|ed)\b|\ball (?:\w+ )?(?:but|except) [^.;]{1,40} (?:is|are) met\b"
+    r"|(?<!not )(?<!nothing )\b(?:breaks|violates|misses|fails) (?:acceptance )?(?:criterion|requirement|ac) ?\d"
+)
+# A finding that is marked, or said to be, one that stops the work.
+_BLOCKING = (
+    rf"{OPENS}(?:blocking|blockers?|(?<!, )critical)(?: (?:finding|issue|bug)s?)?(?: \d+)?(?:{CLOSES}| and\b)"
+    r"|\b(?:is|as|remains|still) (?:a )?(?:blocking|blocker)(?! (?:call|i/?o|read))\b"
+    r"|\bblocks (?:landing|the merge|merging)"
+)
+# On a marked point these labels conclude nothing: "Result: rejected with exit code 2. Met."
+_DETAIL = r"result|status|outcome|ruling"
+# The heading that only names the task, whose title may hold any word.
+_TITLE = r"(?:\w+ )?(?:verdict|review|report) (?:on|of|for) "
+# A section, or the start of a point, that weighs findings.
+_FINDINGS = r"(?:\w+ ){0,2}(?:findings?|reports?|bugs?)\b"
+# A check box that is not ticked, and the sections in which it stands for a wish and not for a criterion.
+_EMPTY_BOX = r"[\s>*+-]*(?:\d+[.)] +)?(?:\[ \]|☐)"
+_WISHES = r"optional|follow-?up|suggestion|non-?blocking|future"
 
 
 def first_objection(lines: list[Line], titles: dict[int, Heading], verdicts: set[Line]) -> Line | None:
     """`verdicts` are the lines that have been read as a plain pass."""
-    columns = column_names(lines)
-    section = previous = ""
-    for index, line in enumerate(lines):
-        text = plain(line.text) if line.text else ""
-        if not text:
-            continue
-        if index in titles:
-            section = text
-        if line in verdicts:
-            objects = False
-        elif line.is_code:
-            objects = bool(re.match(rf"(?:{OF_THE_WHOLE} )*verdict\W+(?:{_FAILING}|{_REFUSING})\b", text))
-        else:
-            objects = (
-                _concludes_against(text, previous)
-                or _marks_a_failure(line, columns.get(index))
-                or _is_required_change(line, text, section)
-                or bool(re.search(_IN_A_SENTENCE, re.sub(r"\b(?:nothing|none)\b[^.;,]*", "", text)))
-            )
-        if objects:
-            return line
-        previous = text
-    return None
+    points = points_in(lines, titles, verdicts)
+    against = [*unmet_criteria(points), *demands(points, verdicts)]
+    previous = ""
+    for point in points:
+        if point.line not in verdicts and _objects(point, previous):
+            against.append(point)
+            break
+        previous = point.text
+    return min((point.line for point in against if point.line not in verdicts), default=None)
+
+
+def _objects(point: Point, previous: str) -> bool:
+    if point.kind == "code":
+        return bool(re.match(rf"(?:{OF_THE_WHOLE} )*verdict\W+(?:{_FAILING}|{_REFUSING})\b", point.text))
+    if _is_the_title(point):
+        return bool(re.search(rf"[:(—–-] ?(?:❌ )?(?:{_FAILING}|{_REFUSING})\W*$", point.text))
+    place = [each for each in (point, *point.ancestors()) if not _is_the_title(each)]
+    if re.match(_EMPTY_BOX, point.source) and not any(re.search(_WISHES, each.text) for each in place[1:]):
+        return True
+    is_a_finding = any(re.match(_FINDINGS, name) for name in (*(each.text for each in place), *point.columns))
+    text = own_words(point, is_a_finding)
+    is_marked = is_met(point) or (is_a_finding and is_settled(point))
+    is_a_detail = is_marked and re.match(_DETAIL, point.text)
+    return bool(
+        re.search(f"{UNMET}|{_SHORT_COUNT}|{_CRITERION_DENIED}|{_IN_A_SENTENCE}", text)
+        or (_concludes_against(text, previous) and not is_a_detail)
+        or (re.search(_BLOCKING, text) and not _is_cleared(point))
+        or _marks_a_failure(point, text, is_marked)
+    )
+
+
+def _is_the_title(point: Point) -> bool:
+    return point.rank == 1 and bool(re.match(_TITLE, point.text))
+
+
+def _is_cleared(point: Point) -> bool:
+    """A heading such as "Blocking findings" objects only if something under it stands."""
+    below = point.children or list(filter(None, [point.following]))
+    says_none = bool(below) and bool(re.match(r"\W*(?:none|nothing|n/a)\b", below[0].text))
+    return says_none or (bool(point.children) and all(map(is_settled, point.children)))
 
 
 def _concludes_against(text: str, previous: str) -> bool:
@@ -88,34 +137,17 @@ def _concludes_against(text: str, previous: str) -> bool:
     )
 
 
-def _marks_a_failure(line: Line, columns: list[str] | None) -> bool:
-    """A fail that stands by itself, as a value does: in a cell, after a label, as a heading, or in capitals."""
-    if columns == []:
-        return any(re.fullmatch(_CONCLUSION, plain(cell)) for cell in cells(line.text)[:1]) and _has_fail(line.text)
-    if columns:
-        row = cells(line.text)
-        if re.fullmatch(r"fail(ed|s)?", plain(row[0])) and row[1:2] == ["0"]:
-            return False
-        return any(
-            _has_fail(cell) and not re.search(_EXPECTED, plain(name))
-            for cell, name in zip(row, [*columns, *[""] * len(row)], strict=False)
-        )
-    return _has_fail(line.text)
+def _marks_a_failure(point: Point, text: str, is_marked: bool) -> bool:
+    """A fail that stands by itself, as a value does: in a cell, after a label, as a heading, or in capitals.
 
-
-def _has_fail(source: str) -> bool:
-    source = re.sub(r"(?i)pass(ed)? ?(/|or) ?fail(ed)?|\b0 fail(ed)?|fail(ed|s)?\W{1,6}(0|none)\b", "", source)
-    source = re.sub(r"(?i)\bfails\b.{0,60}\bas (required|expected|specified|it should)", "", source)
-    outside_code = re.sub(CODE_SPAN, "", source)
-    text = plain(source)
-    alone = re.search(rf"(?:^|{_SEPARATOR}) ?(?:{_FAILING}) ?(?:$|{_SEPARATOR}|because|since|due to)|❌", text)
-    if alone and not re.search(_EXPECTED + r"[^.;:]{0,30}\W*$", text[max(alone.start() - 60, 0) : alone.start()]):
-        return True
-    return bool(re.search(r"\b(?:FAIL(?:ED)?|NOT MET)\b", outside_code)) and not re.search(_EXPECTED, text)
-
-
-def _is_required_change(line: Line, text: str, section: str) -> bool:
-    is_listed = re.fullmatch(r"(?:required changes|changes required|must fix):?", section) and re.match(
-        LIST_MARKER, line.text
-    )
-    return bool(is_listed) and not re.match(r"\(?(?:none|no|nothing|n/a|optional|verdict)\b", text)
+    On a point that is marked met or settled, it counts only as the value of a second label: "CLI: met. API: fail".
+    """
+    if is_marked:
+        crossed = rf"{OPENS}❌|❌{CLOSES}"
+        failed = rf"(?:\d[.)]|[:|—–]) (?:{_FAILING}){CLOSES}"
+    else:
+        crossed = "❌"
+        failed = rf"{OPENS}(?:\d+ )?(?:{_FAILING}){CLOSES}"
+        if re.search(r"\bFAIL(?:ED|S)?\b", re.sub(CODE_SPAN, "", point.source)):
+            failed = r"\bfail(?:ed|s)?\b"
+    return bool(re.search(crossed, text) or (re.search(failed, text) and not re.search(_EXPECTED, text)))

@@ -34,6 +34,12 @@ _NOTES_BESIDE_A_LIST = (
     r"(?:final )?(?:self-review|testing|test (?:plan|strategy)|verification|validation|rollout|rollback|appendix)\b.*"
     r"|(?!add |write |show |create ).*\b(?:checklist|matrix|analysis|assessment|coverage)(?: \(.*\))?"
 )
+# A spec has criteria of its own, and opens by saying what to do or what a user can do.
+_OWN_CRITERIA = r"(?i)(?:^|\. )\W*(?:acceptance(?: criteria)?|done when)\W*(?::|$)"
+_ORDER = (
+    r"(?i)\W*(?:(?:add|build|create|display|implement|let|list|print|render|return|show|store|write)s? "
+    r"|(?:an?|the) \w+ can |users can )"
+)
 
 
 @dataclass
@@ -159,10 +165,17 @@ class _Outline:
         return any(re.match(r"\W*(scope|after)\W*:", line.text, re.IGNORECASE) for line in own if not line.is_code)
 
     def _check_notes(self, siblings: list[Section], subtasks: list[Section]) -> None:
-        """Between subtasks, or numbered like them, a `Summary` may be one of them, or a part of the one above."""
+        """Between subtasks, or numbered or written like them, a `Summary` may be one, or a part of the one above."""
         for each in filter(_is_notes, siblings if subtasks else []):
-            if subtasks[0].start < each.start < subtasks[-1].start or numbered(each.title)[0]:
+            is_between = subtasks[0].start < each.start < subtasks[-1].start
+            if is_between or numbered(each.title)[0] or self._reads_like_a_spec(each, each.start > subtasks[0].start):
                 raise self._unclear(each)
+
+    def _reads_like_a_spec(self, section: Section, is_last: bool) -> bool:
+        """An introduction may well open with an order, since it sums up the whole task."""
+        body = [line.text for line in self._lines[section.start + 1 : section.end] if not line.is_code]
+        opening = next((text for text in body if text.strip("-= \t")), "")
+        return any(re.search(_OWN_CRITERIA, text) for text in body) or (is_last and bool(re.match(_ORDER, opening)))
 
     def _unclear(self, section: Section) -> Misread:
         hint = (

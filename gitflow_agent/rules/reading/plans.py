@@ -49,6 +49,17 @@ def read_plan(text: str, name: str) -> list[PlanEntry]:
     return _read(text, name).entries
 
 
+def sections_left_out(text: str, name: str) -> list[str]:
+    """The titles of the sections that hold text, and are part of no subtask."""
+    notes = _read(text, name).notes
+    found = headings(notes)
+    return [
+        found[start].title
+        for start, end in pairwise([*found, len(notes)])
+        if any(line.text.strip("-= \t") for line in notes[start + 1 : end])
+    ]
+
+
 def plan_for_the_fold(text: str, name: str) -> str:
     """The text itself where the fold reads it rightly, and otherwise reworded until it does.
 
@@ -142,8 +153,16 @@ def _check_is_one_subtask(lines: list[Line], section: Section, scopes: list[Line
 
 
 def _add_text(subtask: _Subtask, lines: list[Line]) -> None:
+    lines = [_as_prose(line) for line in lines]
     subtask.spec += lines
     subtask.lines += lines
+
+
+def _as_prose(line: Line) -> Line:
+    """The fold takes every `After:` for an order. With its colon escaped it looks the same, and is no label."""
+    if line.is_code or labelled(line.text, "after") is None:
+        return line
+    return line.reworded(re.sub("[:：]", r"\\:", line.text, count=1))
 
 
 def _add_label(subtask: _Subtask, label: Label, lines: list[Line], titles: Titles) -> None:

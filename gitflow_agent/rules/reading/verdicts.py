@@ -10,9 +10,14 @@ from typing import NamedTuple
 from gitflow_agent.rules.documents import labelled, parse_verdict
 from gitflow_agent.rules.errors import Refusal, WorkFault
 from gitflow_agent.rules.reading.markdown import Heading, Line, Misread, headings, scan
-from gitflow_agent.rules.reading.objections import CONDITION, OF_THE_WHOLE, first_objection, plain
+from gitflow_agent.rules.reading.objections import CONDITION, OF_THE_WHOLE, first_objection
+from gitflow_agent.rules.reading.points import plain
 
 _ONE_WORD = "write `Verdict: pass` or `Verdict: fail`"
+_IF_IT_STANDS = (
+    "if it stands, write `Verdict: fail`; if it does not, mark a criterion `met` and a finding `dismissed`,"
+    " put quoted words in backticks, and write only `None` under Required changes"
+)
 _LABEL = rf"(?:{OF_THE_WHOLE} ){{0,3}}verdict(?: ?\([^()]*\))?"
 _OVERALL = r"overall(?: result| status| outcome)?|final (?:result|decision)"
 # No list of conditions could be complete, so beside a pass only remarks that are known to be harmless may stand.
@@ -72,7 +77,7 @@ def _read(lines: list[Line], name: str) -> str:
         return "fail"
     if objection := first_objection(lines, titles, {each.line for each in statements}):
         problem = f"this speaks against the pass on line {first['pass'].number}"
-        raise Misread(objection, problem, "if it stands, write `Verdict: fail`; if it does not, reword it")
+        raise Misread(objection, problem, _IF_IT_STANDS)
     for statement in statements:
         following = _next_text(lines, statement.line.number)
         if following and re.match(CONDITION, plain(following.text)):
