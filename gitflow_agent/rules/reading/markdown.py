@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.fields import LINE_LIMIT
 
 LIST_MARKER = r"\s*(?:[-*+•]|\d{1,3}[.)])\s+"
@@ -45,8 +45,8 @@ class Misread(Exception):
         self.line = line
         self.hint = hint
 
-    def refusal(self, code: str, name: str) -> Refusal:
-        return Refusal(code, f"{name}, line {self.line.number}: {self}", self.hint)
+    def refusal(self, code: str, name: str) -> WorkFault:
+        return WorkFault(code, f"{name}, line {self.line.number}: {self}", self.hint)
 
 
 def added_line(text: str) -> Line:
