@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -10,9 +12,12 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+_SANDBOX_NUMBERS = count()
+
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the fault, fuzz and harness tests at full length")
+    parser.addoption("--afresh", action="store_true", help="run every set-up step in every test, and replay none")
 
 
 @pytest.fixture
@@ -21,8 +26,9 @@ def long(request):
 
 
 @pytest.fixture
-def sandbox(tmp_path, monkeypatch):
-    return Sandbox(tmp_path.resolve(), monkeypatch)
+def sandbox(request, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp(f"sandbox-{next(_SANDBOX_NUMBERS):05}", numbered=False)
+    return Sandbox(folder.resolve(), monkeypatch, replay=not request.config.getoption("--afresh"))
 
 
 @pytest.fixture
@@ -35,7 +41,5 @@ def repo(sandbox):
 def remote(sandbox, repo):
     """A bare repository that `repo` has pushed to and chosen as `origin`."""
     remote = sandbox.bare()
-    repo.git("remote", "add", "origin", remote)
-    repo.auto("sync")
-    repo.git("push", "-qu", "origin", "main")
+    repo.publish(remote)
     return remote

@@ -12,6 +12,7 @@ import pytest
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.keys import create_key, load_signer
 from gitflow_agent.ledger.store import Ledger
+from tests.replay import Replayer, replayed
 
 PROJECT = Path(__file__).parent.parent
 TOOLS = Path(os.environ.get("AUTOMATON_TEST_TOOLS") or PROJECT / ".tools")
@@ -33,8 +34,9 @@ def program(name):
 class Sandbox:
     """A home folder and an environment of its own. The test process is given the same environment."""
 
-    def __init__(self, folder, monkeypatch):
+    def __init__(self, folder, monkeypatch, replay=False):
         self.folder = folder
+        self.replayer = Replayer(folder, replay)
         self.home = folder / "home"
         self.home.mkdir()
         (folder / "tmp").mkdir()
@@ -57,6 +59,9 @@ class Sandbox:
         )
         monkeypatch.chdir(folder)
 
+    def __repr__(self):
+        return f"Sandbox({self.folder})"
+
     def setenv(self, **values):
         for name, value in values.items():
             self._monkeypatch.setenv(name, str(value))
@@ -67,30 +72,41 @@ class Sandbox:
     def key(self, name, passphrase=None):
         path = self.folder / "keys" / name
         if not path.exists():
-            create_key(path, passphrase)
+            self._create_key(path, passphrase)
         return path
+
+    @replayed
+    def _create_key(self, path, passphrase):
+        create_key(path, passphrase)
 
     def signer(self, name):
         return load_signer(self.key(name), lambda path: None)
 
     def repo(self, name="repo", *options):
         """With one commit, and no ledger."""
-        (self.folder / name).mkdir()
         repo = Repo(self, self.folder / name)
+        self._start(repo, *options)
+        return repo
+
+    @replayed
+    def _start(self, repo, *options):
+        repo.path.mkdir()
         repo.git("init", "-q", *options)
         repo.commit({"README.md": "# App\n", "src/app.py": "".join(f"line {n}\n" for n in range(1, 21))}, "Start")
-        return repo
 
     def bare(self, name="remote.git"):
         subprocess.run(["git", "init", "-q", "--bare", name], cwd=self.folder, check=True)
         return Repo(self, self.folder / name)
 
     def clone(self, source, name, *options, join=True):
+        self._clone(source, name, *options, join=join)
+        return Repo(self, self.folder / name)
+
+    @replayed
+    def _clone(self, source, name, *options, join):
         subprocess.run(["git", "clone", "-q", *options, str(source), name], cwd=self.folder, check=True)
-        repo = Repo(self, self.folder / name)
         if join:
-            repo.auto("join", "--yes", "--approver-key", self.key("ada"))
-        return repo
+            Repo(self, self.folder / name).auto("join", "--yes", "--approver-key", self.key("ada"))
 
 
 class Repo:
@@ -100,6 +116,9 @@ class Repo:
 
     def __str__(self):
         return str(self.path)
+
+    def __repr__(self):
+        return f"Repo({self.path})"
 
     def run(self, *command, code=0, env=None, input="", cwd=None):
         """Asserts the exit code; None takes any. `.text` has both streams."""
@@ -140,6 +159,7 @@ class Repo:
 
     def ledger(self):
         """For calling the library in the test's own process."""
+        self.sandbox.replayer.enabled = False
         return Ledger.open(Repository.discover(self.path))
 
     def write(self, files):
@@ -153,6 +173,11 @@ class Repo:
                 path.write_bytes(content.encode() if isinstance(content, str) else content)
 
     def commit(self, files, message="Change", code=0, hooks=True):
+        """Before `init` a commit is only set-up. After it, the hooks are under test."""
+        is_set_up = (self.path / ".git").is_dir() and not (self.path / ".git/automaton-hooks").exists()
+        return (replayed(Repo._commit) if is_set_up else Repo._commit)(self, files, message, code, hooks)
+
+    def _commit(self, files, message, code, hooks):
         self.write(files)
         self.git("add", "--all", "--", *files)
         return self.run("git", *(() if hooks else UNHOOKED), "commit", "-qm", message, code=code)
@@ -161,21 +186,36 @@ class Repo:
         return self.git("rev-parse", name)
 
     def init(self, *options, workflow="standard"):
-        self.auto("init", "--approver-key", self.sandbox.key("ada"), "--workflow", workflow, "--yes", *options)
+        self._init("--workflow", workflow, "--yes", *options)
         return self
 
+    @replayed
+    def _init(self, *options):
+        self.auto("init", "--approver-key", self.sandbox.key("ada"), *options)
+
+    @replayed
+    def publish(self, remote):
+        """Chooses `remote` as `origin`, and gives it the ledger and the trunk."""
+        self.git("remote", "add", "origin", remote)
+        self.auto("sync")
+        self.git("push", "-qu", "origin", "main")
+
+    @replayed
     def set_policy(self, old, new):
         text = self.auto("policy", "show").stdout
         assert old in text
         (self.sandbox.folder / "policy.toml").write_text(text.replace(old, new, 1))
         self.auto("policy", "set", self.sandbox.folder / "policy.toml", "--yes")
 
+    @replayed
     def new(self, title="Add greeting", *options):
         return self.json("new", title, *options)["id"]
 
+    @replayed
     def write_artifact(self, text, *task):
         self.write({self.json("show", *task)["artifact"]: text})
 
+    @replayed
     def approved(self, title="Add greeting", *options, start=True):
         """A task whose spec is approved."""
         task = self.json("new", title, *options, *(["--start"] if start else []))
@@ -183,6 +223,7 @@ class Repo:
         self.auto("approve", task["id"], "--yes")
         return task["id"]
 
+    @replayed
     def finish(self, files, code=0):
         """Takes the current `standard` task from `implement` through a passing verdict."""
         if files:
@@ -190,6 +231,7 @@ class Repo:
         self.write({self.json("advance")["artifact"]: "Verdict: pass\n"})
         return self.json("advance", code=code)
 
+    @replayed
     def completed(self, files, title="Add greeting", *options):
         task = self.approved(title, *options)
         self.finish(files)
