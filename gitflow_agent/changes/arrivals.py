@@ -46,7 +46,8 @@ def find_landing(ledger: Ledger, change: Change, tip: CommitId, *, is_base_signe
     if is_base_signed and bound and line[1:] and line[0].id != bound:
         # The base is on a branch, so only what came with that branch or after it counts. A worker's word is not
         # enough for that: it could have its base merged after a landing, to hide that landing.
-        ids, merge = [revision.id for revision in line], history.merged_with(repository, bound, tip)
+        ids = [revision.id for revision in line]
+        merge = history.merged_with(repository, bound, tip)
         line = line[ids.index(merge) - 1 :] if merge in ids[1:] else line
     if not line[1:]:
         return None
@@ -87,7 +88,8 @@ def seek_landing(ledger: Ledger, change: Change, tip: CommitId) -> CommitId | No
 
 def landing_in(ledger: Ledger, task: Task, tip: CommitId) -> CommitId | None:
     """Where the history of `tip` has a task that is recorded as landed. A rebase may have replaced that commit."""
-    repository, change = ledger.repository, task.change
+    repository = ledger.repository
+    change = task.change
     if task.landing is None or change is None:
         return None
     if repository.is_ancestor(task.landing, tip):

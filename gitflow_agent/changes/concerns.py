@@ -18,7 +18,8 @@ _BYTES_A_LINE = 10_000
 
 def concerns_of(ledger: Ledger, task: Task, changes: list[FileChange]) -> list[str]:
     state = ledger.state
-    policy, scopes = state.policy, state.scopes(task)
+    policy = state.policy
+    scopes = state.scopes(task)
     outside = [
         change.path for change in changes if not within(scopes, change.path) and not matches(policy.free, change.path)
     ]

@@ -23,7 +23,8 @@ _COMMITS_TRIED = 50
 
 def has_judged_change(ledger: Ledger, task: Task) -> bool:
     """Whether this clone has its trees, or can make them from what it has fetched."""
-    repository, change = ledger.repository, task.change
+    repository = ledger.repository
+    change = task.change
     if change is None:
         return False
     if is_at_hand(repository, change, task.clues):
@@ -55,7 +56,8 @@ def not_here(ledger: Ledger, task: Task) -> Refusal:
 
 def unpushed_notice(ledger: Ledger, task: Task) -> list[str]:
     """For a change that waits for approval."""
-    remote, head = ledger.remote, task.clues.get("head")
+    remote = ledger.remote
+    head = task.clues.get("head")
     if remote is None or head is None or ledger.state.is_planning(task):
         return []
     pushed = ledger.repository.resolve(f"refs/remotes/{remote}/{task.branch}")
@@ -66,7 +68,8 @@ def unpushed_notice(ledger: Ledger, task: Task) -> list[str]:
 
 def is_stale(ledger: Ledger, task: Task) -> bool:
     """Whether the branch has come to hold something other than the change that was judged."""
-    repository, head = ledger.repository, branch_head(ledger, task)
+    repository = ledger.repository
+    head = branch_head(ledger, task)
     if head is None or task.change is None:
         return False
     base = branch_base(ledger, task, head)
@@ -78,7 +81,9 @@ def is_stale(ledger: Ledger, task: Task) -> bool:
 
 def stale_remedy(ledger: Ledger, task: Task) -> str:
     """For a complete task. A branch that is only behind another machine's needs no new verdict."""
-    repository, judged, head = ledger.repository, task.clues.get("head"), branch_head(ledger, task)
+    repository = ledger.repository
+    judged = task.clues.get("head")
+    head = branch_head(ledger, task)
     pull = f"run `git pull {ledger.remote} {task.branch}` on that branch"
     if ledger.remote and judged and head:
         if repository.find_tree(judged) is None:

@@ -70,7 +70,8 @@ class CommitLine:
 
     def likely_ends(self, start: int) -> list[int]:
         """Where a change that begins at `start` may end: at once, with its task's last commit, or with the line."""
-        last, names = len(self.revisions) - 1, self.named_tasks(start)
+        last = len(self.revisions) - 1
+        names = self.named_tasks(start)
         end = start
         if names and (start == 1 or self.named_tasks(start - 1) != names):
             while end < last and self.named_tasks(end + 1) == names:

@@ -20,7 +20,8 @@ RECENT_DAYS = 14
 
 def lost_landings(ledger: Ledger, limit: int, thorough: bool = False) -> list[Task]:
     """Among the latest. `thorough` also finds this clone's own whose commit git has since thrown away."""
-    repository, trunk = ledger.repository, ledger.policy.trunk
+    repository = ledger.repository
+    trunk = ledger.policy.trunk
     rows = finished.tasks_landed_since(ledger, time.time() - RECENT_DAYS * 86400, limit)
     if not rows:
         return []

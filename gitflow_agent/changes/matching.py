@@ -113,7 +113,8 @@ class Matcher:
             yield signed, ends[tally]
         for signed in self.signed_changes.of(f"task/{name}" for name in line.named_tasks(start)):
             yield signed, line.likely_ends(start)
-        before, revision = line.revisions[start - 1], line.revisions[start]
+        before = line.revisions[start - 1]
+        revision = line.revisions[start]
         # A merge adds less than its branch did where the trunk had some of that already.
         if revision.parents[1:] and (fork := history.merge_base(self._repository, before.id, revision.parents[1])):
             trees = self._repository.tree(fork), self._repository.tree(revision.parents[1])
@@ -152,7 +153,9 @@ class Matcher:
 
     def _may_be(self, signed: SignedChange, line: CommitLine, start: int, end: int) -> bool:
         """A quick look, to spare most merges."""
-        repository, change, run = self._repository, signed.change, line.files(start, end)
+        repository = self._repository
+        change = signed.change
+        run = line.files(start, end)
         if not run:
             return False
         if not self.is_at_hand(signed):

@@ -53,7 +53,8 @@ def replay_change(repository: Repository, change: Change | None, onto: TreeId) -
     merged = apply_changes(repository, files, onto)
     if not merged.conflicts and not may_meet_a_rename(repository, files, onto):
         return merged
-    origin, judged = origin_tree(repository, change), judged_tree(repository, change)
+    origin = origin_tree(repository, change)
+    judged = judged_tree(repository, change)
     if origin and judged:
         return merge_trees(repository, origin, onto, judged)
     # Without the whole base, git cannot see what was renamed since. It still merges the lines.
@@ -124,7 +125,8 @@ def branch_base(ledger: Ledger, task: Task, head: CommitId) -> CommitId:
 
 def parse_range(ledger: Ledger, text: str) -> tuple[CommitId, CommitId]:
     """`A..B` as two commits. A lone `B` is measured from the trunk as the remote has it, or else as it is here."""
-    repository, trunk = ledger.repository, ledger.policy.trunk
+    repository = ledger.repository
+    trunk = ledger.policy.trunk
     old, dots, new = text.replace("...", "..").partition("..")
     if ".." in new or not text:
         raise Refusal("usage", f"`{text}` is not a range", "write it like main..HEAD", EXIT_USAGE)

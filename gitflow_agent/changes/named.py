@@ -30,7 +30,8 @@ def tasks_named_by(repository: Repository, commit: CommitId) -> list[TaskId]:
 
 def named_tasks(ledger: Ledger, old: CommitId, new: CommitId) -> list[Task]:
     """By their trailers, or by a branch that is at `new`."""
-    repository, state = ledger.repository, ledger.state
+    repository = ledger.repository
+    state = ledger.state
     names = history.trailer_values(repository, TASK_TRAILER, new, old)
     tasks = [state.record(f"task/{name}") for name in names if name.isascii()]
     for ref in repository.refs(f"--points-at={new}", "refs/heads", "refs/remotes"):
@@ -54,7 +55,8 @@ def carries(ledger: Ledger, task: Task, change: Change, head: CommitId) -> bool:
 
 def builds_on(ledger: Ledger, task: Task, whole: Change, head: CommitId) -> bool:
     """Whether the change `whole`, which ends at `head`, has all of the task's judged work, as it was or rebased."""
-    repository, change = ledger.repository, task.change
+    repository = ledger.repository
+    change = task.change
     if change is None:
         return False
     base = repository.tree(whole["commit"])
@@ -65,6 +67,7 @@ def builds_on(ledger: Ledger, task: Task, whole: Change, head: CommitId) -> bool
 
 
 def touches_its_files(ledger: Ledger, task: Task, other: Change) -> bool:
-    repository, change = ledger.repository, task.change
+    repository = ledger.repository
+    change = task.change
     paths = set(changed_paths(repository, change["base"], change["result"])) if change else set()
     return not paths.isdisjoint(changed_paths(repository, other["base"], other["result"]))

@@ -39,7 +39,8 @@ class Recovery:
 
     def from_run(self, change: Change, line: CommitLine, start: int, end: int, depth: int) -> bool:
         """From the run itself, or from a commit of the branch that it merges. `depth` limits a search for its base."""
-        repository, last = self._repository, line.revisions[end]
+        repository = self._repository
+        last = line.revisions[end]
         if has_trees(repository, change) or rebuild_from_difference(repository, change, line.before(start), last.tree):
             return True
         if origin_tree(repository, change) is None:
@@ -50,7 +51,8 @@ class Recovery:
 
     def from_part_of(self, change: Change, clues: Clues, line: CommitLine, position: int, others: list[Change]) -> bool:
         """From a commit that squashes it with `others`: by the commit that made it, or by some of the files."""
-        repository, before = self._repository, line.before(position)
+        repository = self._repository
+        before = line.before(position)
         results = [commit.tree for commit in self._branch_commits if change["commit"] in commit.parents]
         results += filter(None, (origin_tree(repository, other) for other in others))
         if any(rebuild_from_tree(repository, change, tree) for tree in results):
@@ -67,7 +69,8 @@ class Recovery:
 
     def _without_its_base(self, change: Change, line: CommitLine, start: int, end: int, depth: int) -> bool:
         """A rebase replaced the commit that it was made on. That was the trunk, less what the rebase brought in."""
-        repository, before = self._repository, line.before(start)
+        repository = self._repository
+        before = line.before(start)
         for stretch in self._stretches(line, start, end, depth):
             if (stretch, before) not in self._undone:
                 self._undone[stretch, before] = merge_trees(repository, stretch[1], before, stretch[0]).tree
@@ -80,7 +83,8 @@ class Recovery:
     def _stretches(self, line: CommitLine, start: int, end: int, depth: int) -> Iterator[Stretch]:
         """Those that were right before, then each stretch of the latest commits to the run's files."""
         yield from list(self._rebased_over)
-        repository, tip = self._repository, line.revisions[start - 1].id
+        repository = self._repository
+        tip = line.revisions[start - 1].id
         key = (line.before(start), line.revisions[end].tree), depth
         if key not in self._touching:
             paths = [each.path for each in line.files(start, end)]

@@ -43,7 +43,9 @@ class SignedChanges:
 
     def objection(self, signed: SignedChange, trunk: CommitId, before: TreeId, after: TreeId) -> Refusal | None:
         """Why it does not count for going from the tree `before` to `after`, on top of the commit `trunk`."""
-        ledger, repository, change = self._ledger, self._repository, signed.change
+        ledger = self._ledger
+        repository = self._repository
+        change = signed.change
         recorded = signed.landing if signed.landing and repository.is_ancestor(signed.landing, trunk) else None
         if earlier := recorded or find_landing(ledger, change, trunk, is_base_signed=bool(signed.people)):
             message = f"{signed.title} landed before, with {earlier[:12]}, and each approval lands once"
@@ -88,5 +90,6 @@ class SignedChanges:
             return SignedChange(key, record.id, record.change, record.clues, record.landing, people, record)
         if record is None or not is_in_force(state.policy, record):
             return None
-        title, people = f"the change “{record['title']}”", record_signers(state.policy, record)
+        title = f"the change “{record['title']}”"
+        people = record_signers(state.policy, record)
         return SignedChange(key, title, record["change"], record["clues"], record["landing"], people, None)

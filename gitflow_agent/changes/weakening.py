@@ -70,7 +70,8 @@ def _may_be_collected(change: FileChange, tests: dict[FileChange, tuple[str, str
 
 
 def _in_test_file(policy: Policy, change: FileChange, old: str, new: str, kept: Counter[str]) -> list[str]:
-    before, after = _assertions_by_test(old), _assertions_by_test(new)
+    before = _assertions_by_test(old)
+    after = _assertions_by_test(new)
     left = {name: after[name] or kept[name] for name in before if name}
     findings = []
     if gone := [name for name, count in left.items() if not count]:

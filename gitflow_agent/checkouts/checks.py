@@ -24,7 +24,8 @@ class CheckFailed(WorkFault):
 
 
 def run_plainly(command: str, folder: Path, seconds: float) -> Finished:
-    env, repository = detached_environment(), Repository.discover(folder)
+    env = detached_environment()
+    repository = Repository.discover(folder)
     if repository.git_dir != repository.common_dir:
         env = with_own_code_first(env, next(iter(checkouts(repository))), repository.root)
     return run_bounded(command, folder, env, seconds)

@@ -45,7 +45,8 @@ def check_in_scratch(ledger: Ledger, commit: CommitId, checks: list[str], announ
 
 def _lend(repository: Repository, source: Path, folder: Path, env: dict[str, str]) -> None:
     for path in files.ignored(repository):
-        given, wanted = source / path, folder / path
+        given = source / path
+        wanted = folder / path
         is_inside = wanted.parent.resolve().is_relative_to(folder)
         if not is_inside or os.path.lexists(wanted) or not _LEFT_OUT.isdisjoint(Path(path).parts):
             continue

@@ -27,7 +27,9 @@ class Known(NamedTuple):
 def known_branches(repository: Repository, remote: str) -> Known:
     fetched = f"refs/remotes/{remote}/"
     listing = ("for-each-ref", "--format=%(refname) %(symref) %(upstream)", HEADS, fetched)
-    local, names, tracking = set[str](), set[str](), set[str]()
+    local = set[str]()
+    names = set[str]()
+    tracking = set[str]()
     default = ""
     for line in quick_git(repository.folder, *listing, env=repository.env)[1].split("\n")[:-1]:
         ref, target, upstream = line.split(" ")

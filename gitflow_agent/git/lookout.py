@@ -54,7 +54,8 @@ class Lookout:
         return any(monitor != "false" and _FOLDER not in monitor for monitor in monitors)
 
     def _post(self) -> None:
-        repository, name = self.repository, self.repository.git_dir.name
+        repository = self.repository
+        name = self.repository.git_dir.name
         script = (shipped("hooks") / "git" / "lookout.sh").read_bytes()
         if read_if_present(self.folder / "lookout.sh") == script:
             return

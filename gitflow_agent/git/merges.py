@@ -54,7 +54,8 @@ def automatic_merge(repository: Repository, head: CommitId, others: list[CommitI
 
 def apply_changes(repository: Repository, changes: list[FileChange], onto: TreeId | None) -> Merge:
     """Path by path, merging no lines: a file that `onto` has in a version of its own is a conflict."""
-    editor, conflicts = TreeEditor(repository.objects, onto), []
+    editor = TreeEditor(repository.objects, onto)
+    conflicts = []
     # Deletions go first, so that a file can take the place of a folder and the other way round.
     for deleting in (True, False):
         for path, old, new in (change for change in changes if (change.new is None) == deleting):

@@ -68,7 +68,9 @@ class Objects:
             if not header:
                 self.close()
             return None
-        found, kind, size = header[0], header[1], int(header[2])
+        found = header[0]
+        kind = header[1]
+        size = int(header[2])
         if limit is not None and size > limit:
             self.close()
             return Object(found, kind, None)
@@ -88,7 +90,8 @@ class Objects:
         return self._pending.get(name)
 
     def flush(self) -> None:
-        pending, self._pending = self._pending, {}
+        pending = self._pending
+        self._pending = {}
         if pending:
             command = ("unpack-objects", "-q") if len(pending) < _LOOSE_LIMIT else ("index-pack", "--stdin")
             self._repository.run(*DURABLE, *command, input=_pack(list(pending.values())), shielded=True)
@@ -123,10 +126,12 @@ def _pack(objects: list[Object]) -> bytes:
     pack = bytearray(b"PACK\0\0\0\2" + len(objects).to_bytes(4, "big"))
     for _, kind, data in objects:
         size = len(data or b"")
-        byte, size = _PACK_TYPES[kind] << 4 | size & 0x0F, size >> 4
+        byte = _PACK_TYPES[kind] << 4 | size & 0x0F
+        size = size >> 4
         while size:
             pack.append(byte | 0x80)
-            byte, size = size & 0x7F, size >> 7
+            byte = size & 0x7F
+            size = size >> 7
         pack.append(byte)
         # Trees are mostly hashes, which do not shrink.
         pack += zlib.compress(data or b"", 0 if kind == "tree" else 1)

@@ -24,7 +24,8 @@ def read_tree(objects: Objects, tree: str, limit: int | None = None) -> dict[byt
     found = objects.read(tree, limit)
     data = found.data if found.kind == "tree" and found.data else b""
     entries: dict[bytes, Entry] = {}
-    position, width = 0, len(tree) // 2
+    position = 0
+    width = len(tree) // 2
     while position < len(data):
         end = data.find(b"\0", position) + 1
         if not end or end + width > len(data):
@@ -41,7 +42,8 @@ def find_file(objects: Objects, tree: str, path: str) -> str | None:
         entry = read_tree(objects, tree, _LOOKUP_LIMIT).get(name) if mode == FOLDER else None
         if entry is None:
             return None
-        mode, tree = entry[0], entry[1].hex()
+        mode = entry[0]
+        tree = entry[1].hex()
     return tree if mode == FILE else None
 
 

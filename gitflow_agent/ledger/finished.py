@@ -41,7 +41,8 @@ def landed_with(ledger: Ledger, commits: Iterable[CommitId]) -> list[ChangeRow]:
 
 def with_tally(ledger: Ledger, tallies: Iterable[int], landed_limit: int) -> list[ChangeRow]:
     """All that wait, then the latest that have landed."""
-    among, values = "tally IN (SELECT value FROM json_each(?))", json.dumps(list(tallies))
+    among = "tally IN (SELECT value FROM json_each(?))"
+    values = json.dumps(list(tallies))
     landed = _select(ledger, f"{among} AND ended > 0 ORDER BY ended DESC, rowid DESC LIMIT ?", (values, landed_limit))
     return _select(ledger, f"{among} AND ended = 0", (values,)) + landed
 

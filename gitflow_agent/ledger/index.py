@@ -180,7 +180,8 @@ class Index:
         """Goes on with a private copy, where the file cannot be written."""
         copy = sqlite3.connect("", isolation_level=None)
         self._database.backup(copy)
-        self._database, self._path = copy, None
+        self._database = copy
+        self._path = None
 
     def _store(self, key: str, record: Record) -> None:
         upsert = "INSERT INTO records VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"

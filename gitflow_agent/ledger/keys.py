@@ -95,7 +95,8 @@ def needs_a_person(path: Path) -> bool:
 
 def load_signer(path: Path, ask: AskPassphrase, program: str = "ssh-keygen") -> Signer:
     """Asks for the passphrase now, so that signing many events asks once. `program` signs for keys held elsewhere."""
-    text, key = _read_key_file(path), public_key(path)
+    text = _read_key_file(path)
+    key = public_key(path)
     if _recovery_letters(text):
         return recovery_signer(text)
     if _PRIVATE_BEGIN not in text or key.startswith("sk-"):

@@ -33,7 +33,8 @@ def integrate(ledger: Ledger, remote: str, tip: str, root: str | None) -> None:
 
     def merge(writer: Writer) -> None:
         ledger.catch_up()
-        index, local = ledger.index, ledger.tip
+        index = ledger.index
+        local = ledger.tip
         if local and tip == index.get("checkpoint"):
             return
         replay = Replay(repository, index, ledger.progress)
@@ -76,7 +77,8 @@ def _without_unpushed_merge(ledger: Ledger, local: str) -> str:
 
 def _restored(ledger: Ledger, last: str, tip: str) -> bool:
     """The signer must be an admin by the policy that we know, not by that of the history on offer."""
-    graph, objects = history(ledger.repository, tip, last), ledger.repository.objects
+    graph = history(ledger.repository, tip, last)
+    objects = ledger.repository.objects
     for commit_id in first_parent_line(graph, tip):
         if len(graph.get(commit_id, ())) == 2 and not ledger.index.knows(commit_id):
             commit = read_commit(objects, commit_id)

@@ -16,7 +16,8 @@ def pack_if_due(ledger: Ledger, length_before: int) -> None:
     """Packs the ledger's loose objects and no others. A failure costs only disk space, so it is not reported."""
     if ledger.index.length() // _PACK_EVERY <= length_before // _PACK_EVERY:
         return
-    repository, tip = ledger.repository, ledger.tip
+    repository = ledger.repository
+    tip = ledger.tip
     # Larger batches, written or fetched, come as packs, so there is no need to walk far back.
     earlier = ledger.index.entries("seq = ?", (ledger.index.length() - 2 * _PACK_EVERY,))
     revisions = "".join([f"{tip}\n", *(f"^{entry.id}\n" for entry in earlier)])

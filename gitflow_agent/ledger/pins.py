@@ -30,7 +30,8 @@ def has_trees(repository: Repository, change: Change) -> bool:
 
 def keep_published(ledger: Ledger, names: list[str]) -> None:
     """Release 0.1.0 pushed these refs. Before a remote loses its copies, this clone keeps those that it has fetched."""
-    repository, state = ledger.repository, ledger.state
+    repository = ledger.repository
+    state = ledger.state
     ours = repository.refs(PINS)
     for name in (name for name in names if name.isascii() and PINS + name not in ours):
         record = state.record(f"task/{name}") or state.record(f"change/{name}")

@@ -118,14 +118,17 @@ def count(ledger: Ledger, where: Filter = EVERY) -> int:
 
 def tasks(ledger: Ledger, where: Filter = EVERY) -> Iterator[Task]:
     """Whole tasks, most urgent first. Read in growing pages, so that taking the first few is cheap."""
-    state, offset, size = ledger.state, 0, _PAGE
+    state = ledger.state
+    offset = 0
+    size = _PAGE
     while rows := ledger.index.query(
         f"SELECT id FROM tasks WHERE {where.sql} {_ORDER} LIMIT {size} OFFSET {offset}", where.values
     ):
         yield from (state.task(task_id) for (task_id,) in rows)
         if len(rows) < size:
             return
-        offset, size = offset + size, size * 8
+        offset = offset + size
+        size = size * 8
 
 
 def records(ledger: Ledger, kind: str) -> dict[str, Any]:

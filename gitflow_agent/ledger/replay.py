@@ -58,7 +58,8 @@ class Replay:
 
     def apply(self, reading: Reading) -> Refusal | None:
         """Records one commit, and returns why it is void if it is."""
-        index, commit = self._index, reading.commit
+        index = self._index
+        commit = reading.commit
         is_repeat = commit.signer is not None and index.has_seen(commit.digest)
         event = reading.event if isinstance(reading.event, Event) else None
         void = reading.event if isinstance(reading.event, Refusal) else None

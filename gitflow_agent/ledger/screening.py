@@ -87,7 +87,8 @@ class Screen:
         }
         draft = draft._replace(fields={**draft.fields, **derived})
         for name, text in _texts(draft):
-            line, position = 1, 0
+            line = 1
+            position = 0
             for credential in _apart(new_in(text)):
                 line += text.count("\n", position, credential.start)
                 position = credential.start
@@ -165,7 +166,8 @@ def _apart(found: list[Credential]) -> Iterator[Credential]:
 
 
 def _mask(text: str, found: list[Credential]) -> str:
-    parts, position = [], 0
+    parts = []
+    position = 0
     for credential in _apart(found):
         if credential.start >= position:
             parts += [text[position : credential.start], MASK]

@@ -52,7 +52,8 @@ def try_fetch_commits(ledger: Ledger, commits: list[CommitId]) -> bool:
     from gitflow_agent.git.transport import Transport, Unreachable
     from gitflow_agent.ledger.sync import BRIEF_SECONDS
 
-    transport, fetched = Transport(ledger.repository, ledger.remote, BRIEF_SECONDS), False
+    transport = Transport(ledger.repository, ledger.remote, BRIEF_SECONDS)
+    fetched = False
     for commit in commits[:_COMMITS_FETCHED]:
         with suppress(Unreachable):
             transport.fetch([commit], whole=False)

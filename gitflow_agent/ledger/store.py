@@ -113,10 +113,8 @@ class Ledger:
             from gitflow_agent.ledger.order import continues
             from gitflow_agent.ledger.replay import Replay
 
-            replay, root = (
-                Replay(self.repository, self.index, self.progress),
-                self.repository.config.get("automaton.root"),
-            )
+            replay = Replay(self.repository, self.index, self.progress)
+            root = self.repository.config.get("automaton.root")
             accepted = self.accepted
             if accepted and accepted != self.index.get("checkpoint") and continues(self.repository, tip, accepted):
                 replay.move_to(accepted, root)

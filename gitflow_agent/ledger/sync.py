@@ -81,7 +81,9 @@ class Sync:
         ledger = self._ledger
         with self._lock:
             ledger.refresh()
-            length, known, pending = ledger.index.length(), self._count_events(), self._unpublished()
+            length = ledger.index.length()
+            known = self._count_events()
+            pending = self._unpublished()
             tip = self._fetch(on_branch, with_pins=push)
             if admin:
                 self._restore(tip, admin)
@@ -168,7 +170,8 @@ class Sync:
     def _publish(self, tip: str | None, on_branch: bool) -> None:
         ledger = self._ledger
         for attempt in range(1, _ATTEMPTS + 1):
-            ours, started = ledger.tip, time.monotonic()
+            ours = ledger.tip
+            started = time.monotonic()
             try:
                 self._push(ours)
                 break

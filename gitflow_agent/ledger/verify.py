@@ -27,7 +27,8 @@ def verify_ledger(repository: Repository, root: str | None, progress: Progress |
         raise no_ledger()
     ledger = Ledger(repository, progress, Index(None))
     line = set(repository.run("rev-list", "--first-parent", tip, "--").split())
-    editor, lying = TreeEditor(repository.objects, None), []
+    editor = TreeEditor(repository.objects, None)
+    lying = []
     behind: dict[str, Record] = {}
 
     def check_view(commit: Commit, changed: dict[str, Record]) -> None:

@@ -42,7 +42,8 @@ class Writer:
 
     def write(self, draft: Draft, signer: Signer, second_parent: str | None = None) -> str:
         """Refuses an event that would be void. A merge only orders history, so it is written even then."""
-        index, now = self._index, int(time.time())
+        index = self._index
+        now = int(time.time())
         values = {name: value for name, value in draft.fields.items() if value is not None}
         file, content = draft.document or (None, None)
         if content is not None:

@@ -12,7 +12,8 @@ from gitflow_agent.rules.task_rules import open_task
 
 def claim(state: State, event: Event) -> None:
     """Whether a lease has run out is the client's call. The ledger makes sure that a takeover names what it ends."""
-    fields, task = event.fields, _task_at_claim(state, event)
+    fields = event.fields
+    task = _task_at_claim(state, event)
     state.phase(task)
     worktree = fields.line("worktree")
     held_elsewhere = task.claim and (task.claim["key"], task.claim["worktree"]) != (event.signer, worktree)
@@ -38,7 +39,8 @@ def release(state: State, event: Event) -> None:
         raise Refusal("not_claimed", f"nobody holds {task.id}", f"run `git automaton claim {task.id}` to hold it")
     if task.claim["key"] != event.signer and not state.policy.allows(event.signer, APPROVER):
         raise claimed(task)
-    task.claim, task.claim_id = None, event.id
+    task.claim = None
+    task.claim_id = event.id
 
 
 def bind_branch(state: State, task: Task, branch: str) -> None:

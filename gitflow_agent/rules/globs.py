@@ -50,13 +50,15 @@ def _fits(pattern: Sequence[str], items: Sequence[str], star: str, fits_one: Cal
     while item < len(items):
         if at < len(pattern) and pattern[at] == star:
             at += 1
-            after_star, swallowed = at, item
+            after_star = at
+            swallowed = item
         elif at < len(pattern) and fits_one(pattern[at], items[item]):
             at += 1
             item += 1
         elif after_star >= 0:
             swallowed += 1
-            at, item = after_star, swallowed
+            at = after_star
+            item = swallowed
         else:
             return False
     return all(token == star for token in pattern[at:])

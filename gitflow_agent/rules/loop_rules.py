@@ -139,7 +139,8 @@ def resume_loop(state: State, event: Event) -> None:
         raise Overtaken("overtaken", message, f"run `git automaton loop show {loop['name']}`")
     if loop["state"] == HALTED:
         loop["resumed_at"] = loop["used"].copy()
-    loop["state"], loop["halt"] = RUNNING, None
+    loop["state"] = RUNNING
+    loop["halt"] = None
     save_loop(state, loop)
 
 

@@ -46,26 +46,34 @@ def create_loop(state: State, event: Event) -> None:
 def mandate(state: State, event: Event) -> None:
     """New terms for a loop that exists keep its counters. They lift only a halt at a limit, which may hold again."""
     loop = _read_terms(state, event)
-    loop["signed_by"], loop["workers"] = state.policy.person(event.signer), event.fields.lines("workers")
+    loop["signed_by"] = state.policy.person(event.signer)
+    loop["workers"] = event.fields.lines("workers")
     old = find_loop(state, loop["name"])
     if event.fields.line("previous", "") != (old["event"] if old else ""):
         message = f"the loop {loop['name']} changed while its mandate was being signed"
         raise Overtaken("overtaken", message, f"run `git automaton loop show {loop['name']}`")
     if old:
-        loop["used"], loop["journal"], loop["last_tick"] = old["used"], old["journal"], old["last_tick"]
+        loop["used"] = old["used"]
+        loop["journal"] = old["journal"]
+        loop["last_tick"] = old["last_tick"]
         if standing_of(state, old) == FINISHED:
-            loop["resumed_at"], loop["tasks"] = old["used"].copy(), [] if loop["source"] == "goal" else old["tasks"]
+            loop["resumed_at"] = old["used"].copy()
+            loop["tasks"] = [] if loop["source"] == "goal" else old["tasks"]
         else:
-            loop["resumed_at"], loop["tasks"] = old["resumed_at"], old["tasks"]
+            loop["resumed_at"] = old["resumed_at"]
+            loop["tasks"] = old["tasks"]
             if not old["halt"] or old["halt"]["reason"] not in (BUDGET, ITERATIONS):
-                loop["state"], loop["halt"] = old["state"], old["halt"]
+                loop["state"] = old["state"]
+                loop["halt"] = old["halt"]
     save_loop(state, loop)
 
 
 def propose(state: State, event: Event) -> None:
     """A task that a loop makes itself. It skips the approvals up front, and its change needs one instead."""
-    fields, loop = event.fields, require_loop(state, event.fields.line("loop"))
-    name, is_goal = loop["name"], loop["source"] == "goal"
+    fields = event.fields
+    loop = require_loop(state, event.fields.line("loop"))
+    name = loop["name"]
+    is_goal = loop["source"] == "goal"
     if not has_mandate(state.policy, loop) or event.signer not in loop["workers"]:
         hint = f"a person runs `git automaton loop sign {name}` in this clone"
         raise Refusal("no_mandate", f"no mandate lets this clone make tasks for {name}", hint)
@@ -77,7 +85,8 @@ def propose(state: State, event: Event) -> None:
     if "key" in fields and state.record(finding_key(name, fields.line("key"))):
         raise Refusal("duplicate_task", f"{name} has made a task of this already", "run `git automaton list`")
     task = task_rules.create(state, event)
-    task.mandate, task.mandate_scope = name, loop["scope"]
+    task.mandate = name
+    task.mandate_scope = loop["scope"]
     if is_goal:
         _add_planning(state, task, event)
     if "key" in fields:
@@ -88,7 +97,8 @@ def propose(state: State, event: Event) -> None:
 
 
 def _read_terms(state: State, event: Event) -> Loop:
-    fields, policy = event.fields, state.policy
+    fields = event.fields
+    policy = state.policy
     if not re.fullmatch(LOOP_NAME, fields.line("loop")):
         raise fields.wrong("loop", "must be a name of at most 60 lower-case letters, digits and hyphens")
     if fields.line("source") not in SOURCES:

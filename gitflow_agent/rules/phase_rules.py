@@ -128,7 +128,8 @@ def approvers(state: State, task: Task) -> set[str]:
 
 def approvals_needed(state: State, task: Task) -> int:
     """How many people must sign for the task to leave its phase, given the work recorded on it."""
-    phase, policy = state.phase(task), state.policy
+    phase = state.phase(task)
+    policy = state.policy
     if phase.verdict and task.verdict == "fail":
         return 0
     # A stricter policy reaches tasks that exist already; a laxer one does not.

@@ -31,8 +31,11 @@ def day_record(state: State, day: str) -> dict[str, Any]:
 
 def reserve(state: State, event: Event) -> None:
     """The daily limit is judged here, so that loops which run at once cannot each take the same money."""
-    fields, day = event.fields, day_of(event.time)
-    call, amount, today = own_id(fields, "call"), fields.number("cost_usd"), day_record(state, day)
+    fields = event.fields
+    day = day_of(event.time)
+    call = own_id(fields, "call")
+    amount = fields.number("cost_usd")
+    today = day_record(state, day)
     if state.record(f"call/{call}"):
         raise Refusal("duplicate_call", "this call is known already", "run the command again")
     limit = limits_of(state.policy, find_loop(state, fields.line("loop", ""))).daily_cost_usd
@@ -46,7 +49,8 @@ def reserve(state: State, event: Event) -> None:
 def spend(state: State, event: Event) -> None:
     """Counts even if its reservation, its task or its loop lost a race: the money is gone all the same."""
     fields = event.fields
-    call, usage = own_id(fields, "call"), fields.tables("usage")
+    call = own_id(fields, "call")
+    usage = fields.tables("usage")
     reserved = state.record(f"call/{call}") or {"key": event.signer, "day": day_of(event.time), "open": True}
     if not reserved["open"]:
         raise Refusal("duplicate_call", "this call has been charged already", "nothing needs doing")
@@ -70,7 +74,8 @@ def own_id(fields: Fields, name: str) -> str:
 
 
 def _charge(state: State, fields: Fields, entry: Fields, day: str) -> None:
-    cost, tokens = entry.number("cost_usd"), entry.integer("tokens")
+    cost = entry.number("cost_usd")
+    tokens = entry.integer("tokens")
     names = {"task": fields.line("task", ""), "loop": fields.line("loop", ""), "model": entry.line("model", "")}
     key = f"cost/{day}/{sha256(ascii(list(names.values())).encode()).hexdigest()[:24]}"
     row = state.record(key) or {**names, "day": day, "cost_usd": 0.0, "tokens": 0, "assumed_usd": 0.0}
@@ -81,7 +86,8 @@ def _charge(state: State, fields: Fields, entry: Fields, day: str) -> None:
     total = day_record(state, day)
     state.put(f"day/{day}", total | {"cost_usd": _add(total["cost_usd"], cost)})
     if task := state.record(f"task/{names['task']}"):
-        task.cost_usd, task.tokens = _add(task.cost_usd, cost), task.tokens + tokens
+        task.cost_usd = _add(task.cost_usd, cost)
+        task.tokens = task.tokens + tokens
         state.save(task)
     if loop := find_loop(state, names["loop"]):
         loop["used"]["cost_usd"] = _add(loop["used"]["cost_usd"], cost)

@@ -21,8 +21,10 @@ _QUESTION_LIMIT = 20
 
 
 def create(state: State, event: Event) -> Task:
-    fields, policy = event.fields, state.policy
-    task_id, workflow = fields.task("task"), fields.line("workflow")
+    fields = event.fields
+    policy = state.policy
+    task_id = fields.task("task")
+    workflow = fields.line("workflow")
     if not re.fullmatch(TASK_ID, task_id):
         raise fields.wrong("task", "is not a task id")
     if state.record(f"task/{task_id}"):
@@ -55,7 +57,8 @@ def create(state: State, event: Event) -> Task:
 
 
 def edit(state: State, event: Event) -> None:
-    fields, task = event.fields, open_task(state, event)
+    fields = event.fields
+    task = open_task(state, event)
     if "title" in fields:
         task.signed_title = task.approved_title if task.approvals else task.signed_title
         task.title = fields.line("title")
@@ -82,7 +85,8 @@ def ask(state: State, event: Event) -> None:
 
 
 def answer(state: State, event: Event) -> None:
-    task, seen = open_task(state, event), event.fields.lines("questions")
+    task = open_task(state, event)
+    seen = event.fields.lines("questions")
     answered = [question for question in task.questions if question["id"] in seen]
     if not answered:
         message = f"{task.id} has no open question"
@@ -109,7 +113,9 @@ def close(state: State, task: Task, event: Event) -> None:
 
 def enter(state: State, task: Task, phase: str, event: Event) -> None:
     """Begins a new step."""
-    task.phase, task.step, task.submitted = phase, event.id, False
+    task.phase = phase
+    task.step = event.id
+    task.submitted = False
     task.artifact_name = "" if phase in ENDED else state.phase(task).artifact
     task.ended = event.time if phase in ENDED else 0
     if phase in ENDED:
@@ -194,7 +200,8 @@ def _waits_for(state: State, start: Task, task: Task) -> bool:
     for each in below:
         below += map(state.task, each.children)
     goals = {each.id for each in below + state.lineage(task)}
-    seen, pending = set(), [start.id]
+    seen = set()
+    pending = [start.id]
     while pending:
         current = state.task(pending.pop())
         if current.id in goals:

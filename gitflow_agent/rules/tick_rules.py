@@ -78,7 +78,8 @@ def tick(state: State, event: Event) -> None:
 
 
 def park(state: State, event: Event) -> None:
-    task, reason = open_task(state, event), halt_reason(event.fields)
+    task = open_task(state, event)
+    reason = halt_reason(event.fields)
     state.phase(task)
     task.parked = {**remark(state, event, f"{reason}: {event.fields.line('text')}"), "kind": "parked"}
     _save(state, task, {**effort_on(state, task), "reason": reason})
@@ -96,10 +97,12 @@ def resume(state: State, event: Event) -> None:
 
 
 def _count(state: State, task: Task, row: dict[str, Any]) -> None:
-    effort, score = effort_on(state, task), row["score"]
+    effort = effort_on(state, task)
+    score = row["score"]
     effort["iterations"] += 1
     if row["outcome"] == FAILURE:
-        effort["failures"], effort["cause"] = effort["failures"] + 1, row["text"]
+        effort["failures"] = effort["failures"] + 1
+        effort["cause"] = row["text"]
         if score is not None:
             best, latest = effort["scores"] or (-1.0, 1.0)
             effort["failures"] = 0 if score > latest else effort["failures"]
@@ -107,7 +110,9 @@ def _count(state: State, task: Task, row: dict[str, Any]) -> None:
             effort["scores"] = [max(best, score), score]
     # Passing a phase for the second time is no progress, or a referee could send the work back for ever.
     elif row["outcome"] == PASSED and (task.position > effort["furthest"] or task.submitted):
-        effort["failures"], effort["stalled"], effort["scores"] = 0, 0, []
+        effort["failures"] = 0
+        effort["stalled"] = 0
+        effort["scores"] = []
         effort["furthest"] = task.position
     _save(state, task, effort)
 

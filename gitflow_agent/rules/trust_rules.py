@@ -35,13 +35,15 @@ def set_policy(state: State, event: Event) -> None:
 
 def restore(state: State, event: Event) -> None:
     """An admin's word that the history before this merge is the right one, whatever trailers up to `trunk` say."""
-    about, trunk = state.record("ledger"), event.fields.commit("trunk")
+    about = state.record("ledger")
+    trunk = event.fields.commit("trunk")
     state.put("ledger", {**about, "restored": [*(about["restored"] or []), trunk]})
 
 
 def manual(state: State, event: Event) -> None:
     """Lets one clone commit without a task. Ending that early needs no approver."""
-    worker, until = event.fields.line("worker"), event.fields.integer("until")
+    worker = event.fields.line("worker")
+    until = event.fields.integer("until")
     if not state.policy.allows(event.signer, APPROVER) and (until or worker != event.signer):
         raise Refusal("not_authorised", "only an approver may allow work by hand", "give an approver's `--key`")
     if until > event.time + MANUAL_LIMIT_SECONDS:
@@ -53,7 +55,8 @@ def approve_change(state: State, event: Event) -> None:
     change = read_change(event.fields)
     if change is None:
         raise event.fields.wrong("change", "is missing")
-    person, key = state.policy.person(event.signer), change_key(change)
+    person = state.policy.person(event.signer)
+    key = change_key(change)
     record = state.record(key)
     if record is None or record["landing"]:
         record = {"change": change, "title": event.fields.line("title"), "people": [], "landing": None, "ended": 0}

@@ -36,7 +36,8 @@ def hand_in(work: Work) -> Task:
 def record(evaluation: Evaluation) -> Task:
     """Signs the event, which moves the task on or has it wait for approval."""
     work, met = evaluation
-    ledger, phase = work.ledger, work.phase
+    ledger = work.ledger
+    phase = work.phase
     # Masked before it is cut, since half a token would not be recognised.
     concerns = [shorten(Screen(ledger.repository).masked(text), LINE_LIMIT) for each in met for text in each.concerns]
     fields: dict[str, object] = {
@@ -63,7 +64,8 @@ def record(evaluation: Evaluation) -> Task:
 
 def _is_handed_in(work: Work) -> bool:
     """Whether this very work waits for approval already. Drift is refused even then."""
-    ledger, task = work.ledger, work.task
+    ledger = work.ledger
+    task = work.task
     if work.blob != task.artifacts.get(work.phase.artifact) or not task.submitted:
         return False
     if work.is_checked_out:
@@ -76,7 +78,8 @@ def _is_handed_in(work: Work) -> bool:
 
 def _claim(work: Work) -> None:
     """Whoever has the branch checked out claims the task without asking, unless another clone has."""
-    ledger, task = work.ledger, work.task
+    ledger = work.ledger
+    task = work.task
     is_foreign = task.claim is not None and task.claim["key"] != ledger.worker.key
     if is_foreign and not claims.has_lapsed(ledger, task):
         raise claimed(task)

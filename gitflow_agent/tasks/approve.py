@@ -63,7 +63,8 @@ def request_for_task(
         raise _nothing_to_approve(task)
     is_ours = task.claim is None or task.claim["key"] == ledger.worker.key
     if not task.submitted or (is_ours and ledger.repository.project and not task.questions and not task.parked):
-        step, task = task.step, advance(ledger, task, runner)
+        step = task.step
+        task = advance(ledger, task, runner)
         if task.step != step:
             raise _nothing_to_approve(task)
     if not state.is_planning(task):
@@ -74,15 +75,19 @@ def request_for_task(
 
 def submitted_request(ledger: Ledger, task: Task, person: str | None = None) -> ApprovalRequest:
     """What waits for approval in the ledger. Only a `person` who approved a document before gets its diff."""
-    state, objects = ledger.state, ledger.repository.objects
+    state = ledger.state
+    objects = ledger.repository.objects
     subject = approval_subject(state, task)
-    name, blob = task.artifact_name, task.artifacts.get(task.artifact_name)
+    name = task.artifact_name
+    blob = task.artifacts.get(task.artifact_name)
     person = person or (next(iter(state.policy.people)) if len(state.policy.people) == 1 else None)
-    content, earlier = objects.content(blob) if blob else b"", task.last_approved.get(f"{name} {person}")
+    content = objects.content(blob) if blob else b""
+    earlier = task.last_approved.get(f"{name} {person}")
     change = task.change if subject["change"] else None
     if change and not has_judged_change(ledger, task):
         raise not_here(ledger, task)
-    needed, given = approvals_needed(state, task), sorted(approvers(state, task))
+    needed = approvals_needed(state, task)
+    given = sorted(approvers(state, task))
     facts = {
         "title": task.title,
         "scope": " and, of those, ".join(", ".join(scope) for scope in state.scopes(task)) or "the whole tree",
@@ -138,8 +143,10 @@ def sign(ledger: Ledger, request: ApprovalRequest, signer: Signer) -> Task | Non
 
 def _withdrawal_of_lapsed(ledger: Ledger, change: Change, signer: Signer) -> list[Draft]:
     """The fold takes one approval from each person, so one made with a key that is gone has to make way."""
-    key, policy = change_key(change), ledger.policy
-    record, person = ledger.state.record(key), policy.person(signer.key)
+    key = change_key(change)
+    policy = ledger.policy
+    record = ledger.state.record(key)
+    person = policy.person(signer.key)
     if not record or record["landing"] or person not in record["people"] or person in record_signers(policy, record):
         return []
     fields = {"key": key.partition("/")[2], "reason": "it was approved with a key that is no longer trusted"}

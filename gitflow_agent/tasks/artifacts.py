@@ -30,7 +30,8 @@ def template_for(repository: Repository, task: Task, name: str) -> str:
 
 def read_artifact(ledger: Ledger, task: Task) -> bytes:
     """The working copy for this phase, once it has been written."""
-    repository, path = ledger.repository, task.artifact or ""
+    repository = ledger.repository
+    path = task.artifact or ""
     materialise(ledger, task)
     content = _read(repository.root / path) or b""
     template = _own_lines(template_for(repository, task, task.artifact_name))

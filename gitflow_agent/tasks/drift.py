@@ -23,7 +23,8 @@ from gitflow_agent.rules.text import some
 
 def committed_change(ledger: Ledger, task: Task, head: CommitId) -> Change | None:
     """The branch's change, once it is known to differ from the recorded one only where this phase allows."""
-    repository, permit = ledger.repository, permit_for(ledger.state, task)
+    repository = ledger.repository
+    permit = permit_for(ledger.state, task)
     base = branch_base(ledger, task, head)
     expected = replay_change(repository, _recorded_change(ledger, task), repository.tree(base))
     differences = changed_files(repository, expected.tree, repository.tree(head))
@@ -48,7 +49,8 @@ def committed_change(ledger: Ledger, task: Task, head: CommitId) -> Change | Non
 
 def check_work_tree(ledger: Ledger, task: Task) -> None:
     """Before the first edit phase, only what was there at the start may be uncommitted. From then on, nothing."""
-    state, permit = ledger.state, permit_for(ledger.state, task)
+    state = ledger.state
+    permit = permit_for(ledger.state, task)
     is_planning = state.is_planning(task) and permit.scopes is None
     if task.work_unrecorded:
         excuse_work_in_hand(ledger.repository, task.id)
@@ -78,7 +80,8 @@ def _recorded_change(ledger: Ledger, task: Task) -> Change | None:
 
 def _approved_files(ledger: Ledger, base: CommitId, head: CommitId) -> set[tuple[str, Entry | None]]:
     """Each path, with the very content, that people let in with `approve --staged` or `--change`."""
-    repository, matcher = ledger.repository, Matcher(ledger)
+    repository = ledger.repository
+    matcher = Matcher(ledger)
     line = matcher.line(history.first_parent_line(repository, head, [base]))
     steps = range(1, len(line.revisions))
     signed_changes = [fit.signed for start in steps for fit in matcher.fits(line, start, {})]

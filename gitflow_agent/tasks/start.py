@@ -39,7 +39,8 @@ def start_task(
     With `is_checked`, the caller has seen to it that what this work tree holds may be left, or adopted.
     """
     notices = try_exchange(ledger, push=False)
-    repository, state = ledger.repository, ledger.state
+    repository = ledger.repository
+    state = ledger.state
     task = state.task(task.id)
     _check_startable(ledger, task)
     earlier_branch = task.branch

@@ -96,7 +96,8 @@ def _in_landings(ledger: Ledger) -> Iterator[Finding]:
 
 
 def _in_folders(ledger: Ledger) -> Iterator[Finding]:
-    project, state = ledger.repository.project, ledger.state
+    project = ledger.repository.project
+    state = ledger.state
     for folder in sorted((project / ARTIFACT_FOLDER).glob("*/")) if project else ():
         if not folder.name.isascii() or state.record(f"task/{folder.name}") is None:
             remedy = "run `git automaton new TITLE` and move its files to that task's folder, or delete it"
@@ -104,7 +105,8 @@ def _in_folders(ledger: Ledger) -> Iterator[Finding]:
 
 
 def _on_trunk(ledger: Ledger) -> Iterator[Finding]:
-    repository, seen = ledger.repository, set()
+    repository = ledger.repository
+    seen = set()
     if problem := trunk_problem(ledger):
         yield Finding(problem.code, ledger.policy.trunk, problem.message, problem.hint)
     since = ledger.state.since

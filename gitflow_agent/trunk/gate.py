@@ -101,7 +101,8 @@ class Gate:
 
     def judge(self, old: CommitId, new: CommitId) -> Judgement:
         """As if `new` were to land on a trunk that is at `old`."""
-        repository, since = self._repository, self._ledger.state.since
+        repository = self._repository
+        since = self._ledger.state.since
         if repository.is_ancestor(old, since) and repository.is_ancestor(since, new):
             old = since
         if repository.is_ancestor(new, since) or repository.is_ancestor(new, old):
@@ -129,11 +130,13 @@ class Gate:
 
     def _walk(self, revisions: list[Revision], trunk: CommitId | None, used: set[str], depth: int) -> Judgement:
         """`trunk` is given when the revisions are a side branch, and is the commit that the branch is merged into."""
-        found, position = Judgement([], []), 1
+        found = Judgement([], [])
+        position = 1
         line = self._matcher.line(revisions)
         recorded = self._matcher.recorded(line)
         while position < len(revisions):
-            before, revision = revisions[position - 1], revisions[position]
+            before = revisions[position - 1]
+            revision = revisions[position]
             onto = trunk or before.id
             if before.tree == revision.tree:
                 pass
@@ -172,7 +175,8 @@ class Gate:
         self, line: CommitLine, position: int, trunk: CommitId, recorded: dict[int, list[SignedChange]], used: set[str]
     ) -> list[Explained]:
         """A squash of several things is explained if they, put onto the trunk in turn, give exactly its tree."""
-        revision, tree = line.revisions[position], line.before(position)
+        revision = line.revisions[position]
+        tree = line.before(position)
         left = [signed for signed in self._matcher.parts(line, position, recorded) if signed.key not in used]
         parts: list[Explained] = []
         # One may build on another, so those that do not go on yet are tried again.
@@ -204,7 +208,8 @@ class Gate:
         return None
 
     def _needs_no_signature(self, before: TreeId, revision: Revision) -> str | None:
-        policy, repository = self._policy, self._repository
+        policy = self._policy
+        repository = self._repository
         if not policy.free and not policy.exemptions:
             return None
         changes = changed_files(repository, before, revision.tree)

@@ -55,7 +55,8 @@ def land(ledger: Ledger, task: Task, test: Tester, lock: AbstractContextManager[
     `lock` is held while the target moves.
     """
     task = _latest(ledger, task)
-    state, repository = ledger.state, ledger.repository
+    state = ledger.state
+    repository = ledger.repository
     if task.phase == LANDED and (task.change is None or (task.parent and state.task(task.parent).closed)):
         return Landed(task, task.landing)
     if task.phase not in (COMPLETE, LANDED):
@@ -110,7 +111,8 @@ def _arrival(ledger: Ledger, task: Task, tips: list[CommitId]) -> CommitId | Non
 
 
 def _merge_commit(ledger: Ledger, task: Task, old: CommitId) -> CommitId:
-    repository, target = ledger.repository, ledger.state.target(task)
+    repository = ledger.repository
+    target = ledger.state.target(task)
     require_judged_change(ledger, task)
     head = branch_head(ledger, task)
     base = branch_base(ledger, task, head) if head else None
@@ -151,7 +153,8 @@ def _change_to_land(ledger: Ledger, task: Task, base: CommitId | None, head: Com
 
 def _test_merged_tree(ledger: Ledger, task: Task, commit: CommitId, test: Tester) -> None:
     """Two changes that pass by themselves can fail together. The tree that was judged needs no second run."""
-    repository, state = ledger.repository, ledger.state
+    repository = ledger.repository
+    state = ledger.state
     checked = [phase for phase in state.phases(task)[state.work_position(task) :] if phase.checks]
     # An earlier phase's own commands were about that moment, such as that the new tests still fail.
     lasting = [phase for phase in checked if phase.checks is True or phase == checked[-1]]
@@ -178,7 +181,8 @@ def _merge_by_hand(ledger: Ledger, task: Task) -> str:
 def _move_branch(repository: Repository, branch: str, old: CommitId, new: CommitId) -> bool:
     """False if somebody else moved it first. Where it is checked out git updates the files, and overwrites no work."""
     check_not_under_way(repository, branch)
-    ref, folder = f"refs/heads/{branch}", worktrees.checkout_of(repository, branch)
+    ref = f"refs/heads/{branch}"
+    folder = worktrees.checkout_of(repository, branch)
     try:
         if folder:
             # A fast-forward would also succeed from an earlier commit, and bring back what a reset has just dropped.

@@ -75,7 +75,8 @@ class Search:
 
 def notice_landings(ledger: Ledger, tip: CommitId) -> list[str]:
     """Records each complete task and approved change that the trunk has at `tip`. Returns their titles."""
-    last, waiting = _read_sought(ledger), finished.waiting(ledger)
+    last = _read_sought(ledger)
+    waiting = finished.waiting(ledger)
     policy = ledger.state.record("policy")["event"]
     known = set(last.events) if last.policy == policy else set()
     fresh = [row for row in waiting if row.event not in known]
@@ -160,7 +161,8 @@ def record_landing(ledger: Ledger, task: Task, commit: CommitId) -> Task:
 
 def _start(ledger: Ledger, last: Sought, fresh: list[finished.ChangeRow], tip: CommitId) -> CommitId:
     """Where the last search ended, or further back for a change that is new since then."""
-    repository, since = ledger.repository, ledger.state.since
+    repository = ledger.repository
+    since = ledger.state.since
     origins = {row.origin for row in fresh}
     present = [commit for commit in {*origins, last.tip} if commit and repository.objects.find(commit)]
     if last.tip not in present and len(present) < len(origins):
@@ -172,7 +174,8 @@ def _arrival(ledger: Ledger, search: Search, signed: SignedChange, tip: CommitId
     """Apart from the exact ones, a change may have come along with others, or in a branch that had moved on."""
     if signed.key in search.exact:
         return search.exact[signed.key]
-    repository, task = ledger.repository, signed.task
+    repository = ledger.repository
+    task = signed.task
     is_suspect = signed.key in search.suspects
     if not (is_suspect or search.has_other_commits):
         return None
@@ -198,7 +201,8 @@ def _record_arrival(ledger: Ledger, signed: SignedChange, commit: CommitId) -> l
 
 def _covers(ledger: Ledger, signed: SignedChange, task: Task) -> bool:
     """A change that was approved in a task's place does not stand for what the task has done since."""
-    repository, head = ledger.repository, signed.clues.get("head")
+    repository = ledger.repository
+    head = signed.clues.get("head")
     if signed.task or repository.is_ancestor(CommitId(task.step), ledger.state.record(signed.key)["event"]):
         return True
     if head is None or repository.find_tree(head) is None:

@@ -53,7 +53,8 @@ def verify(
 
 def _run_checks_on(ledger: Ledger, tree: TreeId) -> list[str]:
     """In place if the checkout is that very tree, since CI has installed dependencies there. Else in a scratch one."""
-    repository, policy = ledger.repository, ledger.policy
+    repository = ledger.repository
+    policy = ledger.policy
     head = repository.resolve("HEAD") if repository.project else None
     if head and repository.tree(head) == tree and not files.has_tracked_changes(repository):
         run_checks(policy.checks, repository.root, policy.limits.check_minutes, run_plainly)

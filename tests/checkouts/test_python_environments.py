@@ -23,18 +23,18 @@ def installed(sandbox):
 
 def test_a_run_tests_the_agents_code(sandbox, installed):
     repo = installed.init("--check", CHECK)
-    agent = Script(sandbox, implement="echo 'raise SystemError' > src/lib/__init__.py")
+    agent = Script(sandbox, implement="echo 'raise SystemExit(\"broken\")' > src/lib/__init__.py")
     result = agent.run(repo, approved(repo), "--max-iterations", "1", code=4)
-    assert "SystemError" in result["tasks"][0]["last_failure"]
+    assert "broken" in result["tasks"][0]["last_failure"]
 
 
 def test_advance_in_a_linked_work_tree_tests_that_trees_code(sandbox, installed):
     repo = installed.init("--check", CHECK)
     task = repo.approved()
-    repo.commit({"src/lib/__init__.py": "raise SystemError\n"})
+    repo.commit({"src/lib/__init__.py": "raise SystemExit('broken')\n"})
     repo.git("switch", "main")
     repo.git("worktree", "add", sandbox.folder / "linked", f"task/{task}")
-    assert "SystemError" in repo.auto("advance", cwd=sandbox.folder / "linked", code=1).stderr
+    assert "broken" in repo.auto("advance", cwd=sandbox.folder / "linked", code=1).stderr
 
 
 def test_what_a_check_installs_at_a_landing_stays_out_of_the_users_environment(sandbox, installed):

@@ -25,7 +25,8 @@ class Evaluation(NamedTuple):
 
     def is_current(self) -> bool:
         """Whether it can still be recorded, after a wait in which anybody may have done anything."""
-        ledger, then = self.work.ledger, self.work.task
+        ledger = self.work.ledger
+        then = self.work.task
         now = ledger.state.task(then.id)
         is_same_task = (now.step, now.scope, now.submitted) == (then.step, then.scope, then.submitted)
         return (

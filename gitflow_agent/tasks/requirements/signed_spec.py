@@ -16,7 +16,8 @@ def applies(work: Work) -> bool:
 
 
 def evaluate(work: Work) -> Met:
-    ledger, task = work.ledger, work.task
+    ledger = work.ledger
+    task = work.task
     concerns = concerns_of(ledger, task, work.files)
     if not task.parent:
         concerns += lapse_reasons(ledger.state, task)

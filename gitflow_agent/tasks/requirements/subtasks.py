@@ -30,7 +30,8 @@ def evaluate(work: Work) -> Met:
 
 
 def _is_missing(work: Work, child: Task, head: CommitId) -> bool:
-    ledger, repository = work.ledger, work.ledger.repository
+    ledger = work.ledger
+    repository = work.ledger.repository
     if not child.landing or not child.change or repository.is_ancestor(child.landing, head):
         return False
     # If the landing was here once, the branch has been squashed or rebased, and later work may overlap it.
