@@ -41,7 +41,7 @@ def build_project(folder, tasks, key):
         numbers = range(start, min(tasks, start + _TASKS_A_WRITE))
         before = ledger.index.length()
         ledger.transact(lambda writer, numbers=numbers: write_batch(writer, numbers))
-        pack_if_due(ledger, before)
+        pack_if_due(ledger.repository, ledger.index, before)
 
 
 def life_of_task(ledger, approver, chance, number, head):

@@ -126,7 +126,7 @@ class _Ancestry:
 
     def _is_marked(self, commit: BranchCommit) -> bool:
         """A landed task's trailer shows nothing: it stays on a commit that is picked for a release."""
-        named = (self.ledger.state.record(f"task/{name}") for name in commit.trailers if name.isascii())
+        named = map(self.ledger.state.find_task, commit.trailers)
         return any(self._is_kin(task) for task in named if task)
 
     def _is_kin(self, other: Task) -> bool:

@@ -24,7 +24,8 @@ def concerns_of(ledger: Ledger, task: Task, changes: list[FileChange]) -> list[s
         change.path for change in changes if not within(scopes, change.path) and not matches(policy.free, change.path)
     ]
     found = protected_concerns(ledger, task, changes)
-    found += [f"it goes outside its scope: {some(outside)}"] if outside else []
+    if outside:
+        found.append(f"it goes outside its scope: {some(outside)}")
     found += weakened_tests(ledger.repository, policy, changes)
     if len(found) > _CONCERNS_KEPT:
         found[_CONCERNS_KEPT:] = [f"and {len(found) - _CONCERNS_KEPT} more of that kind"]

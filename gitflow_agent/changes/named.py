@@ -33,7 +33,7 @@ def named_tasks(ledger: Ledger, old: CommitId, new: CommitId) -> list[Task]:
     repository = ledger.repository
     state = ledger.state
     names = history.trailer_values(repository, TASK_TRAILER, new, old)
-    tasks = [state.record(f"task/{name}") for name in names if name.isascii()]
+    tasks = [state.find_task(name) for name in names]
     for ref in repository.refs(f"--points-at={new}", "refs/heads", "refs/remotes"):
         branch = ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
         tasks.append(state.task_on(branch.encode(errors="replace").decode()))

@@ -29,6 +29,8 @@ class SignedChange(NamedTuple):
     people: list[str]
     """Who approved the change itself."""
     task: Task | None
+    event: CommitId
+    """The one that completed the task, or the latest approval."""
 
 
 class SignedChanges:
@@ -69,10 +71,14 @@ class SignedChanges:
         lapses = lapse_reasons(self._state, task)
         concerns = concerns_of(ledger, task, judged) + lapses
         # The worker names the base, and a false one could hide what the change takes from the trunk's tests.
-        concerns += weakened_tests(repository, ledger.policy, landing) if landing != judged else []
-        concerns += protected_concerns(ledger, task, landing) if follows_renames else []
-        concerns += [] if task.intent_signed else ["no person approved its spec"]
-        concerns += ["the policy asks for it"] if ledger.policy.approve_every_change and not task.landing else []
+        if landing != judged:
+            concerns += weakened_tests(repository, ledger.policy, landing)
+        if follows_renames:
+            concerns += protected_concerns(ledger, task, landing)
+        if not task.intent_signed:
+            concerns.append("no person approved its spec")
+        if ledger.policy.approve_every_change and not task.landing:
+            concerns.append("the policy asks for it")
         concerns = list(dict.fromkeys(concerns + task.concerns))
         if concerns and len(signed.people) < ledger.policy.change_approvals:
             message = f"the change of {task.id} needs a person's approval: {'; '.join(concerns)}"
@@ -82,14 +88,23 @@ class SignedChanges:
 
     def _of_record(self, key: str) -> SignedChange | None:
         state = self._state
-        record = state.record(key)
-        if isinstance(record, Task):
-            if record.change is None or record.parent or record.phase not in (COMPLETE, LANDED):
+        kind, _, name = key.partition("/")
+        if kind == "task":
+            task = state.find_task(name)
+            if task is None or task.change is None or task.parent or task.phase not in (COMPLETE, LANDED):
                 return None
-            people = change_signers(state, record)
-            return SignedChange(key, record.id, record.change, record.clues, record.landing, people, record)
+            people = change_signers(state, task)
+            return SignedChange(key, task.id, task.change, task.clues, task.landing, people, task, CommitId(task.step))
+        record = state.approved_change(key)
         if record is None or not is_in_force(state.policy, record):
             return None
-        title = f"the change “{record['title']}”"
-        people = record_signers(state.policy, record)
-        return SignedChange(key, title, record["change"], record["clues"], record["landing"], people, None)
+        return SignedChange(
+            key=key,
+            title=f"the change “{record['title']}”",
+            change=record["change"],
+            clues=record["clues"],
+            landing=record["landing"],
+            people=record_signers(state.policy, record),
+            task=None,
+            event=record["event"],
+        )

@@ -52,7 +52,8 @@ def weakened_tests(repository: Repository, policy: Policy, changes: list[FileCha
     }
     kept: Counter[str] = Counter()
     for change, (_, new) in tests.items():
-        kept += _assertions_by_test(new) if _may_be_collected(change, tests) else Counter()
+        if _may_be_collected(change, tests):
+            kept += _assertions_by_test(new)
     findings = [finding for change, texts in tests.items() for finding in _in_test_file(policy, change, *texts, kept)]
     scripts = {word.removeprefix("./") for check in policy.checks for word in check.split() if _SCRIPT.search(word)}
     return findings + [

@@ -35,6 +35,28 @@ def first_parent_line(repository: Repository, head: CommitId, known: Iterable[Co
     return [Revision(start, repository.tree(start), []), *line]
 
 
+def first_parents(repository: Repository, head: str) -> list[CommitId]:
+    """All of that line, newest first."""
+    return commit_ids(repository.run("rev-list", "--first-parent", head, "--"))
+
+
+def parents_by_commit(repository: Repository, head: str, known: str | None) -> dict[str, list[str]]:
+    """For the commits that `head` reaches. Git leaves out what `known` reaches, if dates allow."""
+    excluded = [f"^{known}"] if known else []
+    lines = repository.run("rev-list", "--parents", "--ignore-missing", head, *excluded, "--").splitlines()
+    return {commit: parents for commit, *parents in (line.split(" ") for line in lines)}
+
+
+def trailers_by_commit(
+    repository: Repository, key: str, heads: list[CommitId], known: list[CommitId]
+) -> dict[CommitId, list[str]]:
+    """The words of that trailer in each commit, newest first."""
+    trailers = f"--format=%H %(trailers:key={key},valueonly,unfold,separator=%x20)"
+    revisions = [*heads, *(f"^{commit}" for commit in known)]
+    output = repository.run("rev-list", "--ignore-missing", "--no-commit-header", trailers, *revisions, "--")
+    return {CommitId(words[0]): words[1:] for words in map(str.split, output.split("\n")) if words}
+
+
 def touching(repository: Repository, head: CommitId, known: Iterable[CommitId], paths: list[str]) -> set[CommitId]:
     """The commits of that line which change any of `paths`."""
     limited = _literal(paths) if len(paths) <= _PATHS_ASKED else []

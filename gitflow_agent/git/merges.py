@@ -103,3 +103,16 @@ def _fetch_blobs(repository: Repository, changes: list[FileChange]) -> None:
     for entry in (entry for change in changes for entry in (change.old, change.new)):
         if entry and entry[0] != SUBMODULE:
             repository.objects.read(entry[1].hex(), 0)
+
+
+def fast_forward(checkout: Repository, commit: CommitId) -> None:
+    """Whatever the user's config says about merges, it overwrites and stashes nothing."""
+    options = (
+        "--quiet",
+        "--ff-only",
+        "--no-squash",
+        "--no-overwrite-ignore",
+        "--no-autostash",
+        "--no-verify-signatures",
+    )
+    checkout.write_durably("merge", *options, commit)

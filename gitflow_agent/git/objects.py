@@ -10,16 +10,23 @@ import hashlib
 import subprocess
 import weakref
 import zlib
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
-from gitflow_agent.git.repository import DURABLE
 from gitflow_agent.rules.errors import Unreadable
-
-if TYPE_CHECKING:
-    from gitflow_agent.git.repository import Repository
 
 _PACK_TYPES = {"commit": 1, "tree": 2, "blob": 3}
 _LOOSE_LIMIT = 100
+
+
+class ObjectStore(Protocol):
+    """What this module needs of a repository."""
+
+    git_dir: Path
+    common_dir: Path
+    env: dict[str, str]
+
+    def write_durably(self, *arguments: str, input: bytes = b"") -> str: ...
 
 
 class Object(NamedTuple):
@@ -42,7 +49,7 @@ def object_id(kind: str, data: bytes) -> str:
 class Objects:
     """Not for sharing between threads."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: ObjectStore) -> None:
         self._repository = repository
         self._reader: subprocess.Popen[bytes] | None = None
         self._pending: dict[str, Object] = {}
@@ -94,7 +101,7 @@ class Objects:
         self._pending = {}
         if pending:
             command = ("unpack-objects", "-q") if len(pending) < _LOOSE_LIMIT else ("index-pack", "--stdin")
-            self._repository.run(*DURABLE, *command, input=_pack(list(pending.values())), shielded=True)
+            self._repository.write_durably(*command, input=_pack(list(pending.values())))
 
     def discard(self) -> None:
         self._pending = {}

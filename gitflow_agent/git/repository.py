@@ -124,6 +124,10 @@ class Repository:
             raise GitFailed(arguments, os.fsdecode(done.stderr or done.stdout).strip())
         return os.fsdecode(done.stdout).removesuffix("\n")
 
+    def write_durably(self, *arguments: str, input: bytes = b"") -> str:
+        """What git writes is on disk when this returns."""
+        return self.run(*DURABLE, *arguments, input=input, shielded=True)
+
     def ask(self, *arguments: str) -> str | None:
         """Git's output, or None where its answer is no."""
         done = self.attempt(*arguments)
@@ -154,10 +158,13 @@ class Repository:
         lines = self.run("for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
         return {name: CommitId(target) for name, target in (line.split(" ") for line in lines)}
 
+    def remotes(self) -> list[str]:
+        return self.run("remote").splitlines()
+
     def move_ref(self, name: str, new: str, old: str | None = None) -> None:
         """Durably. With `old`, only if the ref still has that value; an empty `old` means that it does not exist."""
         expected = () if old is None else (old,)
-        self.run(*DURABLE, "update-ref", "-m", "git automaton", name, new, *expected, shielded=True)
+        self.write_durably("update-ref", "-m", "git automaton", name, new, *expected)
 
     def delete_refs(self, names: list[str]) -> None:
         self.run("update-ref", "--stdin", input=os.fsencode("".join(f"delete {n}\n" for n in names)), shielded=True)

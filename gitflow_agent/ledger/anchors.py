@@ -28,14 +28,14 @@ def check_anchors(ledger: Ledger, heads: list[CommitId]) -> list[str]:
 
 def check_trailers(ledger: Ledger, heads: list[CommitId], known: list[CommitId]) -> list[str]:
     """Newest first. The gate asks too, so that no trailer reaches the trunk which would fail every later `verify`."""
-    excluded = [f"^{commit}" for commit in (*known, *(ledger.state.record("ledger")["restored"] or ()))]
-    trailers = f"--format=%H %(trailers:key={LEDGER_TRAILER},valueonly,unfold,separator=%x20)"
-    options = ("--ignore-missing", "--no-commit-header", trailers)
-    output = ledger.repository.run("rev-list", *options, *heads, *excluded, "--") if heads else ""
+    from gitflow_agent.git.history import trailers_by_commit
+
+    excluded = [*known, *ledger.state.restored]
+    trailers = trailers_by_commit(ledger.repository, LEDGER_TRAILER, heads, excluded) if heads else {}
     anchors = {
-        tip: f"the trailer of {row[:12]}"
-        for row in output.split("\n")
-        for root, _, tip in (value.partition("..") for value in row.split()[1:])
+        tip: f"the trailer of {commit[:12]}"
+        for commit, values in trailers.items()
+        for root, _, tip in (value.partition("..") for value in values)
         if root == ledger.root[:12]
     }
     _check(ledger, anchors)
@@ -47,7 +47,7 @@ def _check(ledger: Ledger, anchors: dict[str, str]) -> None:
     known = sorted(row for tip in anchors if tip.isascii() for row in ledger.index.query(order, (tip,)))
     present = {tip for _, tip in known}
     # After an admin's restore, what once was the first-parent line may have become a side of it.
-    if known and not ledger.state.record("ledger")["restored"]:
+    if known and not ledger.state.restored:
         present &= set(first_parent_line(history(ledger.repository, ledger.tip, known[0][1]), ledger.tip))
     for tip in (tip for tip in anchors if tip not in present):
         message = f"the ledger was rewound or is out of date: it lacks {tip[:12]}, {anchors[tip]}"

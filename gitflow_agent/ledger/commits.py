@@ -63,7 +63,8 @@ def read_event(objects: Objects, commit: Commit, root: str) -> Event:
     kind, named_root, values = parse_message(commit.message)
     if named_root != ("" if commit.id == root else root):
         raise Refusal("foreign", "it was signed for another ledger")
-    if len(commit.parents) != (0 if commit.id == root else 2 if kind in MERGE_KINDS else 1):
+    usual_parents = 2 if kind in MERGE_KINDS else 1
+    if len(commit.parents) != (0 if commit.id == root else usual_parents):
         raise Refusal("malformed", "it has the wrong number of parents")
     if (kind == "init") != (commit.id == root):
         raise Refusal("malformed", "only the root starts a ledger")

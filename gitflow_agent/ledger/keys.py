@@ -19,8 +19,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from gitflow_agent.ledger.key_lists import KEY_HINT, count_keys, parse_key_list
 from gitflow_agent.ledger.other_keys import sign_other
-from gitflow_agent.ledger.signatures import key_text, make_signature, take_strings
+from gitflow_agent.ledger.signatures import key_text, make_signature
 from gitflow_agent.ledger.signers import Signer, seed_signer
+from gitflow_agent.ledger.ssh_strings import take_strings
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.system.environment import at_terminal, automaton_home
 from gitflow_agent.system.files import read_if_present, write_atomically

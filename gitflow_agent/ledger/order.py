@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from gitflow_agent.git.history import parents_by_commit
 from gitflow_agent.git.repository import GitFailed, Repository
 from gitflow_agent.rules.errors import Unreadable
 
@@ -13,13 +14,10 @@ Graph = dict[str, list[str]]
 def history(repository: Repository, head: str, known: str | None) -> Graph:
     """Commits reachable from `head`, with their parents. Git leaves out what `known` reaches, if dates allow."""
     try:
-        lines = repository.run(
-            "rev-list", "--parents", "--ignore-missing", head, *([f"^{known}"] if known else []), "--"
-        )
+        return parents_by_commit(repository, head, known)
     except GitFailed as error:
         hint = "run `git fsck`; `git automaton sync` fetches what a remote still has"
         raise Unreadable("missing_history", f"the ledger's history cannot be read: {error.detail}", hint) from None
-    return {commit: parents for commit, *parents in (line.split(" ") for line in lines.splitlines())}
 
 
 def first_parent_line(graph: Graph, head: str) -> Iterator[str]:

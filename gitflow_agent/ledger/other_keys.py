@@ -5,7 +5,7 @@ from __future__ import annotations
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa, utils
 
-from gitflow_agent.ledger.signatures import pack_strings, take_strings
+from gitflow_agent.ledger.ssh_strings import pack_strings, take_strings
 
 _RSA_HASHES = {b"rsa-sha2-256": hashes.SHA256(), b"rsa-sha2-512": hashes.SHA512()}
 _CURVES = {

@@ -15,7 +15,7 @@ from gitflow_agent.system.machine_secrets import machine_secrets
 from gitflow_agent.system.token_formats import Credential, recognisable_credentials
 
 if TYPE_CHECKING:
-    from gitflow_agent.ledger.store import Draft
+    from gitflow_agent.ledger.draft import Draft
 
 MASK = "[secret]"
 """No longer than the shortest secret, so that masking never takes a text over its limit."""

@@ -10,28 +10,14 @@ from functools import lru_cache
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+from gitflow_agent.ledger.ssh_strings import pack_strings, take_strings
+
 ED25519 = b"ssh-ed25519"
 _MAGIC = b"SSHSIG"
 _NAMESPACE = b"git"
 _BEGIN, _END = b"-----BEGIN SSH SIGNATURE-----", b"-----END SSH SIGNATURE-----"
 _SIGNATURE_LIMIT = 16 * 1024
 _USER_PRESENT = 1
-
-
-def pack_strings(*values: bytes) -> bytes:
-    return b"".join([len(value).to_bytes(4, "big") + value for value in values])
-
-
-def take_strings(data: bytes, count: int) -> list[bytes]:
-    """`count` length-prefixed strings, then whatever follows them."""
-    values = []
-    for _ in range(count):
-        end = 4 + int.from_bytes(data[:4], "big")
-        if end > len(data):
-            raise ValueError("truncated")
-        values.append(data[4:end])
-        data = data[end:]
-    return [*values, data]
 
 
 @lru_cache(maxsize=256)

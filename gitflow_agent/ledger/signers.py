@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from gitflow_agent.ledger.signatures import ED25519, key_text, make_signature, pack_strings
+from gitflow_agent.ledger.signatures import ED25519, key_text, make_signature
+from gitflow_agent.ledger.ssh_strings import pack_strings
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.system.files import write_atomically
 

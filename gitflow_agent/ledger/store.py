@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gitflow_agent.git.location import LEDGER_REF
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.ledger.draft import Draft as Draft
 from gitflow_agent.ledger.index import Damaged, Index, ReadOnly
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.policy import Policy
@@ -20,18 +21,6 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 _ATTEMPTS = 8
-
-
-class Draft(NamedTuple):
-    kind: str
-    fields: Mapping[str, Any]
-    """Those that are None are left out."""
-    signer: Signer | None = None
-    """By default the clone's worker key."""
-    document: tuple[str, bytes] | None = None
-    """A path in the view, and its content."""
-    place: str = ""
-    """Where its text came from, for a refusal to name."""
 
 
 def accepted_ref(remote: str) -> str:
@@ -100,7 +89,10 @@ class Ledger:
             with self.index.locked():
                 self.catch_up()
         except (ReadOnly, Damaged) as problem:
-            self.index.detach() if isinstance(problem, ReadOnly) else self.index.reopen()
+            if isinstance(problem, ReadOnly):
+                self.index.detach()
+            else:
+                self.index.reopen()
             with self.index.locked():
                 self.catch_up()
 
@@ -145,7 +137,7 @@ class Ledger:
         from gitflow_agent.ledger.packing import pack_if_due
 
         ids = self.transact(write) if drafts else []
-        pack_if_due(self, self.index.length() - len(ids))
+        pack_if_due(self.repository, self.index, self.index.length() - len(ids))
         return ids
 
     def screened(self, drafts: Sequence[Draft]) -> Sequence[Draft]:

@@ -51,7 +51,7 @@ class Synced(NamedTuple):
 
 def choose_remote(ledger: Ledger, name: str | None) -> str:
     """A chosen remote that has gone is an error: falling back to another could publish to the wrong place."""
-    remotes = ledger.repository.run("remote").splitlines()
+    remotes = ledger.repository.remotes()
     chosen = name or ledger.remote or (remotes[0] if len(remotes) == 1 else "origin")
     if chosen not in remotes:
         hint = (
@@ -91,7 +91,7 @@ class Sync:
                 self._receive(tip, root)
             if push:
                 self._publish(tip, on_branch)
-            pack_if_due(ledger, length)
+            pack_if_due(ledger.repository, ledger.index, length)
             void = ledger.index.void_among(pending)
             with (self._repository.private_dir / UNREPORTED).open("a") as unreported:
                 unreported.writelines(f"{entry.id}\n" for entry in void)

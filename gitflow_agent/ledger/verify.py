@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from gitflow_agent.git.history import first_parents
 from gitflow_agent.git.objects import object_id
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import TreeEditor
@@ -26,7 +27,7 @@ def verify_ledger(repository: Repository, root: str | None, progress: Progress |
     if not tip:
         raise no_ledger()
     ledger = Ledger(repository, progress, Index(None))
-    line = set(repository.run("rev-list", "--first-parent", tip, "--").split())
+    line = set(first_parents(repository, tip))
     editor = TreeEditor(repository.objects, None)
     lying = []
     behind: dict[str, Record] = {}

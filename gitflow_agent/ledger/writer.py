@@ -23,7 +23,7 @@ from gitflow_agent.rules.fold import judge
 from gitflow_agent.rules.state import Record, State, decode_record
 
 if TYPE_CHECKING:
-    from gitflow_agent.ledger.store import Draft
+    from gitflow_agent.ledger.draft import Draft
 
 _STALE_LOCK_SECONDS = 3
 

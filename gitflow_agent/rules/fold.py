@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from gitflow_agent.rules import (
     claim_rules,
@@ -21,40 +22,49 @@ from gitflow_agent.rules.state import Load, Record, State
 
 Rule = Callable[[State, Event], object]
 
-RULES: dict[str, tuple[str, Rule]] = {
-    "policy": (ADMIN, trust_rules.set_policy),
-    "restore": (ADMIN, trust_rules.restore),
-    "merge": (WORKER, lambda state, event: None),
-    "manual": (WORKER, trust_rules.manual),
-    "approve-change": (APPROVER, trust_rules.approve_change),
-    "withdraw-change": (APPROVER, trust_rules.withdraw_change),
-    "land-change": (WORKER, trust_rules.land_change),
-    "create": (WORKER, task_rules.create),
-    "edit": (WORKER, task_rules.edit),
-    "comment": (WORKER, task_rules.comment),
-    "ask": (WORKER, task_rules.ask),
-    "answer": (APPROVER, task_rules.answer),
-    "cancel": (WORKER, task_rules.cancel),
-    "claim": (WORKER, claim_rules.claim),
-    "release": (WORKER, claim_rules.release),
-    "submit": (WORKER, phase_rules.submit),
-    "advance": (WORKER, phase_rules.advance),
-    "approve": (APPROVER, phase_rules.approve),
-    "reject": (APPROVER, phase_rules.reject),
-    "reopen": (WORKER, phase_rules.reopen),
-    "land": (WORKER, phase_rules.land),
-    "loop": (WORKER, mandate_rules.create_loop),
-    "mandate": (APPROVER, mandate_rules.mandate),
-    "propose": (WORKER, mandate_rules.propose),
-    "pause": (WORKER, loop_rules.pause),
-    "halt": (WORKER, loop_rules.halt),
-    "finish": (WORKER, loop_rules.finish),
-    "resume-loop": (APPROVER, loop_rules.resume_loop),
-    "reserve": (WORKER, spend_rules.reserve),
-    "spend": (WORKER, spend_rules.spend),
-    "tick": (WORKER, tick_rules.tick),
-    "park": (WORKER, tick_rules.park),
-    "resume": (APPROVER, tick_rules.resume),
+
+class EventKind(NamedTuple):
+    since: int
+    """The format that brought it. In an older ledger it is void, as it is for a version that does not know it."""
+    role: str
+    """Who may sign it."""
+    rule: Rule
+
+
+RULES: dict[str, EventKind] = {
+    "policy": EventKind(1, ADMIN, trust_rules.set_policy),
+    "restore": EventKind(1, ADMIN, trust_rules.restore),
+    "merge": EventKind(1, WORKER, lambda state, event: None),
+    "manual": EventKind(1, WORKER, trust_rules.manual),
+    "approve-change": EventKind(1, APPROVER, trust_rules.approve_change),
+    "withdraw-change": EventKind(1, APPROVER, trust_rules.withdraw_change),
+    "land-change": EventKind(1, WORKER, trust_rules.land_change),
+    "create": EventKind(1, WORKER, task_rules.create),
+    "edit": EventKind(1, WORKER, task_rules.edit),
+    "comment": EventKind(1, WORKER, task_rules.comment),
+    "ask": EventKind(1, WORKER, task_rules.ask),
+    "answer": EventKind(1, APPROVER, task_rules.answer),
+    "cancel": EventKind(1, WORKER, task_rules.cancel),
+    "claim": EventKind(1, WORKER, claim_rules.claim),
+    "release": EventKind(1, WORKER, claim_rules.release),
+    "submit": EventKind(1, WORKER, phase_rules.submit),
+    "advance": EventKind(1, WORKER, phase_rules.advance),
+    "approve": EventKind(1, APPROVER, phase_rules.approve),
+    "reject": EventKind(1, APPROVER, phase_rules.reject),
+    "reopen": EventKind(1, WORKER, phase_rules.reopen),
+    "land": EventKind(1, WORKER, phase_rules.land),
+    "loop": EventKind(1, WORKER, mandate_rules.create_loop),
+    "mandate": EventKind(1, APPROVER, mandate_rules.mandate),
+    "propose": EventKind(1, WORKER, mandate_rules.propose),
+    "pause": EventKind(1, WORKER, loop_rules.pause),
+    "halt": EventKind(1, WORKER, loop_rules.halt),
+    "finish": EventKind(1, WORKER, loop_rules.finish),
+    "resume-loop": EventKind(1, APPROVER, loop_rules.resume_loop),
+    "reserve": EventKind(1, WORKER, spend_rules.reserve),
+    "spend": EventKind(1, WORKER, spend_rules.spend),
+    "tick": EventKind(1, WORKER, tick_rules.tick),
+    "park": EventKind(1, WORKER, tick_rules.park),
+    "resume": EventKind(1, APPROVER, tick_rules.resume),
 }
 MERGE_KINDS = ("merge", "restore")
 
@@ -67,8 +77,12 @@ def judge(load: Load, event: Event) -> dict[str, Record]:
         return state.changed
     if event.kind not in RULES:
         raise Refusal("unknown_event", "this kind of event is not known here")
-    role, rule = RULES[event.kind]
-    if not state.policy.allows(event.signer, role):
+    since, role, rule = RULES[event.kind]
+    policy = state.policy
+    if policy.format < since:
+        message = f"`{event.kind}` needs a ledger of format {since}, and this one has format {policy.format}"
+        raise Refusal("old_format", message, "an admin runs `git automaton policy upgrade`")
+    if not policy.allows(event.signer, role):
         raise not_authorised(role)
     try:
         rule(state, event)

@@ -5,11 +5,8 @@ The fold does not ask, since no stored event may change its verdict. `advance` a
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from gitflow_agent.rules.policy import Policy
-from gitflow_agent.rules.state import Approval, State, Task, change_key
+from gitflow_agent.rules.state import Approval, ApprovedChange, State, Task, change_key
 
 
 def own_approvals(state: State, task: Task) -> list[list[Approval]]:
@@ -46,7 +43,7 @@ def awaited_renewals(state: State, task: Task) -> list[str]:
     reasons = [] if task.parent or task.closed else lapse_reasons(state, task)
     if not reasons or len(change_signers(state, task)) >= state.policy.change_approvals:
         return []
-    record = state.record(change_key(task.change)) if task.change else None
+    record = state.approved_change(change_key(task.change)) if task.change else None
     return [] if record and is_in_force(state.policy, record) else reasons
 
 
@@ -56,14 +53,14 @@ def change_signers(state: State, task: Task) -> list[str]:
     return sorted({given["person"] for given in task.change_approvals if given["key"] not in distrusted})
 
 
-def record_signers(policy: Policy, record: Mapping[str, Any]) -> list[str]:
+def record_signers(policy: Policy, record: ApprovedChange) -> list[str]:
     """Who approved a change outside any task, with a key that counts."""
     if record["landing"]:
         return [person for person in record["people"] if record["keys"][person] not in record["distrusted"]]
     return [person for person in record["people"] if policy.person(record["keys"][person])]
 
 
-def is_in_force(policy: Policy, record: Mapping[str, Any]) -> bool:
+def is_in_force(policy: Policy, record: ApprovedChange) -> bool:
     """Whether enough people stand behind such a change. One that has landed was held to the policy of its day."""
     signers = record_signers(policy, record)
     return len(signers) >= policy.change_approvals or (bool(record["landing"]) and signers == record["people"])

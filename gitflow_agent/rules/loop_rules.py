@@ -72,7 +72,7 @@ def require_loop(state: State, name: str) -> Loop:
 
 
 def save_loop(state: State, loop: Loop) -> None:
-    state.put(f"loop/{loop['name']}", cast("dict[str, Any]", loop))
+    state.put(f"loop/{loop['name']}", loop)
 
 
 def has_mandate(policy: Policy, loop: Loop) -> bool:

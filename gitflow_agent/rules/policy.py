@@ -11,6 +11,7 @@ from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.workflows import NAME, Phase, parse_workflow
 
 FORMAT = 1
+"""The newest, which `init` writes."""
 RECOVERY = "recovery code"
 WORKER, APPROVER, ADMIN = "worker", "approver", "admin"
 _KEY = r"(ssh-(ed25519|rsa)|ecdsa-sha2-nistp\d+|sk-(ssh-ed25519|ecdsa-sha2-nistp256)@openssh\.com) [A-Za-z0-9+/]+=*"

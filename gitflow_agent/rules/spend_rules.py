@@ -1,11 +1,11 @@
-"""Spend. Money is held before an agent starts and charged when it ends; what has been charged never goes down."""
+"""Spend. Money is reserved before an agent starts and charged when it ends; what has been charged never goes down."""
 
 from __future__ import annotations
 
 import re
 from datetime import date, timedelta
 from hashlib import sha256
-from typing import Any
+from typing import TypedDict
 
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.events import Event
@@ -19,14 +19,20 @@ _MODELS_A_CALL = 50
 _DAYS = 2_900_000
 
 
+class DayRecord(TypedDict):
+    cost_usd: float
+    held: dict[str, float]
+    """The money that is reserved for each call that has not ended. The name is part of the ledger's format."""
+
+
 def day_of(seconds: float) -> str:
     """In UTC, so that every clone agrees."""
     return (date(1970, 1, 1) + timedelta(days=min(max(seconds // 86400, 0), _DAYS))).isoformat()
 
 
-def day_record(state: State, day: str) -> dict[str, Any]:
-    """`held` has the money set aside for each call that has not ended."""
-    return state.record(f"day/{day}") or {"cost_usd": 0.0, "held": {}}
+def day_record(state: State, day: str) -> DayRecord:
+    record: DayRecord | None = state.record(f"day/{day}")
+    return record or DayRecord(cost_usd=0.0, held={})
 
 
 def reserve(state: State, event: Event) -> None:
@@ -85,9 +91,9 @@ def _charge(state: State, fields: Fields, entry: Fields, day: str) -> None:
     )
     total = day_record(state, day)
     state.put(f"day/{day}", total | {"cost_usd": _add(total["cost_usd"], cost)})
-    if task := state.record(f"task/{names['task']}"):
+    if task := state.find_task(names["task"]):
         task.cost_usd = _add(task.cost_usd, cost)
-        task.tokens = task.tokens + tokens
+        task.tokens += tokens
         state.save(task)
     if loop := find_loop(state, names["loop"]):
         loop["used"]["cost_usd"] = _add(loop["used"]["cost_usd"], cost)

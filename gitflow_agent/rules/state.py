@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from functools import lru_cache
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.ids import CommitId, TaskId, TreeId
@@ -33,6 +33,23 @@ class Clues(TypedDict, total=False):
     """Of the lines that it adds and removes; see `git/lines.py`."""
     tasks: list[TaskId]
     """For a change that people approved: the tasks whose work it carries."""
+
+
+class ApprovedChange(TypedDict):
+    """A change that people approved outside any task."""
+
+    change: Change
+    title: str
+    people: list[str]
+    keys: dict[str, str]
+    """Each person's."""
+    clues: Clues
+    event: CommitId
+    """The latest approval."""
+    landing: CommitId | None
+    ended: int
+    distrusted: NotRequired[list[str]]
+    """Once it has landed: the keys that the policy no longer listed by then."""
 
 
 class Approval(TypedDict):
@@ -120,7 +137,11 @@ class Task:
     def waiting(self) -> str | None:
         if self.phase in ENDED:
             return None
-        return "resume" if self.parked else "answer" if self.questions else "approval" if self.submitted else None
+        if self.parked:
+            return "resume"
+        if self.questions:
+            return "answer"
+        return "approval" if self.submitted else None
 
     @property
     def closed(self) -> bool:
@@ -180,7 +201,8 @@ class Task:
         }
 
 
-Record = Task | dict[str, Any]
+Record = Task | Mapping[str, Any]
+"""Apart from a task, one is stored as the JSON that it is."""
 Load = Callable[[str], str | None]
 _BLANK = {
     each.name: each.default if each.default_factory is MISSING else each.default_factory() for each in fields(Task)
@@ -229,6 +251,24 @@ class State:
     def since(self) -> CommitId:
         """The trunk's tip when the ledger began. History up to there is not audited."""
         return CommitId(self.record("ledger")["since"])
+
+    @property
+    def restored(self) -> list[CommitId]:
+        """The trunk's tip at each `restore`. Trailers up to there no longer count."""
+        return list(self.record("ledger")["restored"] or [])
+
+    @property
+    def policy_event(self) -> CommitId:
+        return CommitId(self.record("policy")["event"])
+
+    def approved_change(self, key: str) -> ApprovedChange | None:
+        record: ApprovedChange | None = self.record(key)
+        return record
+
+    def find_task(self, name: str) -> Task | None:
+        """By a name that may come from anywhere, such as a trailer or a folder."""
+        task: Task | None = self.record(f"task/{name}") if name.isascii() else None
+        return task
 
     def task(self, task_id: TaskId) -> Task:
         task: Task | None = self.record(f"task/{task_id}")

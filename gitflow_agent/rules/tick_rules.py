@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypedDict, cast
+from typing import TypedDict, cast
 
 from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.events import Event
@@ -14,6 +14,16 @@ from gitflow_agent.rules.task_rules import open_task, remark
 PASSED, FAILURE, ASKED, DRIFTED, STOPPED = "passed", "failed", "asked", "drifted", "stopped"
 _OUTCOMES = (PASSED, FAILURE, ASKED, DRIFTED, STOPPED)
 _JOURNAL_KEPT = 20
+
+
+class TickRecord(TypedDict):
+    task: str
+    loop: str
+    phase: str
+    outcome: str
+    text: str
+    time: int
+    score: float | None
 
 
 class Effort(TypedDict):
@@ -60,12 +70,19 @@ def tick(state: State, event: Event) -> None:
     key = f"tick/{own_id(fields, 'tick')}"
     if state.record(key):
         raise Refusal("duplicate_tick", "this tick is recorded already", "nothing needs doing")
-    row: dict[str, Any] = {name: fields.line(name, "") for name in ("task", "loop", "phase", "outcome", "text")}
-    row |= {"time": event.time, "score": fields.number("score") if "score" in fields else None}
+    row = TickRecord(
+        task=fields.line("task", ""),
+        loop=fields.line("loop", ""),
+        phase=fields.line("phase", ""),
+        outcome=fields.line("outcome", ""),
+        text=fields.line("text", ""),
+        time=event.time,
+        score=fields.number("score") if "score" in fields else None,
+    )
     if row["outcome"] not in _OUTCOMES or (row["score"] or 0) > 1:
         raise fields.wrong("outcome", f"must be one of {', '.join(_OUTCOMES)}, with a score from 0 to 1")
     state.put(key, row)
-    if task := state.record(f"task/{row['task']}"):
+    if task := state.find_task(row["task"]):
         _count(state, task, row)
         if task.claim and task.claim["key"] == event.signer:
             open_task(state, event)
@@ -92,16 +109,17 @@ def resume(state: State, event: Event) -> None:
         raise Refusal("not_parked", f"{task.id} is not parked", f"run `git automaton run {task.id}`")
     if event.fields.line("halt") != task.parked["id"]:
         raise Overtaken("overtaken", f"{task.id} was parked again", f"run `git automaton show {task.id}`")
-    task.parked, effort = None, effort_on(state, task)
+    task.parked = None
+    effort = effort_on(state, task)
     _save(state, task, {**effort, "failures": 0, "stalled": 0, "scores": [], "resumed_at": _total(effort, task)})
 
 
-def _count(state: State, task: Task, row: dict[str, Any]) -> None:
+def _count(state: State, task: Task, row: TickRecord) -> None:
     effort = effort_on(state, task)
     score = row["score"]
     effort["iterations"] += 1
     if row["outcome"] == FAILURE:
-        effort["failures"] = effort["failures"] + 1
+        effort["failures"] += 1
         effort["cause"] = row["text"]
         if score is not None:
             best, latest = effort["scores"] or (-1.0, 1.0)
@@ -122,4 +140,4 @@ def _total(effort: Effort, task: Task) -> Used:
 
 
 def _save(state: State, task: Task, effort: Effort) -> None:
-    state.put(f"effort/{task.id}", cast("dict[str, Any]", effort))
+    state.put(f"effort/{task.id}", effort)

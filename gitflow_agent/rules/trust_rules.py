@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from hashlib import sha256
-from typing import Any
 
 from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.events import Event
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.phase_rules import read_change, read_clues
 from gitflow_agent.rules.policy import ADMIN, APPROVER, Policy, parse_policy, read_policy
-from gitflow_agent.rules.state import State, change_key
+from gitflow_agent.rules.state import ApprovedChange, State, change_key
 
 MANUAL_LIMIT_SECONDS = 30 * 24 * 3600
 
@@ -24,7 +23,7 @@ def initialise(state: State, event: Event) -> None:
 
 
 def set_policy(state: State, event: Event) -> None:
-    if event.fields.line("previous") != state.record("policy")["event"]:
+    if event.fields.line("previous") != state.policy_event:
         message = "the policy changed while this version was being made"
         raise Overtaken("overtaken", message, "run `git automaton policy show`, then make the change again")
     values = read_policy(event.document or b"")
@@ -37,7 +36,7 @@ def restore(state: State, event: Event) -> None:
     """An admin's word that the history before this merge is the right one, whatever trailers up to `trunk` say."""
     about = state.record("ledger")
     trunk = event.fields.commit("trunk")
-    state.put("ledger", {**about, "restored": [*(about["restored"] or []), trunk]})
+    state.put("ledger", {**about, "restored": [*(state.restored), trunk]})
 
 
 def manual(state: State, event: Event) -> None:
@@ -55,25 +54,26 @@ def approve_change(state: State, event: Event) -> None:
     change = read_change(event.fields)
     if change is None:
         raise event.fields.wrong("change", "is missing")
-    person = state.policy.person(event.signer)
+    person = state.policy.person(event.signer) or ""
     key = change_key(change)
-    record = state.record(key)
+    record = state.approved_change(key)
     if record is None or record["landing"]:
-        record = {"change": change, "title": event.fields.line("title"), "people": [], "landing": None, "ended": 0}
+        title = event.fields.line("title")
+        record = ApprovedChange(
+            change=change, title=title, people=[], landing=None, ended=0, keys={}, clues={}, event=CommitId(event.id)
+        )
     if person in record["people"]:
         raise Refusal("already_approved", f"{person} has approved this change already", "commit or push it")
-    signed = {
-        "people": [*record["people"], person],
-        "keys": {**record.get("keys", {}), person: event.signer},
-        "clues": {**record.get("clues", {}), **read_clues(event.fields)},
-        "event": event.id,
-    }
-    state.put(key, record | signed)
+    record["people"].append(person)
+    record["keys"][person] = event.signer
+    record["clues"] |= read_clues(event.fields)
+    record["event"] = CommitId(event.id)
+    state.put(key, record)
 
 
 def withdraw_change(state: State, event: Event) -> None:
     key = f"change/{event.fields.line('key')}"
-    record = state.record(key)
+    record = state.approved_change(key)
     event.fields.text("reason")
     if record is None or record["landing"] or not record["people"]:
         hint = "give the range as it was approved; a change that has landed is undone by a revert"
@@ -81,14 +81,14 @@ def withdraw_change(state: State, event: Event) -> None:
     state.put(key, {**record, "people": []})
 
 
-def is_approved(policy: Policy, record: Mapping[str, Any]) -> bool:
+def is_approved(policy: Policy, record: ApprovedChange) -> bool:
     """Until a change has landed, only people who are still trusted count: a key may have been stolen."""
     return bool(record["landing"]) or len(policy.people.keys() & record["people"]) >= policy.change_approvals
 
 
 def land_change(state: State, event: Event) -> None:
     key = f"change/{event.fields.line('key')}"
-    record = state.record(key)
+    record = state.approved_change(key)
     if record is None or record["landing"] or record["event"] != event.fields.line("approval"):
         raise Overtaken("overtaken", "that change is not waiting to land")
     if not is_approved(state.policy, record):

@@ -27,7 +27,7 @@ from gitflow_agent.rules.text import one_line, shorten
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.tasks.advance import advance
 from gitflow_agent.tasks.artifacts import materialise
-from gitflow_agent.tasks.documents import require_understood
+from gitflow_agent.tasks.documents import notes_of_plan, require_understood
 from gitflow_agent.tasks.lookup import at_work_tree_of
 
 
@@ -47,6 +47,8 @@ class ApprovalRequest(NamedTuple):
     fields: dict[str, Any]
     subtasks: tuple[PlanEntry, ...] = ()
     """What the signature creates, as the rules have read the plan."""
+    left_out: tuple[str, ...] = ()
+    """The headings of the plan that were read as notes."""
 
 
 def request_for_task(
@@ -107,6 +109,7 @@ def submitted_request(ledger: Ledger, task: Task, person: str | None = None) -> 
         kind="approve",
         fields=subject,
         subtasks=tuple(state.record(f"plan/{task.id}")["entries"]) if state.phase(task).subtasks else (),
+        left_out=notes_of_plan(content, state.phase(task)),
     )
 
 
@@ -145,7 +148,7 @@ def _withdrawal_of_lapsed(ledger: Ledger, change: Change, signer: Signer) -> lis
     """The fold takes one approval from each person, so one made with a key that is gone has to make way."""
     key = change_key(change)
     policy = ledger.policy
-    record = ledger.state.record(key)
+    record = ledger.state.approved_change(key)
     person = policy.person(signer.key)
     if not record or record["landing"] or person not in record["people"] or person in record_signers(policy, record):
         return []

@@ -88,7 +88,7 @@ def _in_landings(ledger: Ledger) -> Iterator[Finding]:
         yield Finding("lost_landing", task.id, message, f"run `git automaton land {task.id}`")
     for record in queries.records(ledger, "change").values():
         for name in record["clues"].get("tasks", ()) if record["landing"] else ():
-            carried = ledger.state.record(f"task/{name}") if name.isascii() else None
+            carried = ledger.state.find_task(name)
             if carried and carried.phase not in ENDED and record["ended"] > time.time() - RECENT_DAYS * 86400:
                 message = f"it is {phrase(carried)}, but its branch reached {trunk} with {record['landing'][:12]}"
                 remedy = f"run `git automaton cancel {name}`, unless there is more to do"
@@ -99,7 +99,7 @@ def _in_folders(ledger: Ledger) -> Iterator[Finding]:
     project = ledger.repository.project
     state = ledger.state
     for folder in sorted((project / ARTIFACT_FOLDER).glob("*/")) if project else ():
-        if not folder.name.isascii() or state.record(f"task/{folder.name}") is None:
+        if state.find_task(folder.name) is None:
             remedy = "run `git automaton new TITLE` and move its files to that task's folder, or delete it"
             yield Finding("untracked_task_folder", f"{ARTIFACT_FOLDER}/{folder.name}", "no task has this id", remedy)
 

@@ -69,7 +69,8 @@ class Judgement(NamedTuple):
                 f": {each.reason.message}"
                 for each in self.unexplained[:_SHOWN]
             ]
-            lines += [f"\n  and {len(self.unexplained) - _SHOWN} more"] if self.unexplained[_SHOWN:] else []
+            if len(self.unexplained) > _SHOWN:
+                lines.append(f"\n  and {len(self.unexplained) - _SHOWN} more")
             raise Refusal("unexplained", "the trunk gate refuses:" + "".join(lines), self.unexplained[0].reason.hint)
 
 

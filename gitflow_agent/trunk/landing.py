@@ -21,9 +21,9 @@ from gitflow_agent.changes.measure import (
 from gitflow_agent.changes.signed import APPROVE_INSTEAD
 from gitflow_agent.checkouts.checks import CheckFailed
 from gitflow_agent.git import history, worktrees
-from gitflow_agent.git.merges import Merge, merge_commits
+from gitflow_agent.git.merges import Merge, fast_forward, merge_commits
 from gitflow_agent.git.operations import check_not_under_way
-from gitflow_agent.git.repository import DURABLE, GitFailed, Repository
+from gitflow_agent.git.repository import GitFailed, Repository
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.guard.derive import next_step
 from gitflow_agent.ledger.anchors import LEDGER_TRAILER, anchor
@@ -188,7 +188,7 @@ def _move_branch(repository: Repository, branch: str, old: CommitId, new: Commit
             # A fast-forward would also succeed from an earlier commit, and bring back what a reset has just dropped.
             if repository.resolve(ref) != old:
                 return False
-            _fast_forward(type(repository).discover(folder), new)
+            fast_forward(type(repository).discover(folder), new)
         else:
             repository.move_ref(ref, new, old if repository.resolve(ref) else "")
     except GitFailed as error:
@@ -197,15 +197,3 @@ def _move_branch(repository: Repository, branch: str, old: CommitId, new: Commit
         message = f"{branch} could not be updated{f' in {folder}' if folder else ''}: {error.detail}"
         raise EnvironmentFault("target_busy", message, "commit or stash the work there, then land again") from None
     return True
-
-
-def _fast_forward(checkout: Repository, commit: CommitId) -> None:
-    options = (
-        "--quiet",
-        "--ff-only",
-        "--no-squash",
-        "--no-overwrite-ignore",
-        "--no-autostash",
-        "--no-verify-signatures",
-    )
-    checkout.run(*DURABLE, "merge", *options, commit, shielded=True)

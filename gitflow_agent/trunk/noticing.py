@@ -77,7 +77,7 @@ def notice_landings(ledger: Ledger, tip: CommitId) -> list[str]:
     """Records each complete task and approved change that the trunk has at `tip`. Returns their titles."""
     last = _read_sought(ledger)
     waiting = finished.waiting(ledger)
-    policy = ledger.state.record("policy")["event"]
+    policy = ledger.state.policy_event
     known = set(last.events) if last.policy == policy else set()
     fresh = [row for row in waiting if row.event not in known]
     if last.tip == tip and not fresh:
@@ -188,13 +188,12 @@ def _arrival(ledger: Ledger, search: Search, signed: SignedChange, tip: CommitId
 def _record_arrival(ledger: Ledger, signed: SignedChange, commit: CommitId) -> list[str]:
     """The titles of what has landed with it."""
     names = [signed.task.id] if signed.task else signed.clues.get("tasks", [])
-    tasks = [ledger.state.record(f"task/{name}") for name in names if name.isascii()]
+    tasks = [ledger.state.find_task(name) for name in names]
     covered = [task for task in tasks if task and task.phase == COMPLETE and _covers(ledger, signed, task)]
     titles: list[str] = [record_landing(ledger, task, commit).id for task in covered]
     if signed.task:
         return titles
-    approval = ledger.state.record(signed.key)["event"]
-    ledger.append("land-change", {"key": signed.key.partition("/")[2], "approval": approval, "commit": commit})
+    ledger.append("land-change", {"key": signed.key.partition("/")[2], "approval": signed.event, "commit": commit})
     add_note(ledger.repository, commit, {"Approved": f"change by {', '.join(signed.people)}"})
     return [signed.title, *titles]
 
@@ -203,7 +202,7 @@ def _covers(ledger: Ledger, signed: SignedChange, task: Task) -> bool:
     """A change that was approved in a task's place does not stand for what the task has done since."""
     repository = ledger.repository
     head = signed.clues.get("head")
-    if signed.task or repository.is_ancestor(CommitId(task.step), ledger.state.record(signed.key)["event"]):
+    if signed.task or repository.is_ancestor(CommitId(task.step), signed.event):
         return True
     if head is None or repository.find_tree(head) is None:
         return head is not None and head == task.clues.get("head")

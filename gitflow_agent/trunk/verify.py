@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from gitflow_agent.changes.measure import parse_range
 from gitflow_agent.checkouts.checks import run_checks, run_plainly
@@ -19,6 +19,20 @@ from gitflow_agent.rules.ids import TreeId
 from gitflow_agent.trunk.gate import Gate
 
 
+class VerifyReport(TypedDict):
+    """As `--json` shows it."""
+
+    root: str
+    root_pinned: bool
+    events: int
+    void: int
+    void_events: list[dict[str, Any]]
+    lying_views: list[str]
+    checked_against: list[str]
+    explained: NotRequired[list[dict[str, str]]]
+    checks: NotRequired[list[str]]
+
+
 def verify(
     repository: Repository,
     root: str | None,
@@ -33,7 +47,7 @@ def verify(
     old, new = parse_range(ledger, span) if span else (None, None)
     anchors = check_anchors(verified.ledger, [old] if old else [])
     void = void_events(ledger)
-    report: dict[str, Any] = {
+    report: VerifyReport = {
         "root": ledger.root,
         "root_pinned": bool(root or repository.config.get("automaton.root")),
         "events": ledger.index.length(),
@@ -48,7 +62,7 @@ def verify(
         report["explained"] = [{"commit": each.commit, "by": each.by} for each in judgement.explained]
         if with_checks and judgement.tree:
             report["checks"] = _run_checks_on(ledger, judgement.tree)
-    return report
+    return dict(report)
 
 
 def _run_checks_on(ledger: Ledger, tree: TreeId) -> list[str]:

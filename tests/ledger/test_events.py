@@ -9,8 +9,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger import reading
 from gitflow_agent.ledger.commits import build_commit, read_commit, read_event
-from gitflow_agent.ledger.signatures import check_signature, key_text, make_signature, pack_strings
+from gitflow_agent.ledger.signatures import check_signature, key_text, make_signature
 from gitflow_agent.ledger.signers import Signer
+from gitflow_agent.ledger.ssh_strings import pack_strings
 from gitflow_agent.ledger.verify import verify_ledger
 from gitflow_agent.ledger.view import task_folder
 from gitflow_agent.rules.errors import Refusal
