@@ -9,7 +9,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks import areas
+from benchmarks import areas, release
 from benchmarks.kit import Bench
 
 
@@ -20,6 +20,7 @@ def main():
     parser.add_argument("--sizes", default="10,1000,10000", help="numbers of tasks")
     parser.add_argument("--runs", type=int, default=15, help="how often each command is timed")
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "automaton-benchmarks")
+    parser.add_argument("--beside", metavar="COMMIT", help="compare with the release at this commit, not with peers")
     options = parser.parse_args()
     if unknown := set(options.areas) - set(names):
         parser.error(f"there is no area {unknown.pop()}")
@@ -29,6 +30,13 @@ def main():
     )
     with tempfile.TemporaryDirectory(prefix="automaton-bench-") as folder:
         bench = Bench(Path(folder), options.cache, [int(size) for size in options.sizes.split(",")], options.runs)
+        if options.beside:
+            earlier = bench.with_programs(release.install(bench, options.beside))
+            # The context area times the library that is imported here, and not a program.
+            for name in options.areas or [name for name in names if name != "context"]:
+                print(f"\n## {name}")
+                release.compare(import_module(f"benchmarks.areas.{name}"), earlier, bench)
+            return
         for name in options.areas or names:
             print(f"\n## {name}")
             import_module(f"benchmarks.areas.{name}").run(bench)

@@ -1,5 +1,6 @@
 """What every area needs: a sealed environment, projects of each size, peers, and interleaved timing."""
 
+import copy
 import itertools
 import marshal
 import os
@@ -8,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import sysconfig
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -35,8 +37,14 @@ class Timing(NamedTuple):
 
 class Bench:
     def __init__(self, folder, cache, sizes, runs):
-        self.folder, self.cache, self.sizes, self.runs = folder, cache, sizes, runs
+        self.folder = folder
+        self.cache = cache
+        self.sizes = sizes
+        self.runs = runs
         self.goals = []
+        self.samples = defaultdict(list)
+        self.turns = None
+        """Set while it takes turns with another release. Slow peers are then left out."""
         self._numbers = itertools.count()
         self.installer_env = dict(os.environ)
         """The user's own environment, for fetching peers."""
@@ -51,13 +59,20 @@ class Bench:
             *(Path(shutil.which(name) or "/").parent for name in ("git", "node")),
         ]
         os.environ.clear()
-        path = ":".join(map(str, [*programs, "/usr/bin", "/bin"]))
-        os.environ.update(HOME=str(home), PATH=path, LANG="C.UTF-8", GIT_CONFIG_NOSYSTEM="1")
+        self.path = ":".join(map(str, [*programs, "/usr/bin", "/bin"]))
+        os.environ.update(HOME=str(home), PATH=self.path, LANG="C.UTF-8", GIT_CONFIG_NOSYSTEM="1")
         self.key = cache / "key"
         with FileLock(cache / "key.lock"):
             if not self.key.exists():
                 create_key(self.key, None)
         self.python = Command([sys.executable, "-c", "pass"])
+
+    def with_programs(self, folder):
+        """A bench that finds `git automaton` in that folder."""
+        other = copy.copy(self)
+        other.path = f"{folder}:{self.path}"
+        other.samples = defaultdict(list)
+        return other
 
     def scratch(self, name):
         return self.folder / f"{name}-{next(self._numbers)}"
@@ -76,10 +91,10 @@ class Bench:
     def project(self, tasks, files=20):
         """A fresh copy of a repository on `main`, with the hooks installed and about ten events for each task."""
         source = self.cached(f"tasks-{tasks}", lambda folder: ledgers.build_project(folder, tasks, self.key))
-        copy = shutil.copytree(source, self.scratch("project"), symlinks=True)
-        ledgers.add_files(copy, files)
-        self.auto(copy, "init")
-        return copy
+        project = shutil.copytree(source, self.scratch("project"), symlinks=True)
+        ledgers.add_files(project, files)
+        self.auto(project, "init")
+        return project
 
     def implementing(self, project, title="Timed work"):
         """Starts a `standard` task and approves its spec, so that code may change. Returns its id."""
@@ -122,7 +137,7 @@ class Bench:
         samples = {label: [] for label in commands}
         for _ in range((runs or self.runs) + warm_up):
             for label, command in commands.items():
-                samples[label].append(self.time(command))
+                samples[label].append(self.time(command, f"{title}: {label}"))
         timings = {
             label: Timing(statistics.median(t.ms for t in found[warm_up:]), max(t.megabytes for t in found))
             for label, found in samples.items()
@@ -134,7 +149,7 @@ class Bench:
         sys.stdout.flush()
         return timings
 
-    def time(self, command):
+    def time(self, command, label):
         """Wall time of the whole process, and the peak memory of it or its largest child."""
         words = command.before() if command.before else None
         words = list(map(str, words if isinstance(words, list) else command.words))
@@ -142,7 +157,14 @@ class Bench:
         code, milliseconds, kilobytes, output = self._timer(request)
         if code != command.code:
             raise RuntimeError(f"{words} exited with {code}:\n{output}")
+        self.note(label, milliseconds)
         return Timing(milliseconds, kilobytes / (1024**2 if sys.platform == "darwin" else 1024))
+
+    def note(self, label, *milliseconds):
+        """For the comparison with another release."""
+        self.samples[label] += milliseconds
+        if self.turns:
+            self.turns.give_way(self)
 
     def goal(self, name, measured, at_most=None, at_least=None):
         met = measured <= at_most if at_least is None else measured >= at_least

@@ -35,6 +35,8 @@ def run(bench):
         ratios = {label: timing.ms / timings["python -c pass"].ms for label, timing in timings.items()}
         for label, limit in (("show", 7), ("status", 7), ("next", 7), ("create", 13), ("list --all --json", 12)):
             bench.goal(f"{label} at {size:,} tasks, × python", ratios[label], at_most=limit)
+        if bench.turns:
+            continue
         theirs = backlog_commands(bench, size)
         both = {
             name: command

@@ -21,7 +21,8 @@ def run(bench):
         check(bench, project, remote, size)
         sync(bench, project, remote, size)
     race(bench)
-    disk(bench)
+    if not bench.turns:
+        disk(bench)
 
 
 def shared_project(bench, size):
@@ -87,7 +88,9 @@ def race(bench):
     command = ["git-automaton", "next", "--claim", "--json"]
     racers = [subprocess.Popen(command, cwd=each, stdout=subprocess.PIPE) for each in clones]
     claimed = {json.loads(racer.communicate()[0]).get("id") for racer in racers} - {None}
-    print(f"\n{RACERS} clones each published a task and claimed one in {time.perf_counter() - began:.1f} s")
+    seconds = time.perf_counter() - began
+    bench.note(f"{RACERS} racing clones", 1000 * seconds)
+    print(f"\n{RACERS} clones each published a task and claimed one in {seconds:.1f} s")
     bench.auto(project, "sync")
     kept = sum(task["title"] == "Own" for task in json.loads(bench.auto(project, "list", "--json")))
     bench.goal(f"{RACERS} racing clones, distinct claims and tasks kept", min(len(claimed), kept), at_least=RACERS)

@@ -15,7 +15,9 @@ def run(bench):
         samples = defaultdict(list)
         for number in range(min(bench.runs, 5)):
             for label, words, code in one_task(bench, project, number):
-                samples[label].append(bench.time(Command(words, project, code=code)))
+                samples[label].append(
+                    bench.time(Command(words, project, code=code), f"{tasks:,} tasks, {files:,} files: {label}")
+                )
         print(f"\n| {tasks:,} tasks, {files:,} files | ms | peak MB |\n|---|--:|--:|")
         for label, found in samples.items():
             print(

@@ -13,6 +13,7 @@ def run(bench):
         definitions, timings = asyncio.run(converse(project, bench.runs))
         print(f"\n| MCP at {size:,} tasks | ms |\n|---|--:|")
         for label, samples in timings.items():
+            bench.note(f"MCP at {size:,} tasks: {label}", *(1000 * seconds for seconds in samples))
             print(f"| {label} | {statistics.median(samples) * 1000:,.0f} |")
     bench.goal("MCP tool definitions, tokens at 3 bytes each", definitions / 3, at_most=1500)
 

@@ -25,6 +25,7 @@ def run(bench):
         print(f"\nThe report holds {page.stat().st_size / 1e6:.1f} MB.")
         for label, folder in (("a fifth of them open", project), ("all open", imported)):
             seconds = statistics.median(time_board(folder) for _ in range(min(bench.runs, 5)))
+            bench.note(f"the board opens at {size:,} tasks, {label}", 1000 * seconds)
             bench.goal(f"the board opens at {size:,} tasks, {label}, seconds", seconds, at_most=1)
 
 

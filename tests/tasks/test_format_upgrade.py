@@ -37,4 +37,4 @@ def test_an_event_of_a_later_format_counts_only_after_the_upgrade(sandbox, repo,
     assert "# These need no task." in draft.text
     assert ledger.append("novelty", {}) == ledger.tip
     # The program in another process knows only format 1.
-    assert repo.refused("list")["error"] == "upgrade_needed"
+    assert repo.refused("verify")["error"] == "upgrade_needed"
