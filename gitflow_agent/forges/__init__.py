@@ -1,1 +1,1 @@
-"""The CI job of each forge."""
+"""The forges: a file for each, their list in `registry`, and the CI jobs that they run."""

@@ -35,11 +35,11 @@ def own_source() -> str:
         origin = {}
     parts = _public(urlsplit(origin.get("url", "")))
     is_remote = parts.scheme in ("https", "ssh") and not parts.query
-    folder = [f"subdirectory={origin['subdirectory']}"] if origin.get("subdirectory") else []
+    folder = f"subdirectory={origin['subdirectory']}" if origin.get("subdirectory") else ""
     if is_remote and origin.get("vcs_info", {}).get("vcs") == "git":
         return checked_source(_with_fragment(f"git+{parts.geturl()}@{origin['vcs_info']['commit_id']}", folder))
     if is_remote and (digest := origin.get("archive_info", {}).get("hashes", {}).get("sha256")):
-        return checked_source(_with_fragment(parts.geturl(), [f"sha256={digest}", *folder]))
+        return checked_source(_with_fragment(parts.geturl(), f"sha256={digest}", folder))
     raise Refusal("no_source", "this git automaton was not installed from an address that a CI job could use", _HINT)
 
 
@@ -50,5 +50,6 @@ def _public(parts: SplitResult) -> SplitResult:
     return parts._replace(netloc=f"{name}@{host}" if name else host)
 
 
-def _with_fragment(url: str, fields: list[str]) -> str:
-    return f"{url}#{'&'.join(fields)}" if fields else url
+def _with_fragment(url: str, *fields: str) -> str:
+    fragment = "&".join(filter(None, fields))
+    return f"{url}#{fragment}" if fragment else url

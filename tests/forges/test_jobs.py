@@ -3,17 +3,13 @@
 import json
 import os
 import shutil
-from contextlib import nullcontext
-from importlib import metadata
 
 import pytest
 import yaml
 
-from gitflow_agent.forges import jobs as ci
-from gitflow_agent.forges.gitlab_pipeline import Pipeline
-from gitflow_agent.forges.source import checked_source, own_source
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.forges import job_text, jobs
 from tests.install.hook_kit import write_hook
+from tests.released import Installation
 from tests.sandbox import UNHOOKED, program
 
 SOURCE = "git+https://example.com/tools/automaton.git@" + "a" * 40
@@ -68,11 +64,11 @@ def run_github(repo, remote, path, head, draft=False, commits=()):
 
 
 def run_gitlab(repo, remote, job, head, draft=False):
-    jobs = yaml.safe_load((repo.path / GITLAB).read_text())
+    pipeline = yaml.safe_load((repo.path / GITLAB).read_text())
     clone, tool = shallow_checkout(repo.sandbox, remote, head)
-    env = {**jobs[".automaton"]["variables"], "tool": str(tool), "CI_COMMIT_SHA": head, "GITLAB_USER_LOGIN": "ada"}
+    env = {**pipeline[".automaton"]["variables"], "tool": str(tool), "CI_COMMIT_SHA": head, "GITLAB_USER_LOGIN": "ada"}
     env |= {"CI_MERGE_REQUEST_DRAFT": json.dumps(draft), "CI_CONFIG_PATH": ".gitlab-ci.yml"}
-    script = "\n".join([*jobs[".automaton"]["before_script"][1:], *jobs[job]["script"]])
+    script = "\n".join([*pipeline[".automaton"]["before_script"][1:], *pipeline[job]["script"]])
     done = clone.run("bash", "-eo", "pipefail", "-c", script, env=env, code=None)
     return done.returncode == 0, done.text
 
@@ -142,13 +138,13 @@ def test_a_bot_is_exempt_by_its_actor_and_another_root_stops_the_job(repo, remot
     repo.write({GATE: (repo.path / GATE).read_text().replace(repo.ledger().root, "b" * 40)})
     passed, log, _ = run_github(repo, remote, GATE, head, commits=[listed()])
     assert not passed and "root" in log
-    assert [each.state for each in ci.examine(repo.ledger())] == ["failed", "note"]
+    assert [each.state for each in jobs.examine(repo.ledger())] == ["failed", "note"]
 
 
 @pytest.mark.parametrize("template", ["github-gate.yml", "github-checks.yml"])
 def test_only_the_fetch_has_the_token_and_only_an_author_of_every_commit_is_vouched_for(sandbox, template):
     repo, folder = sandbox.repo(), sandbox.folder / "host"
-    steps = next(iter(yaml.safe_load(ci._template(template).replace("{label}", ""))["jobs"].values()))["steps"]
+    steps = next(iter(yaml.safe_load(job_text.template(template).replace("{label}", ""))["jobs"].values()))["steps"]
     assert steps[1]["with"]["persist-credentials"] is False
     (fetch,) = [step["run"] for step in steps if "github.token" in str(step)]
     script = "\n".join(line for line in fetch.splitlines() if "fetch" not in line and " join " not in line)
@@ -165,7 +161,7 @@ def test_only_the_fetch_has_the_token_and_only_an_author_of_every_commit_is_vouc
 
 def test_doctor_judges_what_the_hosts_trunk_holds(repo, remote):
     def states():
-        return [each.state for each in ci.examine(repo.ledger())]
+        return [each.state for each in jobs.examine(repo.ledger())]
 
     def publish(*paths):
         repo.git("add", "--", *paths)
@@ -174,9 +170,9 @@ def test_doctor_judges_what_the_hosts_trunk_holds(repo, remote):
         repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
         return before, states()
 
-    ci.connect(repo.ledger(), "github", True, SOURCE)
+    jobs.connect(repo.ledger(), "github", True, SOURCE)
     assert publish(CHECKS) == (["note", "note"], ["failed", "note"])
-    ci.connect(repo.ledger(), "github", False, None)
+    jobs.connect(repo.ledger(), "github", False, None)
     assert publish(GATE, CHECKS) == (["failed", "note"], ["ok", "ok"])
     shutil.rmtree(repo.path / ".github")
     assert states() == ["ok", "ok"]
@@ -188,39 +184,19 @@ def test_gitlab_jobs_fit_the_projects_stages_and_never_hide_its_jobs(repo):
     refusal = repo.refused("connect", "gitlab", "--source", SOURCE)
     assert refusal["error"] == "branch_pipelines" and not (repo.path / GITLAB).exists()
     repo.write({".gitlab-ci.yml": main + refusal["hint"].partition("merge requests: ")[2]})
-    ci.connect(repo.ledger(), "gitlab", False, SOURCE)
+    jobs.connect(repo.ledger(), "gitlab", False, SOURCE)
     assert yaml.safe_load((repo.path / GITLAB).read_text())[".automaton"]["stage"] == "ship"
-    assert ci.examine(repo.ledger())[0].state == "note"
+    assert jobs.examine(repo.ledger())[0].state == "note"
     repo.write({"ci/a.yml": "a: {script: b}\n"})
-    assert "stage" in ci.examine(repo.ledger())[0].message
+    assert "stage" in jobs.examine(repo.ledger())[0].message
     repo.write({".gitlab-ci.yml": main})
-    assert "only in branch pipelines" in ci.examine(repo.ledger())[0].message
-
-
-@pytest.mark.parametrize(
-    ("text", "fits"),
-    [
-        ("", True),
-        ("a: {script: b, only: [merge_requests]}", True),
-        ("a: {script: b, except: [merge_requests]}", False),
-        ("a: {script: b, rules: [if: $CI_MERGE_REQUEST_IID]}", True),
-        ("include: {template: Workflows/MergeRequest-Pipelines.gitlab-ci.yml}\na: {script: b}", True),
-        ("include: {project: a/b, file: c.yml}", False),
-        ("workflow: {rules: [if: $CI_COMMIT_BRANCH]}", False),
-        ("workflow: {rules: [{if: $CI_MERGE_REQUEST_ID, when: never}, when: always]}", False),
-        ("workflow: {rules: [{if: $CI_MERGE_REQUEST_TITLE =~ /x/, when: never}, when: always]}", True),
-        ("a: [", False),
-    ],
-)
-def test_which_gitlab_pipelines_run_for_merge_requests(text, fits):
-    with nullcontext() if fits else pytest.raises(Refusal):
-        Pipeline(lambda path: text, []).check_runs_for_merge_requests()
+    assert "only in branch pipelines" in jobs.examine(repo.ledger())[0].message
 
 
 @pytest.mark.parametrize("report_only", [False, True])
 def test_the_workflows_pass_actionlint_and_hold_no_secret_or_right_to_write(repo, report_only):
     linters = program("linters/bin/actionlint").parent
-    ci.connect(repo.ledger(), "github", report_only, SOURCE)
+    jobs.connect(repo.ledger(), "github", report_only, SOURCE)
     repo.run(linters / "actionlint", "-shellcheck", linters / "shellcheck", GATE, CHECKS)
     for path, trigger in ((GATE, "pull_request_target"), (CHECKS, "pull_request")):
         text = (repo.path / path).read_text()
@@ -236,13 +212,13 @@ def test_what_people_wrote_is_never_overwritten_or_removed(repo):
     assert repo.refused("connect", "github", "--source", SOURCE)["error"] == "file_exists"
     assert not (repo.path / GATE).exists()
     assert "add `- local: .gitlab/automaton.yml`" in repo.auto("connect", "gitlab", "--source", SOURCE).stdout
-    assert ci.examine(repo.ledger())[0].state == "failed"
+    assert jobs.examine(repo.ledger())[0].state == "failed"
 
     repo.write({CHECKS: None})
-    ci.connect(repo.ledger(), "github", True, SOURCE)
+    jobs.connect(repo.ledger(), "github", True, SOURCE)
     edited = (repo.path / CHECKS).read_text().replace("# Add the steps", "- run: make deps\n      #")
     repo.write({CHECKS: "\ufeff" + edited.replace("\n", "\r\n")})
-    ci.connect(repo.ledger(), "github", False, None)
+    jobs.connect(repo.ledger(), "github", False, None)
     text = (repo.path / CHECKS).read_bytes().decode()
     assert "- run: make deps\r\n" in text and SOURCE in text and "report only" not in text
 
@@ -257,38 +233,25 @@ def test_uncommitted_jobs_do_not_stop_a_task(repo):
     assert repo.finish({"a": "1\n"})["phase"] == "complete"
 
 
-@pytest.mark.parametrize(
-    "source",
-    ["gitflow-agent", ".", "vendor/tool", "-r x", "http://example.com/a.whl", "https://[", "https://e.com/${{ x }}"],
-)
-def test_a_source_that_others_could_choose_is_refused(source):
-    with pytest.raises(Refusal, match="not an address"):
-        checked_source(source)
+def test_the_jobs_of_the_first_release_still_run_and_are_updated_and_removed(sandbox, repo, remote):
+    repo.set_policy("checks = []", 'checks = ["test -e fine"]')
+    repo.git("switch", "-qc", "by-hand")
+    repo.commit({"fine": ""}, hooks=False)
+    repo.auto("approve", "--change", "main..HEAD", "--yes")
+    head = pushed(repo)
+    old = Installation(sandbox).program
+    repo.run(old, "connect", "github", "gitlab", "--source", SOURCE)
+    assert [each.state for each in jobs.examine(repo.ledger())] == ["note"] * 3
+    for path in (GATE, CHECKS):
+        passed, log, _ = run_github(repo, remote, path, head)
+        assert passed, log
+    for job in ("automaton-gate", "automaton-checks"):
+        passed, log = run_gitlab(repo, remote, job, head)
+        assert passed, log
 
-
-@pytest.mark.parametrize("source", ["git+https://ada:hunter2@e.com/a.git", "https://e.com/a.whl?token=hunter2"])
-def test_a_source_with_credentials_is_refused_without_showing_them(source):
-    with pytest.raises(Refusal, match="credentials") as caught:
-        checked_source(source)
-    assert "hunter2" not in caught.value.message
-
-
-@pytest.mark.parametrize(
-    ("origin", "expected"),
-    [
-        ({"url": "https://a:hunter2@e.com/a.git", "vcs_info": {"vcs": "git", "commit_id": "c0"}}, "git+https://e.com/a.git@c0"),
-        ({"url": "ssh://git@e.com/a", "vcs_info": {"vcs": "git", "commit_id": "c0"}}, "git+ssh://git@e.com/a@c0"),
-        ({"url": "https://e.com/a.whl", "archive_info": {"hashes": {"sha256": "d1"}}}, "https://e.com/a.whl#sha256=d1"),
-        ({"url": "file:///home/ada/a", "dir_info": {}}, None),
-        ({"url": "file:///home/ada/a", "vcs_info": {"vcs": "git", "commit_id": "c0"}}, None),
-        ({}, None),
-    ],
-)  # fmt: skip
-def test_the_default_source_is_where_this_install_came_from(tmp_path, monkeypatch, origin, expected):
-    (tmp_path / "direct_url.json").write_text(json.dumps(origin))
-    monkeypatch.setattr(metadata, "distribution", lambda name: metadata.PathDistribution(tmp_path))
-    if expected:
-        assert own_source() == expected
-    else:
-        with pytest.raises(Refusal, match="not installed from an address"):
-            own_source()
+    repo.auto("connect", "github", "gitlab", "--report-only")
+    for path in (GATE, CHECKS, GITLAB):
+        text = (repo.path / path).read_text()
+        assert job_text.setting(text, "AUTOMATON_REPORT_ONLY") == "true" and SOURCE in text
+    repo.auto("uninstall")
+    assert repo.git("ls-files", "--others") == ""

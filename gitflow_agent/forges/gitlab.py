@@ -1,15 +1,29 @@
-"""What a project's own GitLab pipeline means for our jobs. Only local includes can be read."""
+"""GitLab. A project has one pipeline, so our jobs must fit into what it has already."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from fnmatch import fnmatch
 from typing import Any
 
+from gitflow_agent.forges import job_text
+from gitflow_agent.forges.project_files import ProjectFiles
+from gitflow_agent.forges.protocol import JobFault, ManualEdit
 from gitflow_agent.rules.errors import Refusal
 
-MAIN, OURS = ".gitlab-ci.yml", ".gitlab/automaton.yml"
+MAIN = ".gitlab-ci.yml"
+OURS = ".gitlab/automaton.yml"
+
+NAME = "gitlab"
+JOBS: Mapping[str, str] = {OURS: "gitlab-jobs.yml"}
+CHECKS_JOB = OURS
+STARTERS: Mapping[str, str] = {MAIN: "gitlab-main.yml"}
+AT_THE_HOST = (
+    "on GitLab, turn on `Pipelines must succeed`, and set the CI/CD configuration file to "
+    ".gitlab-ci.yml@GROUP/PROJECT:{trunk}, or a merge request can change these jobs"
+)
+
 _MENTION = re.compile(r"merge_?request", re.IGNORECASE)
 _EVERY_MERGE_REQUEST = re.compile(r"""\$CI_PIPELINE_SOURCE *== *["']merge_request_event["']|\$CI_MERGE_REQUEST_I?ID""")
 _WORKFLOW = (
@@ -18,21 +32,48 @@ _WORKFLOW = (
 )
 
 
-class Pipeline:
+def job_settings(files: ProjectFiles) -> dict[str, str]:
+    pipeline = _pipeline_of(files)
+    pipeline.check_runs_for_merge_requests()
+    preferred = (job_text.setting(files.read(OURS), "stage"), "test", pipeline.stages[-1])
+    return {"stage": next(stage for stage in preferred if stage in pipeline.stages)}
+
+
+def manual_edits(files: ProjectFiles) -> list[ManualEdit]:
+    if _pipeline_of(files).includes_ours:
+        return []
+    return [ManualEdit(MAIN, f"in your {MAIN}, add `- local: {OURS}` to `include:`")]
+
+
+def job_fault(files: ProjectFiles, path: str) -> JobFault | None:
+    try:
+        pipeline = _pipeline_of(files)
+        pipeline.check_runs_for_merge_requests()
+    except Refusal as refusal:
+        return JobFault(refusal.message, refusal.hint)
+    if not pipeline.includes_ours:
+        return JobFault(f"{MAIN} does not include {files.describe(path)}", f"add `- local: {path}` to `include:`")
+    if job_text.setting(files.read(path), "stage") not in pipeline.stages:
+        return JobFault(f"{files.describe(path)} names a stage that your pipeline lacks")
+    return None
+
+
+class GitLabPipeline:
+    """The project's own. Only local includes can be read."""
+
     def __init__(self, read: Callable[[str], str], paths: list[str]) -> None:
         """`paths` are those that an include may name."""
         self._settings: dict[str, Any] = {}
-        self._elsewhere: list[str] = []
+        self._unread_includes: list[str] = []
         files = [MAIN]
         for path in files:
             for document in _documents(read(path), path):
                 self._settings = document | self._settings
-                for entry in _flat(document.get("include")):
-                    name = entry.get("local") or entry.get("template") if isinstance(entry, dict) else entry
-                    name = name.removeprefix("/") if isinstance(name, str) else ""
+                for name in map(_included_name, _flat(document.get("include"))):
                     found = [each for each in dict.fromkeys([OURS, *paths]) if fnmatch(each, name)]
                     files += [each for each in found if each not in files]
-                    self._elsewhere += [] if found else [name]
+                    if not found:
+                        self._unread_includes.append(name)
         self.includes_ours = OURS in files
 
     @property
@@ -49,14 +90,24 @@ class Pipeline:
                 hint = 'make `- if: $CI_PIPELINE_SOURCE == "merge_request_event"` the first of them'
                 message = "your `workflow: rules` start no merge request pipeline, so our jobs would never run"
                 raise Refusal("branch_pipelines", message, hint)
-        elif self._elsewhere or any(job.keys() & {"script", "run", "trigger", "extends"} for job in jobs):
+        elif self._unread_includes or any(job.keys() & {"script", "run", "trigger", "extends"} for job in jobs):
             signs = [rule.get("if") for job in jobs for rule in _rules(job) if rule.get("when") != "never"]
             for only in (job.get("only") for job in jobs):
                 signs += _flat(only.get("refs") if isinstance(only, dict) else only)
-            if not any(isinstance(sign, str) and _MENTION.search(sign) for sign in signs + self._elsewhere):
+            if not any(isinstance(sign, str) and _MENTION.search(sign) for sign in signs + self._unread_includes):
                 message = "your jobs run only in branch pipelines, so beside ours they would no longer block a merge"
                 hint = f"add this line to {MAIN}, and let any job that is limited to branches run for merge requests"
                 raise Refusal("branch_pipelines", message, f"{hint}: {_WORKFLOW}")
+
+
+def _pipeline_of(files: ProjectFiles) -> GitLabPipeline:
+    return GitLabPipeline(files.read, [path for path in files.paths() if path.endswith((".yml", ".yaml"))])
+
+
+def _included_name(include: object) -> str:
+    if isinstance(include, dict):
+        include = include.get("local") or include.get("template")
+    return include.removeprefix("/") if isinstance(include, str) else ""
 
 
 def _admits_merge_requests(rules: list[dict[str, Any]]) -> bool:
@@ -77,7 +128,9 @@ def _rules(section: Any) -> list[dict[str, Any]]:
 
 def _flat(value: Any) -> list[Any]:
     """GitLab takes one value for a list, and lists within it."""
-    items = value if isinstance(value, list) else [value] if value else []
+    if not value:
+        return []
+    items = value if isinstance(value, list) else [value]
     return [each for item in items for each in (item if isinstance(item, list) else [item])]
 
 

@@ -1,0 +1,12 @@
+"""The forges that we know."""
+
+from __future__ import annotations
+
+from gitflow_agent.forges import github, gitlab
+from gitflow_agent.forges.protocol import Forge
+
+FORGES: tuple[Forge, ...] = (github, gitlab)
+
+
+def forge_named(name: str) -> Forge:
+    return next(forge for forge in FORGES if name == forge.NAME)
