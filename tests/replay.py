@@ -13,12 +13,13 @@ import stat
 import subprocess
 import threading
 import time
+import weakref
 import zlib
 from functools import wraps
 from typing import NamedTuple
 
 # Events and commits keep the time at which they were recorded, and no test should find them much older than itself.
-_SECONDS_KEPT = 90
+_SECONDS_KEPT = 180
 _MOST_FILES = 500
 _LOOSE_OBJECT = re.compile(r"/objects/[0-9a-f]{2}/[0-9a-f]+$")
 _ANY_SANDBOX = b"\0sandbox\0"
@@ -55,14 +56,22 @@ def replayed(step):
 
 
 class Replayer:
-    def __init__(self, folder, enabled):
+    def __init__(self, folder, monkeypatch, enabled):
         self.enabled = enabled
         self._folder = str(folder)
         self._name = os.fsencode(folder.name)
         self._as_recorded = {}
+        self._started = []
+        start = subprocess.Popen.__init__
+
+        def start_and_note(process, *arguments, **options):
+            start(process, *arguments, **options)
+            self._started.append(weakref.ref(process))
+
+        monkeypatch.setattr(subprocess.Popen, "__init__", start_and_note)
 
     def take(self, step, arguments, options):
-        before = self._read() if self.enabled and _is_alone() else None
+        before = self._read() if self.enabled and self._is_alone() else None
         if before is None:
             return step(*arguments, **options)
         key = self._key(step, arguments, options, before)
@@ -79,6 +88,12 @@ class Replayer:
                 outcome = self._anonymous(pickle.dumps(result))
                 _recordings[key] = Recording(written, removed, outcome, time.monotonic())
         return result
+
+    def _is_alone(self):
+        """A program that the test has left running could hold a lock, or see files half written."""
+        processes = filter(None, (reference() for reference in self._started))
+        is_running = any(process.returncode is None for process in processes)
+        return not is_running and threading.current_thread() is threading.main_thread()
 
     def _key(self, step, arguments, options, files):
         environment = sorted(item for item in os.environ.items() if not item[0].startswith("PYTEST_"))
@@ -152,14 +167,3 @@ class Replayer:
 def _content(path):
     with open(path, "rb", buffering=0) as file:
         return file.read()
-
-
-def _is_alone():
-    """A program that the test has left running could hold a lock, or see files half written."""
-    if threading.current_thread() is not threading.main_thread() or not hasattr(os, "waitid"):
-        return False
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return True
-    return False

@@ -36,7 +36,7 @@ class Sandbox:
 
     def __init__(self, folder, monkeypatch, replay=False):
         self.folder = folder
-        self.replayer = Replayer(folder, replay)
+        self.replayer = Replayer(folder, monkeypatch, replay)
         self.home = folder / "home"
         self.home.mkdir()
         (folder / "tmp").mkdir()
@@ -172,12 +172,8 @@ class Repo:
             else:
                 path.write_bytes(content.encode() if isinstance(content, str) else content)
 
+    @replayed
     def commit(self, files, message="Change", code=0, hooks=True):
-        """Before `init` a commit is only set-up. After it, the hooks are under test."""
-        is_set_up = (self.path / ".git").is_dir() and not (self.path / ".git/automaton-hooks").exists()
-        return (replayed(Repo._commit) if is_set_up else Repo._commit)(self, files, message, code, hooks)
-
-    def _commit(self, files, message, code, hooks):
         self.write(files)
         self.git("add", "--all", "--", *files)
         return self.run("git", *(() if hooks else UNHOOKED), "commit", "-qm", message, code=code)
