@@ -197,6 +197,11 @@ class Repo:
         self.git("push", "-qu", "origin", "main")
 
     @replayed
+    def guard(self, remote):
+        """Installs the gate on the server."""
+        remote.auto("server", "install", "--root", self.json("verify")["root"])
+
+    @replayed
     def set_policy(self, old, new):
         text = self.auto("policy", "show").stdout
         assert old in text

@@ -2,10 +2,12 @@
 
 import pytest
 
+from tests.replay import replayed
+
 
 @pytest.fixture
 def guarded(repo, remote):
-    remote.auto("server", "install", "--root", repo.json("verify")["root"])
+    repo.guard(remote)
     return repo
 
 
@@ -13,6 +15,7 @@ def edited(clone, line):
     return {"src/app.py": (clone.path / "src/app.py").read_text().replace(f"line {line}\n", f"edit {line}\n")}
 
 
+@replayed
 def by_hand(clone, files):
     clone.write(files)
     clone.git("add", "--", *files)

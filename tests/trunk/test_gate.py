@@ -9,6 +9,7 @@ from gitflow_agent.ledger.commits import build_commit
 from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.view import task_folder
 from tests.ledger.forging import LEDGER, forge, store
+from tests.replay import replayed
 from tests.sandbox import UNHOOKED
 
 APP = "".join(f"line {n}\n" for n in range(1, 21))
@@ -17,7 +18,7 @@ CHANGED = APP.replace("line 3\n", "line 3\ncheck()\n")
 
 @pytest.fixture
 def guarded(repo, remote):
-    remote.auto("server", "install", "--root", repo.json("verify")["root"])
+    repo.guard(remote)
     return repo
 
 
@@ -37,6 +38,7 @@ def refuses(repo, head="HEAD", *culprits):
     return verified
 
 
+@replayed
 def by_hand(repo, files):
     """An approved change on the trunk, pushed."""
     repo.git("switch", "main")
