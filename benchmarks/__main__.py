@@ -31,9 +31,9 @@ def main():
     with tempfile.TemporaryDirectory(prefix="automaton-bench-") as folder:
         bench = Bench(Path(folder), options.cache, [int(size) for size in options.sizes.split(",")], options.runs)
         if options.beside:
-            earlier = bench.with_programs(release.install(bench, options.beside))
-            # The context area times the library that is imported here, and not a program.
-            for name in options.areas or [name for name in names if name != "context"]:
+            earlier = bench.with_release(options.beside, release.install(bench, options.beside))
+            # One times the library that is imported here, and the other has no figure in release 0.1.0.
+            for name in options.areas or [name for name in names if name not in ("context", "gate")]:
                 print(f"\n## {name}")
                 release.compare(import_module(f"benchmarks.areas.{name}"), earlier, bench)
             return

@@ -11,6 +11,7 @@ import sys
 import sysconfig
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +44,7 @@ class Bench:
         self.runs = runs
         self.goals = []
         self.samples = defaultdict(list)
+        self.release = None
         self.turns = None
         """Set while it takes turns with another release. Slow peers are then left out."""
         self._numbers = itertools.count()
@@ -67,9 +69,10 @@ class Bench:
                 create_key(self.key, None)
         self.python = Command([sys.executable, "-c", "pass"])
 
-    def with_programs(self, folder):
+    def with_release(self, commit, folder):
         """A bench that finds `git automaton` in that folder."""
         other = copy.copy(self)
+        other.release = commit
         other.path = f"{folder}:{self.path}"
         other.samples = defaultdict(list)
         return other
@@ -91,10 +94,20 @@ class Bench:
     def project(self, tasks, files=20):
         """A fresh copy of a repository on `main`, with the hooks installed and about ten events for each task."""
         source = self.cached(f"tasks-{tasks}", lambda folder: ledgers.build_project(folder, tasks, self.key))
+        if self.release:
+            source = self.cached(f"tasks-{tasks}-{self.release}", partial(self._copy_for_release, source))
         project = shutil.copytree(source, self.scratch("project"), symlinks=True)
         ledgers.add_files(project, files)
         self.auto(project, "init")
         return project
+
+    def reindex(self, project):
+        """After this version's library has opened the project: an earlier release first makes its own index."""
+        if self.release:
+            self.auto(project, "list")
+
+    def _copy_for_release(self, source, folder):
+        self.reindex(shutil.copytree(source, folder, symlinks=True, dirs_exist_ok=True))
 
     def implementing(self, project, title="Timed work"):
         """Starts a `standard` task and approves its spec, so that code may change. Returns its id."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from pathlib import Path
 
 from gitflow_agent.git.repository import Repository
@@ -37,7 +36,7 @@ class Lookout:
             discard_spare(self.repository.private_dir / SPARES / task_id / self.repository.git_dir.name)
             if not any(self.folder.glob("*/*")):
                 self.repository.set_config(self._include_key, None)
-                shutil.rmtree(self.folder)
+                _remove(self.folder)
 
     def watch_hidden(self, path: str) -> None:
         """Once that file changes, the .gitignore beside it is deleted, unless somebody has changed that too."""
@@ -80,7 +79,7 @@ def orphaned_spares(repository: Repository, task_id: str, is_wiped_here: bool) -
 
 
 def discard_spare(spare: Path) -> None:
-    shutil.rmtree(spare, ignore_errors=True)
+    _remove(spare)
     for folder in (spare.parent, spare.parent.parent):
         if folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()
@@ -93,7 +92,13 @@ def dismiss_lookouts(repository: Repository) -> None:
     for folder in repository.common_dir.glob(f"worktrees/*/{_FOLDER}"):
         for mark in folder.glob("drafts/*"):
             discard_spare(repository.private_dir / SPARES / mark.name / folder.parent.name)
-        shutil.rmtree(folder)
+        _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    import shutil
+
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _includes(repository: Repository) -> dict[str, str]:

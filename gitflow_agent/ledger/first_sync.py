@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from shlex import quote
-
 from gitflow_agent.git.repository import Repository
 
 ONLY_HERE = "specs and approvals are on this disk alone"
@@ -21,6 +19,8 @@ def unchosen_remotes(repository: Repository) -> list[str]:
 
 def how_to_share(remotes: list[str]) -> str:
     if len(remotes) == 1:
+        from shlex import quote
+
         return f"to share them through {remotes[0]}, run `git automaton sync {quote(remotes[0])}`"
     return f"to share them, run `git automaton sync REMOTE` with one of: {', '.join(remotes)}"
 

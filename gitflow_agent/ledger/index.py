@@ -42,7 +42,7 @@ _INDEXES = (
     "open_tasks ON tasks (priority, created) WHERE phase NOT IN ('landed', 'cancelled')",
     "tasks_by_phase ON tasks (phase, ended)",
     "waiting_tasks ON tasks (waiting) WHERE waiting IS NOT NULL",
-    "landings ON changes (landing)",
+    "changes_by_landing ON changes (landing)",
     "tallies ON changes (tally, ended)",
     "claimed_tasks ON tasks (claimed) WHERE claimed IS NOT NULL",
 )
@@ -237,8 +237,12 @@ class Index:
     def _create(self) -> None:
         self.query("BEGIN IMMEDIATE")
         if not self._is_current():
+            # Another version may have left tables that this one does not know.
+            for (name,) in self.query(
+                "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+            ):
+                self.query(f'DROP TABLE "{name}"')
             for name, columns in _TABLES.items():
-                self.query(f"DROP TABLE IF EXISTS {name}")
                 self.query(f"CREATE TABLE {name} {columns}")
             for definition in _INDEXES:
                 self.query(f"CREATE INDEX {definition}")

@@ -17,11 +17,14 @@ _KEPT_SECONDS = 90 * 24 * 3600
 def pin(repository: Repository, key: str, change: Change) -> None:
     """`key` is that of the record which holds the change."""
     objects = repository.objects
+    ref = PINS + key.partition("/")[2]
     sides = {b"base": (FOLDER, bytes.fromhex(change["base"])), b"result": (FOLDER, bytes.fromhex(change["result"]))}
     message = b"The files of a judged change, before and after\n"
     commit = objects.add("commit", build_commit(write_tree(objects.add, sides), [], "worker", 0, message, None))
-    objects.flush()
-    repository.move_ref(PINS + key.partition("/")[2], commit)
+    # Each phase after the first that makes it hands in the same change again.
+    if (kept := objects.find(ref)) is None or kept.id != commit:
+        objects.flush()
+        repository.move_ref(ref, commit)
 
 
 def has_trees(repository: Repository, change: Change) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from gitflow_agent.changes.judged import has_judged_change, require_judged_change
-from gitflow_agent.changes.matching import Matcher
 from gitflow_agent.changes.measure import branch_base, change_between, replay_change
 from gitflow_agent.checkouts.excused import excuse_work_in_hand, own_uncommitted
 from gitflow_agent.git import history
@@ -12,7 +11,6 @@ from gitflow_agent.git.trees import Entry
 from gitflow_agent.guard.commits import drift_of, judge_committed
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.guard.permit import Denial, Permit
-from gitflow_agent.ledger import finished
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Drift, WorkFault
 from gitflow_agent.rules.globs import matches, within
@@ -80,6 +78,9 @@ def _recorded_change(ledger: Ledger, task: Task) -> Change | None:
 
 def _approved_files(ledger: Ledger, base: CommitId, head: CommitId) -> set[tuple[str, Entry | None]]:
     """Each path, with the very content, that people let in with `approve --staged` or `--change`."""
+    from gitflow_agent.changes.matching import Matcher
+    from gitflow_agent.ledger import finished
+
     repository = ledger.repository
     matcher = Matcher(ledger)
     line = matcher.line(history.first_parent_line(repository, head, [base]))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from gitflow_agent.changes.arrivals import landing_in
 from gitflow_agent.changes.measure import branch_base, change_between, target_tips
 from gitflow_agent.checkouts.excused import excuse, own_uncommitted
 from gitflow_agent.git import history, worktrees
@@ -131,6 +130,10 @@ def _newest_target(ledger: Ledger, task: Task) -> CommitId:
 
 
 def _lacking_dependency(ledger: Ledger, task: Task, point: CommitId) -> Task | None:
+    if not task.after:
+        return None
+    from gitflow_agent.changes.arrivals import landing_in
+
     landed = (other for other in map(ledger.state.task, task.after) if other.parent == task.parent and other.landing)
     return next((other for other in landed if not landing_in(ledger, other, point)), None)
 

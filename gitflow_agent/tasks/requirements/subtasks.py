@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from gitflow_agent.changes.arrivals import landing_in
 from gitflow_agent.changes.judged import has_judged_change
 from gitflow_agent.git.diffs import changed_paths
 from gitflow_agent.rules.errors import EnvironmentFault
@@ -39,4 +38,6 @@ def _is_missing(work: Work, child: Task, head: CommitId) -> bool:
     paths = {each.path for each in work.files}
     if was_here and paths.issuperset(changed_paths(repository, child.change["base"], child.change["result"])):
         return False
+    from gitflow_agent.changes.arrivals import landing_in
+
     return not landing_in(ledger, child, head)
