@@ -45,7 +45,7 @@ _STOCK_WORDS = {
 _FILE_ENDINGS = (".json", ".pem", ".key", ".pub", ".txt", ".p12", ".yml", ".yaml")
 
 
-class Secret(NamedTuple):
+class MachineSecret(NamedTuple):
     value: str
     kind: str
 
@@ -60,7 +60,7 @@ class Secret(NamedTuple):
             start = text.find(self.value, end)
 
 
-def machine_secrets(work_trees: Iterable[Path]) -> list[Secret]:
+def machine_secrets(work_trees: Iterable[Path]) -> list[MachineSecret]:
     files = [Path(automaton_home()) / "schedule.env", *(file for root in work_trees for file in _env_files(root))]
     found = [secret for name, value in os.environ.items() for secret in _secrets(name, value, "the environment")]
     for file in files:
@@ -74,16 +74,16 @@ def machine_secrets(work_trees: Iterable[Path]) -> list[Secret]:
     return found
 
 
-def _secrets(name: str, value: str, source: str) -> Iterator[Secret]:
+def _secrets(name: str, value: str, source: str) -> Iterator[MachineSecret]:
     for password in url_passwords(value):
         from urllib.parse import unquote
 
         for spelling in dict.fromkeys([password.value, unquote(password.value)]):
             # A development database often has one word for its name, its user and its password.
             if _could_be_secret(spelling) and (value.count(password.value) == 1 or looks_random(spelling)):
-                yield Secret(spelling, f"the password in {name} of {source}")
+                yield MachineSecret(spelling, f"the password in {name} of {source}")
     for part in _secret_parts(name.upper(), value.strip()):
-        yield Secret(part, f"the value of {name} in {source}")
+        yield MachineSecret(part, f"the value of {name} in {source}")
 
 
 def _secret_parts(name: str, value: str) -> list[str]:

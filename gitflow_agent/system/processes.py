@@ -10,9 +10,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 from gitflow_agent.system import supervisor
 from gitflow_agent.system.environment import REPOSITORY_VARIABLES
@@ -94,10 +95,9 @@ def supervise(
     with tempfile.TemporaryFile() as source:
         source.write(input)
         source.seek(0)
-        streams = {"stdin": source, "stdout": subprocess.PIPE}
-        streams["stderr"] = subprocess.PIPE if on_errors else subprocess.STDOUT
-        # Some programs believe PWD rather than the system.
-        with _started(command, interrupts, cwd=folder, env={**env, "PWD": str(folder)}, **streams) as process:
+        with _started(
+            command, folder, env, source, has_own_errors=on_errors is not None, interrupts=interrupts
+        ) as process:
             pairs = ((process.stdout, on_output), (process.stderr, on_errors))
             readers = [_background(_drain, stream, listener) for stream, listener in pairs if stream]
             waiter = _background(process.wait)
@@ -110,32 +110,37 @@ def supervise(
                     waiter.join(_POLL_SECONDS)
     for reader in readers:
         reader.join(GRACE_SECONDS)
-    return Ending(cause, code if (code := process.wait()) >= 0 else 128 - code)
+    return Ending(cause, supervisor.shell_code(process.wait()))
 
 
 @contextmanager
-def _started(command: Command, interrupts: bool, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+def _started(
+    command: Command, folder: Path, env: Mapping[str, str], stdin: IO[bytes], *, has_own_errors: bool, interrupts: bool
+) -> Iterator[subprocess.Popen[bytes]]:
     """Leaving the block ends the whole process tree."""
+    start: Callable[..., subprocess.Popen[bytes]] = partial(
+        subprocess.Popen,
+        cwd=folder,
+        # Some programs believe PWD rather than the system.
+        env={**env, "PWD": str(folder)},
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE if has_own_errors else subprocess.STDOUT,
+    )
     if sys.platform == "win32":
-        process = subprocess.Popen(command, shell=isinstance(command, str), **options)
+        process = start(command, shell=isinstance(command, str))
         try:
             yield process
         finally:
             end_process_tree(process)
         return
     words = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+    manner = "interrupt" if interrupts else "terminate"
     theirs, ours = os.pipe()
     with open(ours, "wb") as lifeline:
         with open(theirs, "rb"):
-            start = [
-                sys.executable,
-                "-I",
-                "-S",
-                supervisor.__file__,
-                str(theirs),
-                "interrupt" if interrupts else "terminate",
-            ]
-            process = subprocess.Popen([*start, *words], pass_fds=[theirs], start_new_session=True, **options)
+            supervised = [sys.executable, "-I", "-S", supervisor.__file__, str(theirs), manner, *words]
+            process = start(supervised, pass_fds=[theirs], start_new_session=True)
         try:
             yield process
         finally:

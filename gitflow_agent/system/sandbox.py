@@ -13,11 +13,15 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from threading import Event
+from typing import Literal
 
 from gitflow_agent.rules.errors import EnvironmentFault
 from gitflow_agent.system.credentials import secret_places
 from gitflow_agent.system.processes import Finished, run_bounded
 from gitflow_agent.system.toolchains import is_within, links_on_the_way, needed_places, personal_places, private_caches
+
+Access = Literal["write", "read", "overlay", "hide", "empty", "link"]
+"""How a path appears inside. An overlay takes writes and forgets them, and a link is made anew."""
 
 _SEATBELT = "/usr/bin/sandbox-exec"
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--new-session", "--die-with-parent")
@@ -35,7 +39,7 @@ _CACHE_VARIABLES = (
 
 @dataclass(frozen=True)
 class SandboxRunner:
-    """A `CheckRunner`. Of two paths that overlap, the rule for the deeper one holds."""
+    """A `CheckRunner`. Of two paths that overlap, the rule for the deeper one counts."""
 
     env: Mapping[str, str]
     cache: Path
@@ -63,15 +67,16 @@ class SandboxRunner:
     def __call__(self, command: str, folder: Path, seconds: float) -> Finished:
         folder = folder.resolve()
         if require_sandbox() == "bubblewrap":
-            return run_bounded(*self._in_bubblewrap(command, folder), seconds, self.stop)
+            return self._run_in_bubblewrap(command, folder, seconds)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             env = {**self.env, **self._cache_variables(), "TMPDIR": scratch}
             profile = self.seatbelt_profile(command, folder, Path(scratch))
             return run_bounded([_SEATBELT, *profile, "/bin/sh", "-c", command], folder, env, seconds, self.stop)
 
-    def _in_bubblewrap(self, command: str, folder: Path) -> tuple[list[str], Path, dict[str, str]]:
-        env, home = {**self.env, "TMPDIR": "/tmp"}, Path.home().resolve()
-        rules = dict.fromkeys(_existing(map(Path, _EMPTIED)), "empty")
+    def _run_in_bubblewrap(self, command: str, folder: Path, seconds: float) -> Finished:
+        env = {**self.env, "TMPDIR": "/tmp"}
+        home = Path.home().resolve()
+        rules = _each(_existing(map(Path, _EMPTIED)), "empty")
         rules |= _brought_back("\n".join([command, *env.values(), *map(str, (folder, *self.read_only))]))
         is_own_folder = home.is_dir() and home != home.parent and str(home) not in _EMPTIED
         has_overlays = is_own_folder and _can_overlay(home)
@@ -84,11 +89,13 @@ class SandboxRunner:
             env |= self._cache_variables()
             rules |= self._rules(folder, self.cache)
         sources = {path.resolve(): copy for path, copy in self.scratch_copies}
-        rules |= dict.fromkeys(sources, "write")
+        rules |= _each(sources, "write")
         mounts = [word for path in _outermost_first(rules) for word in _mount(path, rules[path], sources.get(path))]
         mounts += [word for path, copy in self.stand_ins for word in ("--ro-bind", str(copy), os.path.realpath(path))]
-        options = [*_ISOLATION, *(["--share-net"] if self.network else []), *_SYSTEM, *mounts, "--chdir", str(folder)]
-        return [_bubblewrap(), *options, "/bin/sh", "-c", command], folder, env
+        options = [*_ISOLATION, *_SYSTEM, *mounts, "--chdir", str(folder)]
+        if self.network:
+            options.append("--share-net")
+        return run_bounded([_bubblewrap(), *options, "/bin/sh", "-c", command], folder, env, seconds, self.stop)
 
     def seatbelt_profile(self, command: str, folder: Path, scratch: Path) -> list[str]:
         """Arguments of `sandbox-exec`. Later rules win, and paths go in as parameters, so that none needs quoting."""
@@ -111,13 +118,13 @@ class SandboxRunner:
         lines += [forms[rules[path]].format(f'(subpath (param "P{n}"))') for n, path in enumerate(paths)]
         return [*(word for n, path in enumerate(paths) for word in ("-D", f"P{n}={path}")), "-p", "\n".join(lines)]
 
-    def _personal_rules(self, command: str, folder: Path) -> dict[Path, str]:
+    def _personal_rules(self, command: str, folder: Path) -> dict[Path, Access]:
         """Hides the places where people keep their own files, and brings back what the command needs of them."""
         places = personal_places(self.checkout)
         words = f"{self.settings_text}\n{command if self.is_persons_command else ''}"
         needed = needed_places(self.env, words, (*self.tools, _RESOLVER), _existing([folder, *self.writable]))
         secret = _existing([*secret_places(), *self.hidden])
-        rules = dict.fromkeys(places, "hide")
+        rules = _each(places, "hide")
         shown: list[Path] = []
         for path in _outermost_first(set(_existing(needed)) - set(places)):
             # Naming a folder that holds a home folder must not show that home folder.
@@ -133,13 +140,14 @@ class SandboxRunner:
         links = {
             link for path in (Path.home(), *needed, *given) if os.path.exists(path) for link in links_on_the_way(path)
         }
-        return rules | {link: "link" for link in links if is_within(link, places) and not is_within(link, visible)}
+        hidden_links = [link for link in links if is_within(link, places) and not is_within(link, visible)]
+        return rules | _each(hidden_links, "link")
 
-    def _rules(self, folder: Path, *scratch: Path) -> dict[Path, str]:
+    def _rules(self, folder: Path, *scratch: Path) -> dict[Path, Access]:
         return (
-            dict.fromkeys(_existing([*self.read_only, folder / ".git"]), "read")
-            | dict.fromkeys(_existing([*secret_places(), *private_caches(), *self.hidden]), "hide")
-            | dict.fromkeys(_existing([*self.writable, *scratch, folder]), "write")
+            _each(_existing([*self.read_only, folder / ".git"]), "read")
+            | _each(_existing([*secret_places(), *private_caches(), *self.hidden]), "hide")
+            | _each(_existing([*self.writable, *scratch, folder]), "write")
         )
 
     def _cache_variables(self) -> dict[str, str]:
@@ -172,7 +180,9 @@ def _problem(program: str, *options: str) -> str:
         return f"{program} is not installed"
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
-    return (os.fsdecode(done.stderr).strip() or f"{program} exited with {done.returncode}") if done.returncode else ""
+    if done.returncode == 0:
+        return ""
+    return os.fsdecode(done.stderr).strip() or f"{program} exited with {done.returncode}"
 
 
 def _can_overlay(home: Path) -> bool:
@@ -180,21 +190,21 @@ def _can_overlay(home: Path) -> bool:
     return not _problem(_bubblewrap(), *_mount(home, "overlay"))
 
 
-def _brought_back(mentions: str) -> dict[Path, str]:
+def _brought_back(mentions: str) -> dict[Path, Access]:
     """Of the temporary folders, what the command is pointed at, unless it holds a socket."""
     named = set(map(Path, re.findall(r"(?:/var)?/tmp/[\w@+-][^/\s:;'\"]*", mentions)))
-    paths = [path for path in named if not _holds_socket(path)] + [Path("/run", name) for name in _KEPT_IN_RUN]
+    paths = [path for path in named if not _contains_socket(path)] + [Path("/run", name) for name in _KEPT_IN_RUN]
     return {path: "link" if path.is_symlink() else "read" for path in paths if os.path.exists(path)}
 
 
-def _holds_socket(path: Path) -> bool:
+def _contains_socket(path: Path) -> bool:
     try:
         return path.is_socket() or (path.is_dir() and any(each.is_socket() for each in path.iterdir()))
     except OSError:
         return True
 
 
-def _mount(path: Path, rule: str, source: Path | None = None) -> list[str]:
+def _mount(path: Path, rule: Access, source: Path | None = None) -> list[str]:
     name = str(path)
     if rule == "link":
         return ["--symlink", os.readlink(name), name]
@@ -204,6 +214,10 @@ def _mount(path: Path, rule: str, source: Path | None = None) -> list[str]:
         return ["--ro-bind" if rule == "read" else "--bind", str(source or path), name]
     # A plain bind would forbid opening the device, and tools fail on a settings file that they cannot open.
     return ["--tmpfs", name] if path.is_dir() else ["--dev-bind", os.devnull, name]
+
+
+def _each(paths: Iterable[Path], access: Access) -> dict[Path, Access]:
+    return dict.fromkeys(paths, access)
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:

@@ -31,12 +31,14 @@ class Family:
     def reap(self) -> bool:
         """Whether we have children left."""
         try:
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self.child:
-                    self.code = os.waitstatus_to_exitcode(ended[1])
+            while True:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+                if not pid:
+                    return True
+                if pid == self.child:
+                    self.code = os.waitstatus_to_exitcode(status)
         except ChildProcessError:
             return False
-        return True
 
     def members(self) -> set[int]:
         if not self.reap() and self.adopts:
@@ -79,6 +81,11 @@ def end_session(leader: int) -> None:
                 os.kill(pid, signal.SIGKILL)
         except OSError:
             continue
+
+
+def shell_code(code: int) -> int:
+    """Python gives the signal that ended a process as a negative code, and a shell adds it to 128."""
+    return code if code >= 0 else 128 - code
 
 
 def _adopt_orphans() -> bool:
@@ -137,8 +144,7 @@ def main(lifeline: int, interrupts: bool, command: list[str]) -> int:
     if interrupts:
         family.interrupt()
     family.end()
-    code = -signal.SIGKILL if family.code is None else family.code
-    return code if code >= 0 else 128 - code
+    return shell_code(-signal.SIGKILL if family.code is None else family.code)
 
 
 if __name__ == "__main__":
