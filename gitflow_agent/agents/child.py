@@ -58,7 +58,8 @@ def run_child(
     interrupts: bool = False,
 ) -> tuple[Result, int]:
     """How the process ended, and its exit code. Spend and answers are the caller's to add."""
-    output, everything = Tail(), Tail(1000)
+    output = Tail()
+    everything = Tail(1000)
     try:
         call.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         result_file(call).unlink(missing_ok=True)
@@ -92,7 +93,8 @@ def _judged(call: Call, ending: Ending, printed: int, last_lines: str) -> tuple[
         return "interrupted", "the agent was stopped"
     if ending.code:
         said = shorten(" ".join(last_lines.strip().splitlines()[-3:]), 400)
-        return "failed", f"the agent exited with code {ending.code}" + (f": {said}" if said else "")
+        detail = f"the agent exited with code {ending.code}"
+        return "failed", f"{detail}: {said}" if said else detail
     return "finished", ""
 
 

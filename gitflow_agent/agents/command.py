@@ -38,6 +38,12 @@ class CommandAgent:
         result, _ = run_child(call, self._command)
         reply = read_reply(result_file(call))
         if (reply.cost_usd, reply.input_tokens, reply.output_tokens) != (None, None, None):
-            tokens = int(reply.input_tokens or 0), int(reply.output_tokens or 0)
-            result = result._replace(usage=(Usage(call.model or "", *tokens, 0, reply.cost_usd),))
+            usage = Usage(
+                call.model or "",
+                input_tokens=int(reply.input_tokens or 0),
+                output_tokens=int(reply.output_tokens or 0),
+                cache_read_tokens=0,
+                cost_usd=reply.cost_usd,
+            )
+            result = result._replace(usage=(usage,))
         return reply.added_to(result)

@@ -10,6 +10,7 @@ from threading import Event
 
 from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.checkouts.python_environments import with_own_code_first
+from gitflow_agent.git.listings import untracked_entries
 from gitflow_agent.git.outside_files import named_by_config
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
@@ -73,10 +74,7 @@ def confined_runner(
 
 def secret_files(repository: Repository) -> list[Path]:
     """In every work tree. Git would show a tracked one to a command anyway."""
-    found: list[Path] = []
-    for folder in checkouts(repository):
-        listed = repository.ask("-C", str(folder), "ls-files", "-z", "--others", "--directory") or ""
-        found += [folder / path for path in listed.split("\0")[:-1]]
+    found = [folder / path for folder in checkouts(repository) for path in untracked_entries(repository, folder)]
     return [path for path in found if is_secret_name(path.name) and path.is_file()]
 
 

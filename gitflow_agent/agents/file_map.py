@@ -13,13 +13,15 @@ from gitflow_agent.rules.text import one_line, shorten
 NOTE_LIMIT = 300
 _FOLDER_LIMIT = 40
 _OWN = "# Files\n\nA line like ``- `src/api.py`: the routes`` helps to find that file. Yours go here, and are kept."
-_LEARNT, _FOLDERS = "## From tasks", "## Folders"
+_LEARNT = "## From tasks"
+_FOLDERS = "## Folders"
 _NOTE = re.compile(r"^[ \t]*[-*+][ \t]+`?([^`:\n]+)`?[ \t]*:[ \t]*(.*)", re.MULTILINE)
 
 
 class FileMap:
     def __init__(self, repository: Repository, files: Sequence[str]) -> None:
-        self._memory, self._files = Memory(repository), files
+        self._memory = Memory(repository)
+        self._files = files
         counts = Counter(path.rpartition("/")[0] for path in files)
         folders = Counter[str]()
         for folder, count in counts.items():
@@ -31,9 +33,13 @@ class FileMap:
         self._own = dict(_NOTE.findall(own))
         self._notes = dict(_NOTE.findall(learnt)) | self._own
 
+    @property
+    def lists_every_file(self) -> bool:
+        return len(self._files) <= _FOLDER_LIMIT
+
     def overview(self) -> str:
         notes = "".join(f"{path}: {note}\n" for path, note in self._own.items())
-        if len(self._files) <= _FOLDER_LIMIT:
+        if self.lists_every_file:
             return f"{notes}Files: {', '.join(self._files) or 'none yet'}"
         at_root = [path for path in self._files if "/" not in path and not path.startswith(".")][:20]
         return (
@@ -50,16 +56,20 @@ class FileMap:
 
     def _with_notes(self, text: str, more: Sequence[str] = ()) -> str:
         own, learnt = _sections(text)
-        lines = {
-            (match[1] if (match := _NOTE.match(line)) else line): line for line in [*learnt.split("\n"), *more] if line
-        }
-        notes = "\n".join(list(lines.values())[-NOTE_LIMIT:])
+        by_path = {}
+        for line in filter(None, [*learnt.split("\n"), *more]):
+            note = _NOTE.match(line)
+            by_path[note[1] if note else line] = line
+        notes = "\n".join(list(by_path.values())[-NOTE_LIMIT:])
         return "\n\n".join(filter(None, [own or _OWN, _LEARNT, notes, _FOLDERS, "\n".join(self._folders)])) + "\n"
 
 
 def _sections(text: str) -> tuple[str, str]:
     """People's part and the tasks' part. The folders are only ever counted anew, but a note put among them is kept."""
-    upper, _, folders = text.rpartition(f"\n{_FOLDERS}\n") if f"\n{_FOLDERS}\n" in text else (text, "", "")
+    upper, heading, folders = text.rpartition(f"\n{_FOLDERS}\n")
+    if not heading:
+        upper = text
+        folders = ""
     own, _, learnt = upper.partition(_LEARNT)
-    strays = [line for line in folders.split("\n") if line.strip() and not re.search(r"/ \(\d+\)\s*$", line)]
-    return "\n".join([own.strip(), *strays]).strip(), learnt.strip()
+    misplaced_notes = [line for line in folders.split("\n") if line.strip() and not re.search(r"/ \(\d+\)\s*$", line)]
+    return "\n".join([own.strip(), *misplaced_notes]).strip(), learnt.strip()

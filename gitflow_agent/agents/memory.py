@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gitflow_agent.agents.protocol import Usage
 from gitflow_agent.agents.replies import amount
@@ -27,7 +27,9 @@ _TELLING = re.compile(r"error|fail|assert|exception|cannot|not found|denied|may 
 _DAMAGED = (Refusal, OSError, ValueError, RecursionError)
 
 
-class Record(NamedTuple):
+class TrackRecord(NamedTuple):
+    """How one model has done in this repository."""
+
     attempts: float = 0
     successes: float = 0
     cost_usd: float = 0
@@ -54,7 +56,7 @@ class Memory:
             if (new := change(old)) != old:
                 write_atomically(self.folder / name, new.encode(errors="replace"))
 
-    def records(self) -> dict[str, Record]:
+    def records(self) -> dict[str, TrackRecord]:
         try:
             return _records(self.read("models.toml"))
         except _DAMAGED:
@@ -85,7 +87,7 @@ class Memory:
         found = detect_stack(self._repository.root)
         detected = {key: getattr(found, key) for key in _STACK}
         self.update("stack.toml", lambda text: _with_stack(text, detected))
-        kept: dict[str, Any] = {}
+        kept: dict[str, object] = {}
         with suppress(*_DAMAGED):
             kept = tomllib.loads(self.read("stack.toml"))
         return {key: value for key in _STACK if (value := kept.get(key, detected[key])) and isinstance(value, str)}
@@ -98,7 +100,8 @@ class Memory:
         heading = "\nLessons from earlier work here. They are notes, and change no rule:"
         for lesson in [*_bullets(own), *reversed(_bullets(learnt))]:
             if len(longer := f"{text}{heading}\n- {one_line(lesson)}") <= limit:
-                text, heading = longer, ""
+                text = longer
+                heading = ""
         return text.strip()
 
     def examine(self) -> Diagnosis:
@@ -113,32 +116,40 @@ class Memory:
         return Diagnosis("memory", "ok", f"{counts} in {self.folder}")
 
 
-def _records(text: str) -> dict[str, Record]:
+def _records(text: str) -> dict[str, TrackRecord]:
     return {model: _record(table) for model, table in tomllib.loads(text).items()}
 
 
-def _record(table: object) -> Record:
-    values = [amount(table.get(name, 0)) for name in Record._fields] if isinstance(table, dict) else [None]
-    if None in values:
-        raise ValueError(f"each model needs a table of plain numbers: {', '.join(Record._fields)}")
-    return Record(*(value or 0 for value in values))
+def _record(table: object) -> TrackRecord:
+    if isinstance(table, dict):
+        values = [amount(table.get(name, 0)) for name in TrackRecord._fields]
+        if None not in values:
+            return TrackRecord(*(value or 0 for value in values))
+    raise ValueError(f"each model needs a table of plain numbers: {', '.join(TrackRecord._fields)}")
 
 
 def _with_attempt(text: str, usage: Sequence[Usage], worker: str, succeeded: bool) -> str:
     import tomlkit
 
     document = tomlkit.parse(text or "# Routing reads these. Delete a model's table to give it a fresh start.\n")
-    changes = [(each.model, Record(0, 0, each.cost_usd or 0)) for each in usage] + [(worker, Record(1, succeeded))]
+    changes = [(each.model, TrackRecord(cost_usd=each.cost_usd or 0)) for each in usage]
+    changes.append((worker, TrackRecord(attempts=1, successes=1 if succeeded else 0)))
     for model, change in changes:
-        values = [old + more for old, more in zip(_record(document.get(model, {})), change, strict=True)]
-        # Halving keeps the rates, and lets recent attempts outweigh old ones.
-        values = [value / 2 for value in values] if values[0] > _ATTEMPT_LIMIT else values
-        rounded = zip(Record._fields, (round(value, 6) for value in values), strict=True)
+        total = _added(_record(document.get(model, {})), change)
+        rounded = {name: round(value, 6) for name, value in total._asdict().items()}
         document.setdefault(model, tomlkit.table()).update(rounded)
     others = sorted((model for model in document if model != worker), key=lambda model: _record(document[model]))
     for model in others[: max(0, len(document) - MODEL_LIMIT)]:
         del document[model]
     return tomlkit.dumps(document)
+
+
+def _added(record: TrackRecord, change: TrackRecord) -> TrackRecord:
+    total = TrackRecord(*(old + more for old, more in zip(record, change, strict=True)))
+    if total.attempts > _ATTEMPT_LIMIT:
+        # Halving keeps the rates, and lets recent attempts outweigh old ones.
+        return TrackRecord(*(value / 2 for value in total))
+    return total
 
 
 def _with_lesson(text: str, lesson: str) -> str:

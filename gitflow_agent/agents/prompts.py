@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from gitflow_agent.git.diff_text import diff_since
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode, marked_lines, without_comments
@@ -42,7 +43,9 @@ def render(template: str, values: Mapping[str, str], agent: str) -> str:
         else "end your last message with this JSON object:"
     )
     filled = dict.fromkeys(PLACEHOLDERS, "") | {**values, "reply": reply}
-    tidy = re.sub(r"^\{(\w+)\}\n\n?", lambda match: match[0] * bool(filled.get(match[1], 1)), template, flags=re.M)
+    empty = "|".join(re.escape(name) for name, value in filled.items() if not value)
+    # A placeholder that has a line to itself, and nothing to say, leaves no blank lines behind.
+    tidy = re.sub(rf"^\{{(?:{empty})\}}\n\n?", "", template, flags=re.MULTILINE) if empty else template
     return fill(tidy, filled)
 
 
@@ -59,7 +62,8 @@ def task_values(ledger: Ledger, task: Task, has_documents: bool = True) -> dict[
 
     In a prompt that `has_documents`, the brief need not repeat the request.
     """
-    state, objects = ledger.state, ledger.repository.objects
+    state = ledger.state
+    objects = ledger.repository.objects
     phases = state.phases(task)
     names = [phase.artifact for phase in phases[: task.position]]
     if task.position == state.work_position(task) and any(each["kind"] == "verdict" for each in task.feedback[-1:]):
@@ -86,7 +90,8 @@ def task_values(ledger: Ledger, task: Task, has_documents: bool = True) -> dict[
 
 def acceptance_criteria(spec: str) -> str:
     """What stands under a heading of that name, or else the whole spec."""
-    kept, level = [], 0
+    kept = []
+    level = 0
     for _, line, prose in marked_lines(spec):
         heading = re.match(r"(#+)\s+(.*)", line) if prose else None
         if level and heading and len(heading[1]) <= level:
@@ -99,7 +104,6 @@ def acceptance_criteria(spec: str) -> str:
 
 
 def change_section(repository: Repository, base: str) -> str:
-    options = ("--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short", "--stat", "--patch")
-    diff = repository.run("diff", *options, base, "HEAD", "--")
+    diff = diff_since(repository, base)
     rest = f"\n\nIt is cut short: `git diff {base[:12]} HEAD` shows all of it." if len(diff) > _DIFF_LIMIT else ""
     return section("The change", diff[:_DIFF_LIMIT]) + rest

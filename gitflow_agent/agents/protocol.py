@@ -1,4 +1,4 @@
-"""What the loop asks of any agent, and what it gets back. A result is only ever a proposal."""
+"""What the loop asks of any agent, and what it gets back. The loop checks a result before it believes it."""
 
 from __future__ import annotations
 

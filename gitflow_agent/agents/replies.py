@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gitflow_agent.agents.protocol import Result
 from gitflow_agent.rules.text import shorten
@@ -16,11 +17,10 @@ _TEXT_LIMIT = 8000
 _SEARCHED = 4 * _TEXT_LIMIT
 _LARGEST = 10**9
 _ANSWERS = ("score", "next_hint", "question")
-_NUMBERS = ("cost_usd", "input_tokens", "output_tokens")
 
 
 class Reply(NamedTuple):
-    """Holds the fields that are sound. `fault` names those that are not."""
+    """The fields that are sound. `fault` names those that are not."""
 
     score: float | None = None
     next_hint: str | None = None
@@ -59,10 +59,12 @@ def amount(value: object) -> float | None:
     return min(value, _LARGEST)
 
 
-def _closing_object(message: str) -> dict[str, Any]:
+def _closing_object(message: str) -> dict[str, object]:
     """Only at the very end, so that JSON which the agent merely quotes is not taken for its answer."""
     text = message[-_SEARCHED:].rstrip("` \t\r\n")
-    for start in re.finditer(r'\{\s*"', text) if text.endswith("}") else ():
+    if not text.endswith("}"):
+        return {}
+    for start in re.finditer(r'\{\s*"', text):
         try:
             fields = json.loads(text[start.start() :], strict=False)
         except (ValueError, RecursionError):
@@ -71,21 +73,31 @@ def _closing_object(message: str) -> dict[str, Any]:
     return {}
 
 
-def _checked(fields: dict[str, Any]) -> Reply:
-    sound: dict[str, Any] = {}
+def _checked(fields: Mapping[str, object]) -> Reply:
     faults = []
-    for name in (*_ANSWERS, *_NUMBERS):
-        if (value := fields.get(name)) is None:
-            continue
-        if name in ("next_hint", "question"):
-            wanted, fits = "text", isinstance(value, str)
-            sound[name] = (
-                shorten(value.encode(errors="replace").decode().strip(), _TEXT_LIMIT) or None if fits else None
-            )
-        else:
-            wanted = "a number from 0 to 1" if name == "score" else "a number that is not negative"
-            fits = amount(value) is not None and (name != "score" or value <= 1)
-            sound[name] = amount(value) if fits else None
-        if not fits:
+
+    def note_fault(name: str, wanted: str) -> None:
+        if (value := fields.get(name)) is not None:
             faults.append(f"`{name}` must be {wanted}, not {shorten(json.dumps(value), 40)}")
-    return Reply(**sound, fault="; ".join(faults))
+
+    def text(name: str) -> str | None:
+        if isinstance(value := fields.get(name), str):
+            return shorten(value.encode(errors="replace").decode().strip(), _TEXT_LIMIT) or None
+        note_fault(name, "text")
+        return None
+
+    def number(name: str, wanted: str = "a number that is not negative", most: float = math.inf) -> float | None:
+        if (value := amount(fields.get(name))) is not None and value <= most:
+            return value
+        note_fault(name, wanted)
+        return None
+
+    reply = Reply(
+        score=number("score", "a number from 0 to 1", most=1),
+        next_hint=text("next_hint"),
+        question=text("question"),
+        cost_usd=number("cost_usd"),
+        input_tokens=number("input_tokens"),
+        output_tokens=number("output_tokens"),
+    )
+    return reply._replace(fault="; ".join(faults))

@@ -46,6 +46,20 @@ class Action(NamedTuple):
     """Why it cannot be carried out."""
 
 
+class Finish(NamedTuple):
+    """The arguments of `finish`."""
+
+    summary: str
+    command: str = ""
+    dispute: str = ""
+    score: str | None = None
+    unmet: str = ""
+
+    @classmethod
+    def of(cls, action: Action) -> Finish:
+        return cls(**{name: value for name, value in action.arguments.items() if name in cls._fields})
+
+
 def tool_schemas() -> list[dict[str, Any]]:
     def schema(name: str, tool: Tool) -> dict[str, Any]:
         properties = {each: {"type": _NUMBERS.get(each, "string")} for each in (*tool.required, *tool.optional)}
@@ -90,9 +104,10 @@ def without_thoughts(text: str) -> str:
 
 def parse_text(text: str) -> list[Action]:
     """Tags, or else the JSON of tool calls, which some servers leave in the text. Prose around them is passed over."""
-    actions, at = list[Action](), 0
     if not _OPENING.search(text):
         return [_from_json(text, start.end()) for start in _AS_JSON.finditer(text)]
+    actions: list[Action] = []
+    at = 0
     while opening := _OPENING.search(text, at):
         try:
             arguments, at = _tagged_arguments(text, opening[1], opening.end())
@@ -112,7 +127,8 @@ def _from_json(text: str, at: int) -> Action:
 
 def _tagged_arguments(text: str, name: str, at: int) -> tuple[dict[str, str], int]:
     """Values are raw text. A closing tag counts only before another of the tool's tags, so code may mention it."""
-    tool, arguments = TOOLS[name], dict[str, str]()
+    tool = TOOLS[name]
+    arguments: dict[str, str] = {}
     names = "|".join((*tool.required, *tool.optional))
     following = rf"\s*<(?:/{name}|({names}))>"
     while (tag := re.compile(following).match(text, at)) and tag[1] and tag[1] not in arguments:
@@ -132,5 +148,8 @@ def _tagged_arguments(text: str, name: str, at: int) -> tuple[dict[str, str], in
 
 
 def as_text(action: Action) -> str:
-    tags = (f"<{key}>{chr(10) * (key in _VERBATIM)}{value}</{key}>" for key, value in action.arguments.items())
-    return "\n".join([f"<{action.tool}>", *tags, f"</{action.tool}>"])
+    lines = [f"<{action.tool}>"]
+    for key, value in action.arguments.items():
+        line_break = "\n" if key in _VERBATIM else ""
+        lines.append(f"<{key}>{line_break}{value}</{key}>")
+    return "\n".join([*lines, f"</{action.tool}>"])

@@ -10,7 +10,7 @@ from gitflow_agent import __version__
 from gitflow_agent.agents.builtin.errors import Ended
 from gitflow_agent.agents.builtin.journal import Journal
 from gitflow_agent.agents.builtin.meter import Meter
-from gitflow_agent.agents.builtin.models import standard_model
+from gitflow_agent.agents.builtin.model import standard_model
 from gitflow_agent.agents.models.endpoints import Endpoint, find_endpoint
 from gitflow_agent.agents.protocol import Call, Readiness, Result
 from gitflow_agent.git.repository import Repository
@@ -50,21 +50,21 @@ class BuiltinAgent:
         endpoint = self._endpoint(call.env)
         # These bring in `openai`, which takes most of a second.
         from gitflow_agent.agents.builtin import arbiter, documents, pipeline
-        from gitflow_agent.agents.builtin.job import Job
+        from gitflow_agent.agents.builtin.workbench import Workbench
 
-        job = Job(call, self._settings, endpoint, meter, Journal(call, endpoint.key))
-        with closing(job.client):
-            if call.role == "implement" and job.task and job.phase and not job.phase.artifact:
-                found = job.assessment
+        bench = Workbench(call, self._settings, endpoint, meter, Journal(call, endpoint.key))
+        with closing(bench.client):
+            if call.role == "implement" and bench.task and bench.phase and not bench.phase.artifact:
+                found = bench.assessment
                 text = f"{found.intent}, {found.difficulty}, about {found.tokens:,} tokens"
-                job.journal.send("assess", "orchestrator", "loop", text, **found._asdict())
-                job.choose_model(found.difficulty, call.failures)
-                return pipeline.Pipeline(job).run()
+                bench.journal.send("assess", "orchestrator", "loop", text, **found._asdict())
+                bench.choose_model(found.difficulty, call.failures)
+                return pipeline.Pipeline(bench).run()
             # Plans and judgements steer all the rest, so they do not start on the light model.
-            job.choose_model("hard" if job.assessment.difficulty == "hard" else "medium", call.failures)
-            if call.role == "implement" and job.task and job.phase:
-                return documents.write_artifact(job, job.task, job.phase)
-            return arbiter.arbitrate(job) if call.role == "verify" else documents.advise(job)
+            bench.choose_model("hard" if bench.assessment.difficulty == "hard" else "medium", call.failures)
+            if call.role == "implement" and bench.task and bench.phase:
+                return documents.write_artifact(bench, bench.task, bench.phase)
+            return arbiter.arbitrate(bench) if call.role == "verify" else documents.advise(bench)
 
     def _endpoint(self, env: Mapping[str, str]) -> Endpoint:
         """Once the settings are known to be sound."""
@@ -77,10 +77,7 @@ class BuiltinAgent:
         if not endpoint.key and (endpoint.is_default or self._settings.models.key_variable.strip()):
             hint = "export it, or for a local server set `models.endpoint` in your own config.toml"
             # The setting is not repeated: people put the key itself there by mistake.
-            named = (
-                "OPENAI_API_KEY"
-                if endpoint.key_variable == "OPENAI_API_KEY"
-                else "the variable that `models.key_variable` names"
-            )
+            is_usual = endpoint.key_variable == "OPENAI_API_KEY"
+            named = endpoint.key_variable if is_usual else "the variable that `models.key_variable` names"
             raise Refusal("no_key", f"the built-in agent needs a key, and {named} is not set", hint)
         return endpoint

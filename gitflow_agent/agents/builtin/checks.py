@@ -4,48 +4,84 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from gitflow_agent.agents.builtin.job import Job
 from gitflow_agent.agents.builtin.journal import Party
 from gitflow_agent.agents.builtin.tools import read_only
+from gitflow_agent.agents.builtin.workbench import Workbench
 from gitflow_agent.agents.models.estimates import clip
-from gitflow_agent.checkouts.checks import CheckFailed
+from gitflow_agent.checkouts.checks import CheckFailed, run_checks
+from gitflow_agent.rules.ids import TreeId
 from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.processes import Finished
+
+_OUTPUT_TOKENS = 1500
+
+
+class _Passed(NamedTuple):
+    tree: TreeId
+    commands: list[str]
+
+
+class _LastRun(NamedTuple):
+    tester_command: str = ""
+    outcome: _Passed | Literal["failed", "not_run"] = "not_run"
 
 
 class Checks:
     """The policy's, and the tester's command. A pass is remembered, so that the arbiter need not repeat it."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._policy = job.policy.checks_of(job.phase) if job.phase else []
-        self._file: Path = job.repository.git_dir / "automaton-tested"
-        try:
-            task, self.command, self._passed = json.loads(read_if_present(self._file) or b"")
-        except (ValueError, TypeError):
-            task = None
-        if task != job.call.task:
-            self.command, self._passed = "", []
-        self.were_failing = self._passed is None
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self._of_policy = bench.policy.checks_of(bench.phase) if bench.phase else []
+        self._file = bench.repository.git_dir / "automaton-tested"
+        last = _load(self._file, bench.call.task)
+        self._outcome = last.outcome
+        self.tester_command = last.tester_command
+        self.were_failing = last.outcome == "failed"
 
     @property
     def commands(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, [self.command, *self._policy])))
+        return list(dict.fromkeys(filter(None, [self.tester_command, *self._of_policy])))
 
     def failure(self, sender: Party) -> str | None:
         """The first failure, with the end of its output."""
-        job, state = self._job, [self._job.workspace.snapshot(), self.commands]
-        failure = None if state == self._passed else next(filter(None, map(self._run, self.commands)), None)
-        self._passed = None if failure else state
-        write_atomically(self._file, json.dumps([job.call.task, self.command, self._passed]).encode())
-        text = failure.partition("\n")[0] if failure else "the checks pass" if self.commands else "there are no checks"
-        job.journal.send(
+        bench = self._bench
+        passed = _Passed(bench.tree.snapshot(), self.commands)
+        failure = None if self._outcome == passed else self._first_failure()
+        self._outcome = "failed" if failure else passed
+        _save(self._file, bench.call.task, self.tester_command, None if failure else passed)
+        all_is_well = "the checks pass" if self.commands else "there are no checks"
+        text = failure.partition("\n")[0] if failure else all_is_well
+        bench.journal.send(
             "checks", sender, "orchestrator", text, passed=not failure, commands=self.commands, output=failure
         )
         return failure
 
-    def _run(self, command: str) -> str | None:
-        job = self._job
-        finished = job.run_check(command) if command in self._policy else job.run_command(command, read_only)[0]
-        tail = clip(finished.tail, min(job.model.output_tokens, 1500), start_share=0.3)
-        return None if finished.code == 0 else CheckFailed(command, finished._replace(tail=tail)).message
+    def _first_failure(self) -> str | None:
+        try:
+            run_checks(self.commands, self._bench.tree.root, self._bench.policy.limits.check_minutes, self._run)
+        except CheckFailed as failure:
+            return failure.message
+        return None
+
+    def _run(self, command: str, folder: Path, seconds: float) -> Finished:
+        """A model chose the tester's command, so it runs as a model's commands do."""
+        bench = self._bench
+        ran = bench.run_check(command, seconds) if command in self._of_policy else bench.run_command(command, read_only)
+        tail = clip(ran.finished.tail, min(bench.model.output_tokens, _OUTPUT_TOKENS), start_share=0.3)
+        return ran.finished._replace(tail=tail)
+
+
+def _load(file: Path, task: str) -> _LastRun:
+    try:
+        saved_task, tester_command, passed = json.loads(read_if_present(file) or b"")
+        if saved_task == task:
+            return _LastRun(tester_command, "failed" if passed is None else _Passed(*passed))
+    except (ValueError, TypeError):
+        pass
+    return _LastRun()
+
+
+def _save(file: Path, task: str, tester_command: str, passed: _Passed | None) -> None:
+    write_atomically(file, json.dumps([task, tester_command, passed]).encode())

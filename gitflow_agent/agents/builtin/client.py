@@ -7,12 +7,11 @@ import json
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple
 
 import openai
 
+from gitflow_agent.agents.builtin.chat import Completion, Json, Malformed, ReportedUsage, read_completion
 from gitflow_agent.agents.builtin.errors import Ended, Mistake
 from gitflow_agent.agents.builtin.journal import Journal
 from gitflow_agent.agents.builtin.meter import Meter
@@ -37,15 +36,11 @@ class NoToolCalls(Exception):
     """The server refuses requests that offer tools."""
 
 
-class Answer(NamedTuple):
-    message: dict[str, Any]
-    is_cut_off: bool
-    prompt_tokens: int | None
-
-
 class Client:
     def __init__(self, endpoint: Endpoint, meter: Meter, journal: Journal) -> None:
-        self._endpoint, self._meter, self._journal = endpoint, meter, journal
+        self._endpoint = endpoint
+        self._meter = meter
+        self._journal = journal
         self._limit_field = "max_completion_tokens" if endpoint.is_default else "max_tokens"
         # Asynchronous only so that a request can be cancelled, which also stops a local server's work on it.
         self._runner = asyncio.Runner()
@@ -63,9 +58,10 @@ class Client:
         with self._runner:
             self._runner.run(self._api.close())
 
-    def complete(self, model: str, request: Mapping[str, Any], prompt: int, reply: int) -> Answer:
+    def complete(self, model: str, request: Json, prompt: int, reply: int) -> Completion:
         """`prompt` is the request's estimated size, and `reply` the most that the model may write."""
-        request, attempt = json.loads(self._journal.without_key(json.dumps(request))), 0
+        request = json.loads(self._journal.without_key(json.dumps(request)))
+        attempt = 0
         while True:
             body = {"model": model, **request, self._limit_field: self._meter.allow(model, prompt, reply)}
             try:
@@ -85,7 +81,7 @@ class Client:
             self._meter.wait(pause)
             attempt += 1
 
-    async def _send(self, body: dict[str, Any], prompt: int) -> bytes:
+    async def _send(self, body: Json, prompt: int) -> bytes:
         sending = asyncio.ensure_future(self._api.chat.completions.with_raw_response.create(**body))
         try:
             while not (await asyncio.wait([sending], timeout=0.05))[0]:
@@ -94,33 +90,34 @@ class Client:
             sending.cancel()
             await asyncio.wait([sending])
             self._meter.is_whole = False
-            self._meter.charge(body["model"], None, prompt, 0)
+            self._meter.charge(body["model"], ReportedUsage(), prompt, 0)
             raise
         return bytes(sending.result().http_response.content)
 
-    def _read(self, model: str, content: bytes, prompt: int) -> Answer:
-        usage = message = reason = None
-        with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
-            reply = json.loads(content)
-            usage = reply.get("usage")
-            message, reason = reply["choices"][0]["message"], reply["choices"][0].get("finish_reason")
-        told = self._meter.charge(model, usage, prompt, count_tokens(json.dumps(message)) if message else 0)
-        tokens, cost = self._meter.tokens, self._meter.cost_usd
-        self._journal.send("usage", "orchestrator", "loop", f"{tokens:,} tokens", tokens=tokens, cost_usd=cost)
-        if not isinstance(message, dict):
+    def _read(self, model: str, content: bytes, prompt: int) -> Completion:
+        reply = read_completion(content)
+        self._meter.charge(model, reply.usage, prompt, count_tokens(reply.as_sent))
+        tokens = self._meter.tokens
+        self._journal.send(
+            "usage", "orchestrator", "loop", f"{tokens:,} tokens", tokens=tokens, cost_usd=self._meter.cost_usd
+        )
+        if isinstance(reply, Malformed):
             start = shorten(self._journal.without_key(content.decode(errors="replace")), 120)
             raise Mistake(f"the reply was not a chat completion: {start!a}")
-        return Answer(message, reason == "length", told)
+        return reply
 
-    def _pause_after(self, error: openai.APIStatusError, body: dict[str, Any], prompt: int, attempt: int) -> float:
+    def _pause_after(self, error: openai.APIStatusError, body: Json, prompt: int, attempt: int) -> float:
         """Raises where the same request would fail again."""
-        status, everything = error.status_code, error.response.text.lower()
+        status = error.status_code
+        everything = error.response.text.lower()
         said = error.body.get("message") if isinstance(error.body, dict) else None
         said = shorten(self._journal.without_key(str(said or error.message)), 300)
         cause = f"{self._endpoint.shown} answered {status}: {said}"
         if status in (401, 402, 403) or "insufficient_quota" in everything:
-            remedy = "no key was sent: name its variable in `models.key_variable`"
-            remedy = f"check the key in {self._endpoint.key_variable}" if self._endpoint.key else remedy
+            if self._endpoint.key:
+                remedy = f"check the key in {self._endpoint.key_variable}"
+            else:
+                remedy = "no key was sent: name its variable in `models.key_variable`"
             raise Ended("unauthorised", f"{cause} ({remedy})")
         if status == 429:
             asked = _retry_after(error.response.headers)
@@ -129,7 +126,7 @@ class Client:
                 raise Ended("rate_limited", cause, retry_at=None if asked is None else time.time() + asked)
             return pause
         if status == 413 or _OVERFLOW.search(everything):
-            self._meter.charge(body["model"], None, prompt, 0)
+            self._meter.charge(body["model"], ReportedUsage(), prompt, 0)
             raise Overflow(cause)
         if "tools" in body and _NO_TOOLS.search(everything):
             raise NoToolCalls(cause)

@@ -12,16 +12,19 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gitflow_agent.agents.builtin.errors import Mistake
-from gitflow_agent.agents.builtin.workspace import Workspace
+from gitflow_agent.agents.builtin.guarded_tree import GuardedTree
 from gitflow_agent.agents.file_map import FileMap
 from gitflow_agent.agents.models.estimates import clip, count_tokens, mentioned_paths
+from gitflow_agent.git.grep import files_by_word
 from gitflow_agent.rules.globs import literal, within
-from gitflow_agent.system.processes import Tail, supervise
 
 _GREP_SECONDS = 1.0
-_GREP_BYTES = 2 * 1024 * 1024
-_CANDIDATES, _FILES, _WORDS, _IDENTIFIERS = 200, 8, 60, 12
-_NAMED, _NOTED = 100.0, 6.0
+_MOST_CANDIDATES = 200
+_MOST_FILES = 8
+_MOST_WORDS = 60
+_MOST_IDENTIFIERS = 12
+_NAMED_SCORE = 100.0
+_NOTED_SCORE = 6.0
 _GUIDES = ("AGENTS.md", "CLAUDE.md")
 _GENERATED = re.compile(r"(?:\.lock|-lock\.\w+|\.min\.\w+|\.map|\.svg|\.sum)$|^\.automaton/")
 _IDENTIFIER = re.compile(
@@ -49,82 +52,97 @@ class Context(NamedTuple):
         return count_tokens("\n\n".join(self.parts))
 
 
+class _Excerpt(NamedTuple):
+    text: str
+    is_whole: bool
+
+
 def shown(text: str) -> str:
     """A file's text as a model sees it."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
 
 
-def gather(workspace: Workspace, spec: str, named: Sequence[str], budget: int, has_code: bool = True) -> Context:
+def gather(tree: GuardedTree, spec: str, named: Sequence[str], budget: int, has_code: bool = True) -> Context:
     """`named` are paths known to matter. Without `has_code` the files are only listed."""
     # Git searches the contents while we list the files.
     with ThreadPoolExecutor(1) as pool:
-        holders = pool.submit(_holding, workspace, spec)
-        file_map = FileMap(workspace.repository, workspace.files)
-        scores = _by_name(workspace, spec, named, file_map)
-    for paths in holders.result():
+        search = pool.submit(files_by_word, tree.repository, _identifiers(spec), _GREP_SECONDS)
+        file_map = FileMap(tree.repository, tree.files)
+        scores = _by_name(tree, spec, named, file_map)
+    for paths in search.result().values():
         for path in paths:
-            scores[path] += 2 * _rarity(len(paths), len(workspace.files))
-    ranked = _best(workspace, scores)
-    related = (
-        "Files that may matter: " + ", ".join(ranked[: 2 * _FILES]) if ranked and len(workspace.files) > 40 else ""
-    )
-    overview = clip(shown(f"{related}\n{file_map.overview()}".strip()), min(budget // 4, 500), start_share=1)
-    context = Context([overview] if overview else [], set())
-    guide = [name for name in _GUIDES if (workspace.root / name).exists()][:1]
-    for path in dict.fromkeys([*guide, *ranked[: _FILES * has_code]]):
+            scores[path] += 2 * _rarity(len(paths), len(tree.files))
+    ranked = _best(tree, scores)
+    context = Context([], set())
+    if overview := _overview(tree, file_map, ranked, min(budget // 4, 500)):
+        context.parts.append(overview)
+    guide = [name for name in _GUIDES if (tree.root / name).exists()][:1]
+    code = ranked[:_MOST_FILES] if has_code else []
+    for path in dict.fromkeys([*guide, *code]):
         # Leaves room for the next, and for the blank line between parts.
         room = (budget - context.tokens - 1) // (4 if path in guide else 1) * 2 // 3
         with suppress(Mistake, OSError):
-            if (text := workspace.read(path)) and (part := _part(shown(path), shown(text), room)):
-                context.parts.append(part[0])
-                context.whole.update([path] * part[1])
+            if (text := tree.read(path)) and (excerpt := _excerpt(shown(path), shown(text), room)):
+                context.parts.append(excerpt.text)
+                if excerpt.is_whole:
+                    context.whole.add(path)
     return context
 
 
-def _part(path: str, text: str, room: int) -> tuple[str, bool] | None:
+def _overview(tree: GuardedTree, file_map: FileMap, ranked: list[str], tokens: int) -> str:
+    text = file_map.overview()
+    if ranked and not file_map.lists_every_file:
+        text = f"Files that may matter: {', '.join(ranked[: 2 * _MOST_FILES])}\n{text}"
+    return clip(shown(text.strip()), tokens, start_share=1)
+
+
+def _excerpt(path: str, text: str, room: int) -> _Excerpt | None:
+    """The whole file if it fits, and otherwise its outline."""
     if count_tokens(whole := f'<file path="{path}">\n{text}</file>') <= room:
-        return whole, True
+        return _Excerpt(whole, is_whole=True)
     lines = text.split("\n")
     outline = "\n".join(f"{number}: {line[:120]}" for number, line in enumerate(lines, 1) if _OUTLINE.match(line))
-    head, tail = f'<outline path="{path}" lines="{len(lines)}">\n', "\n</outline>"
+    head = f'<outline path="{path}" lines="{len(lines)}">\n'
+    tail = "\n</outline>"
     outline = clip(outline, min(room, 600) - count_tokens(head + tail), start_share=1)
-    return (head + outline + tail, False) if outline else None
+    return _Excerpt(head + outline + tail, is_whole=False) if outline else None
 
 
-def _by_name(workspace: Workspace, spec: str, named: Sequence[str], file_map: FileMap) -> dict[str, float]:
+def _by_name(tree: GuardedTree, spec: str, named: Sequence[str], file_map: FileMap) -> dict[str, float]:
     """Scores for being mentioned, and for rare words that a path or its note shares with the spec."""
-    files = workspace.files
-    in_scope = [each.lstrip("/") for scope in workspace.permit.scopes or [] for each in literal(scope)]
-    wanted = {*named, *mentioned_paths(spec)[:_WORDS], *in_scope}
+    files = tree.files
+    in_scope = [each.lstrip("/") for scope in tree.permit.scopes or [] for each in literal(scope)]
+    wanted = {*named, *mentioned_paths(spec)[:_MOST_WORDS], *in_scope}
     endings = tuple(f"/{name}" for name in wanted)
     scores: dict[str, float] = defaultdict(float)
-    scores |= {path: _NAMED / 10 for path in files if path.endswith(endings)}
-    scores |= dict.fromkeys(wanted.intersection(files), _NAMED)
+    scores |= {path: _NAMED_SCORE / 10 for path in files if path.endswith(endings)}
+    scores |= dict.fromkeys(wanted.intersection(files), _NAMED_SCORE)
     words = _words(spec)
     for word, paths in _paths_by_word(files, words).items():
         weight = _rarity(len(paths), len(files))
         for path in paths:
             scores[path] += weight * (2 if word in path.rpartition("/")[2].lower() else 1)
     for path in (path for word in words for path in file_map.noted_with(word)):
-        scores[path] += _NOTED
+        scores[path] += _NOTED_SCORE
     return scores
 
 
 def _paths_by_word(files: Sequence[str], words: Sequence[str]) -> dict[str, list[str]]:
-    wanted, found = set(words), defaultdict(list)
+    wanted = set(words)
+    found = defaultdict(list)
     for path in files:
         for word in wanted.intersection(_stems(path)):
             found[word].append(path)
     return found
 
 
-def _best(workspace: Workspace, scores: dict[str, float]) -> list[str]:
-    scopes = workspace.permit.scopes or []
-    candidates = sorted(scores, key=lambda path: (-scores[path], path))[:_CANDIDATES]
+def _best(tree: GuardedTree, scores: dict[str, float]) -> list[str]:
+    scopes = tree.permit.scopes or []
+    candidates = sorted(scores, key=lambda path: (-scores[path], path))[:_MOST_CANDIDATES]
     best = {path: scores[path] * (2 if scopes and within(scopes, path) else 1) for path in candidates}
-    ranked = [path for path in sorted(best, key=lambda path: -best[path]) if _is_useful(workspace, path)]
+    ranked = [path for path in sorted(best, key=lambda path: -best[path]) if _is_useful(tree, path)]
     # What trails far behind costs tokens in every request and is seldom read.
-    return [path for path in ranked if best[path] >= min(best[ranked[0]], _NAMED / 5) / 4]
+    return [path for path in ranked if best[path] >= min(best[ranked[0]], _NAMED_SCORE / 5) / 4]
 
 
 def _rarity(count: int, total: int) -> float:
@@ -132,60 +150,20 @@ def _rarity(count: int, total: int) -> float:
 
 
 def _words(spec: str) -> list[str]:
-    return [
-        word for word, _ in Counter(stem for stem in _stems(spec) if not _COMMON.fullmatch(stem)).most_common(_WORDS)
-    ]
+    counts = Counter(stem for stem in _stems(spec) if not _COMMON.fullmatch(stem))
+    return [word for word, _ in counts.most_common(_MOST_WORDS)]
 
 
 def _stems(text: str) -> list[str]:
     return [word.lower().removesuffix("s") for word in _WORD.findall(text)]
 
 
-def _holding(workspace: Workspace, spec: str) -> list[set[str]]:
-    """For each identifier of the spec, the files that have it."""
-    identifiers = list(dict.fromkeys(quoted or bare for quoted, bare in _IDENTIFIER.findall(spec)))[:_IDENTIFIERS]
-    holders: dict[str, set[str]] = {}
-    if identifiers:
-        options = ("--only-matching", "--word-regexp", "--max-count=5")
-        for record in grep(workspace, options, "|".join(identifiers), ".", _GREP_SECONDS)[0].split("\n"):
-            path, _, identifier = record.partition("\0")
-            holders.setdefault(identifier, set()).add(path)
-    return [holders[identifier] for identifier in identifiers if identifier in holders]
+def _identifiers(spec: str) -> list[str]:
+    return list(dict.fromkeys(quoted or bare for quoted, bare in _IDENTIFIER.findall(spec)))[:_MOST_IDENTIFIERS]
 
 
-def _is_useful(workspace: Workspace, path: str) -> bool:
+def _is_useful(tree: GuardedTree, path: str) -> bool:
     try:
-        return not _GENERATED.search(path) and os.path.isfile(workspace.root / workspace.resolve(path))
+        return not _GENERATED.search(path) and os.path.isfile(tree.root / tree.resolve(path))
     except Mistake:
         return False
-
-
-def grep(workspace: Workspace, options: Sequence[str], pattern: str, where: str, seconds: float) -> tuple[str, str]:
-    """What git found in the time, and what went wrong. The caller must leave out files that may not be read."""
-    found, errors, repository = bytearray(), Tail(300), workspace.repository
-    fixed = (
-        "-c",
-        "grep.column=false",
-        "-c",
-        "grep.lineNumber=false",
-        "--literal-pathspecs",
-        "grep",
-        "-zI",
-        "--no-color",
-    )
-    # Models write Perl's dialect, which is also much the faster. Some builds of git lack it.
-    for dialect in ("-P", "-E"):
-        command = ["git", *fixed, "--no-recurse-submodules", dialect, *options, "-e", pattern, "--", where]
-        ending = supervise(
-            command,
-            workspace.root,
-            repository.env,
-            seconds,
-            found.extend,
-            errors.add,
-            should_stop=lambda: len(found) > _GREP_BYTES,
-        )
-        if "USE_LIBPCRE" not in str(errors):
-            break
-    problem = "the search was cut short" if ending.cause != "exited" else str(errors).strip() if ending.code > 1 else ""
-    return os.fsdecode(bytes(found)), problem

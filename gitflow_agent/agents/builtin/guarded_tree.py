@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from gitflow_agent.agents.builtin.errors import Mistake
 from gitflow_agent.git.diffs import changed_paths
+from gitflow_agent.git.listings import unignored_paths
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.git.unattended import tree_of_everything
+from gitflow_agent.git.work_tree_state import current_tree, put_back
 from gitflow_agent.guard.paths import judge_write
 from gitflow_agent.guard.permit import Permit
 from gitflow_agent.rules.ids import TreeId
@@ -25,10 +23,11 @@ Rule = Callable[[str], str | None]
 FILE_LIMIT = 4 * 1024 * 1024
 
 
-class Workspace:
+class GuardedTree:
     def __init__(self, repository: Repository, permit: Permit, hidden: list[str]) -> None:
         """`hidden` is what the user hides from the sandbox."""
-        self.repository, self.permit = repository, permit
+        self.repository = repository
+        self.permit = permit
         self.root = repository.root.resolve()
         signing = repository.config.get("user.signingkey", "").removesuffix(".pub")
         named = [Path.home() / name.removeprefix("~/") for name in (*hidden, *permit.keys, signing) if name]
@@ -95,13 +94,10 @@ class Workspace:
     @cached_property
     def files(self) -> list[str]:
         """As they were when first asked for."""
-        listed = self.repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
-        return listed.split("\0")[:-1]
+        return unignored_paths(self.repository)
 
     def snapshot(self) -> TreeId:
-        """The tree of all that git would commit. The real index is left alone."""
-        with self._scratch_index() as env:
-            return tree_of_everything(self.repository, env)
+        return current_tree(self.repository)
 
     def undo_since(self, tree: TreeId, rule: Rule) -> dict[str, str]:
         """Puts back what changed against `rule`, and returns those paths with the reasons."""
@@ -113,16 +109,5 @@ class Workspace:
             denied = {path: reason for path in changed if path not in undone and (reason := rule(path))}
             if not denied:
                 return undone
-            with self._scratch_index() as env:
-                self.repository.run("read-tree", now, env=env)
-                restore = ("restore", "--source", tree, "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul")
-                self.repository.attempt("--literal-pathspecs", *restore, input=os.fsencode("\0".join(denied)), env=env)
+            put_back(self.repository, denied, tree, now)
             undone |= denied
-
-    @contextmanager
-    def _scratch_index(self) -> Iterator[dict[str, str]]:
-        with tempfile.TemporaryDirectory() as folder:
-            with suppress(FileNotFoundError):
-                # With its time, by which git knows which entries to distrust.
-                shutil.copy2(self.repository.git_dir / "index", f"{folder}/index")
-            yield {"GIT_INDEX_FILE": f"{folder}/index"}

@@ -3,37 +3,42 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from gitflow_agent.agents.builtin.actions import Action, as_text
+from gitflow_agent.agents.builtin.chat import Json, ModelMessage, calls_message, result_message, text_message
 from gitflow_agent.agents.models.estimates import clip, count_tokens
 from gitflow_agent.rules.text import shorten
 
-ChatMessage = dict[str, Any]
 _DIGEST_TOKENS = 300
 
 
 @dataclass
 class Turn:
-    message: ChatMessage
-    """The model's, with whatever its provider wants to see again."""
+    message: ModelMessage
     actions: list[Action]
     results: list[str] = field(default_factory=list)
     note: str = ""
     """What we said to it afterwards."""
 
-    def messages(self, as_tags: bool) -> list[ChatMessage]:
-        calls = self.message.get("tool_calls", [])
-        if calls and not as_tags:
-            pairs = zip(calls, self.results, strict=True)
-            answers = [{"role": "tool", "tool_call_id": call["id"], "content": result} for call, result in pairs]
-            return [self.message, *answers, *([{"role": "user", "content": self.note}] if self.note else [])]
-        said = "\n".join([self.message["content"] or "", *map(as_text, self.actions if calls else [])]).strip()
+    def messages(self, as_tags: bool) -> list[Json]:
+        return self._as_calls() if self.message.calls and not as_tags else self._as_text()
+
+    def _as_calls(self) -> list[Json]:
+        messages = [calls_message(self.message)]
+        messages += [
+            result_message(call, result) for call, result in zip(self.message.calls, self.results, strict=True)
+        ]
+        if self.note:
+            messages.append(text_message("user", self.note))
+        return messages
+
+    def _as_text(self) -> list[Json]:
+        said = "\n".join([self.message.text, *(as_text(call.action) for call in self.message.calls)]).strip()
         results = [
             f"Result of {action.tool}:\n{result}" for action, result in zip(self.actions, self.results, strict=True)
         ]
         answer = "\n\n".join(filter(None, [*results, self.note]))
-        return [{"role": "assistant", "content": said or "(nothing)"}, {"role": "user", "content": answer}]
+        return [text_message("assistant", said or "(nothing)"), text_message("user", answer)]
 
 
 class History:
@@ -48,13 +53,13 @@ class History:
         """Starts a new step, whose instruction outlasts any shrinking."""
         self.turns[-1].note = self._standing_note = note
 
-    def messages(self, as_tags: bool) -> list[ChatMessage]:
+    def messages(self, as_tags: bool) -> list[Json]:
         parts = [self._assignment, *self._files]
         if self._digest:
             parts.append("Earlier steps, no longer shown:\n" + clip("\n".join(self._digest), _DIGEST_TOKENS, 0))
         if all(turn.note != self._standing_note for turn in self.turns):
             parts.append(self._standing_note)
-        opening = {"role": "user", "content": "\n\n".join(filter(None, parts))}
+        opening = text_message("user", "\n\n".join(filter(None, parts)))
         return [opening, *(message for turn in self.turns for message in turn.messages(as_tags))]
 
     def shrink(self) -> bool:
@@ -78,7 +83,8 @@ class History:
     def _forget_oldest(self) -> None:
         turn = self.turns.pop(0)
         for action, result in zip(turn.actions, turn.results, strict=True):
-            self._digest.append(f"- {summary(action)}: {shorten(result.partition(chr(10))[0], 60)}")
+            first_line = result.partition("\n")[0]
+            self._digest.append(f"- {summary(action)}: {shorten(first_line, 60)}")
 
 
 def summary(action: Action) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Any, Literal
+from typing import Literal
 
 from gitflow_agent.agents.child import TRANSCRIPT
 from gitflow_agent.agents.protocol import Call, Message
@@ -24,7 +24,7 @@ class Journal:
         self._key = key
         call.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    def send(self, type: Type, sender: Party, recipient: Party, text: str, **details: Any) -> None:
+    def send(self, type: Type, sender: Party, recipient: Party, text: str, **details: object) -> None:
         """`text` is for a person to read at a glance."""
         payload = json.loads(self.without_key(json.dumps({"text": text, **details})))
         payload["text"] = one_line(shorten(" ".join(payload["text"].split()), 200))

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import time
-from typing import Any
 
+from gitflow_agent.agents.builtin.chat import ReportedUsage
 from gitflow_agent.agents.builtin.errors import Ended
 from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
-from gitflow_agent.agents.replies import amount
 
 LEAST_REPLY = 256
 
@@ -56,7 +55,8 @@ class Meter:
     def allow(self, model: str, prompt: int, reply: int) -> int:
         """The longest reply, up to `reply`, that stays within every limit even if no cache hits."""
         self.check_time()
-        least, tokens_left = min(reply, LEAST_REPLY), self._call.max_tokens - self.tokens
+        least = min(reply, LEAST_REPLY)
+        tokens_left = self._call.max_tokens - self.tokens
         if prompt + least > tokens_left:
             needed = f"about {prompt + least:,} tokens, and {max(0, tokens_left):,} are left"
             raise Ended("out_of_budget", f"the next request needs {needed}")
@@ -70,21 +70,20 @@ class Meter:
     def price(self, model: str, prompt: int, reply: int, cached: int = 0) -> float | None:
         return 0.0 if model in self.free else priced(model, prompt, reply, cached).cost_usd
 
-    def charge(self, model: str, said: Any, prompt: int, reply: int) -> int | None:
-        """By the server's `usage`, or else by the estimates. Returns the prompt's size if the server told it."""
-        said = said if isinstance(said, dict) else {}
-        details = said.get("prompt_tokens_details")
-        told = int(amount(said.get("prompt_tokens")) or 0)
-        cached = min(told, int(amount(details.get("cached_tokens")) or 0)) if isinstance(details, dict) else 0
+    def charge(self, model: str, reported: ReportedUsage, prompt_estimate: int, reply_estimate: int) -> None:
+        """By what the server reported, or else by the estimates."""
+        prompt = reported.prompt_tokens or prompt_estimate
+        cached = min(reported.prompt_tokens, reported.cached_tokens)
+        fresh = prompt - cached
         # Some servers count reasoning only in the total.
-        written = max(
-            amount(said.get("completion_tokens")) or 0, (amount(said.get("total_tokens")) or 0) - (told or prompt)
-        )
-        prompt, reply = (told or prompt) - cached, int(written) or reply
+        reply = int(max(reported.completion_tokens, reported.total_tokens - prompt)) or reply_estimate
         # Gateways state the cost themselves.
-        cost = amount(said.get("cost")) or self.price(model, prompt, reply, cached)
+        cost = reported.cost_usd or self.price(model, fresh, reply, cached)
         old = self._usage.pop(model, Usage(model, 0, 0, 0, 0.0))
-        total = None if cost is None or old.cost_usd is None else old.cost_usd + cost
-        counts = old.input_tokens + prompt, old.output_tokens + reply, old.cache_read_tokens + cached
-        self._usage[model] = Usage(model, *counts, total)
-        return told or None
+        self._usage[model] = Usage(
+            model,
+            input_tokens=old.input_tokens + fresh,
+            output_tokens=old.output_tokens + reply,
+            cache_read_tokens=old.cache_read_tokens + cached,
+            cost_usd=None if cost is None or old.cost_usd is None else old.cost_usd + cost,
+        )

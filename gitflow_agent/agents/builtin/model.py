@@ -19,18 +19,23 @@ def standard_model(
 ) -> tuple[str, Sizing]:
     sizing = size_model(repository, settings, "builtin", name, env, load)
     if sizing.model is None:
-        silence = ", and the endpoint lists none" if sizing.is_silent else ""
-        hint = 'put `model = "NAME"` in your own config.toml' + (", or start the server" if silence else "")
-        raise Refusal("no_model", f"no model is named for the built-in agent{silence}", hint)
+        message = "no model is named for the built-in agent"
+        hint = 'put `model = "NAME"` in your own config.toml'
+        if sizing.is_silent:
+            message += ", and the endpoint lists none"
+            hint += ", or start the server"
+        raise Refusal("no_model", message, hint)
     return sizing.model.value, sizing
 
 
 class Model:
     def __init__(self, name: str, sizing: Sizing, settings: Settings) -> None:
-        self.name, self.sizing = name, sizing
-        window, protocol = min(sizing.window.value, 2 * LARGEST_BUDGET), settings.models.protocol
+        self.name = name
+        self.sizing = sizing
+        window = min(sizing.window.value, 2 * LARGEST_BUDGET)
+        protocol = settings.models.protocol
         self.reply_tokens: int = min(settings.models.reply_tokens, window // 4)
-        self.uses_tags: bool = protocol == "text" or (protocol == "auto" and sizing.served.has_tools is False)
+        self.uses_tags: bool = protocol == "text" or (protocol == "auto" and sizing.served.lacks_tool_calls)
         self.has_acted = False
         self.overflow = ""
         """What the server said when a prompt last did not fit."""
@@ -50,9 +55,9 @@ class Model:
     def real_tokens(self, estimate: int) -> int:
         return int(estimate * self._density)
 
-    def calibrate(self, estimate: int, told: int | None) -> None:
+    def calibrate(self, estimate: int, reported: int) -> None:
         """Some text takes more tokens than we reckon. No tokenizer takes more than one a byte."""
-        self._density = min(3.0, max(1.0, (told or 0) / estimate))
+        self._density = min(3.0, max(1.0, reported / estimate))
 
     def overflowed(self, estimate: int, cause: str) -> None:
         """Believes a smaller window that the server names, and otherwise takes a third off the prompt."""

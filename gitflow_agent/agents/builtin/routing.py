@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from gitflow_agent.agents.memory import Record
+from gitflow_agent.agents.memory import TrackRecord
 
+Difficulty = Literal["easy", "medium", "hard"]
 TIERS = ("light", "standard", "strong")
-TYPICAL_ATTEMPT = (30_000, 4_000)
-"""Tokens read and written, for pricing a model that has no record yet."""
+# Of one attempt, for pricing a model that has no record yet.
+TYPICAL_INPUT_TOKENS = 30_000
+TYPICAL_OUTPUT_TOKENS = 4_000
 _FAIR_TRIAL = 5
 _POOR_RATE = 0.4
 _INTENTS = {
@@ -28,9 +30,13 @@ _HARD = re.compile(
 
 class Assessment(NamedTuple):
     intent: str
-    difficulty: str
-    """`easy`, `medium` or `hard`."""
+    difficulty: Difficulty
     tokens: int
+
+
+class Route(NamedTuple):
+    tier: str
+    reason: str
 
 
 def assess(title: str, spec: str, tokens: int) -> Assessment:
@@ -44,30 +50,34 @@ def assess(title: str, spec: str, tokens: int) -> Assessment:
 
 def route(
     names: Mapping[str, str],
-    difficulty: str,
+    difficulty: Difficulty,
     failures: int,
-    records: Mapping[str, Record],
+    records: Mapping[str, TrackRecord],
     money_left: float | None,
     price: Callable[[str], float | None],
-) -> tuple[str, str]:
-    """A tier, and why. `names` has the tiers that are configured, and `price` tells what a typical attempt costs."""
+) -> Route:
+    """`names` has the tiers that are configured, and `price` tells what a typical attempt costs."""
     tiers = [tier for tier in TIERS if tier in names]
+    models = [names[tier] for tier in tiers]
     wanted = {"easy": "light", "hard": "strong"}.get(difficulty, "standard")
-    at, top = tiers.index(wanted if wanted in tiers else "standard"), len(tiers) - 1
-    reason = f"the work is {difficulty}" if top else "it is the only one"
+    at = tiers.index(wanted if wanted in tiers else "standard")
+    top = len(tiers) - 1
+    reason = f"the work is {difficulty}" if len(tiers) > 1 else "it is the only one"
+    tried = {model: record for model, record in records.items() if record.attempts >= _FAIR_TRIAL}
 
-    def record() -> Record:
-        return records.get(names[tiers[at]], Record())
+    def seldom_succeeds(model: str) -> bool:
+        return model in tried and tried[model].successes < _POOR_RATE * tried[model].attempts
 
-    def cost() -> float:
-        return (
-            record().cost_usd / record().attempts if record().attempts >= _FAIR_TRIAL else price(names[tiers[at]]) or 0
-        )
+    def cost(model: str) -> float:
+        return tried[model].cost_usd / tried[model].attempts if model in tried else price(model) or 0
 
-    while at < top and record().attempts >= _FAIR_TRIAL and record().successes < _POOR_RATE * record().attempts:
-        at, reason = at + 1, f"{names[tiers[at]]} seldom succeeds here"
+    while at < top and seldom_succeeds(models[at]):
+        reason = f"{models[at]} seldom succeeds here"
+        at += 1
     if failures and at < top:
-        at, reason = min(top, at + failures), "the last try failed"
-    while at and money_left is not None and cost() > money_left:
-        at, reason = at - 1, "the budget is nearly spent"
-    return tiers[at], reason
+        reason = "the last try failed"
+        at = min(top, at + failures)
+    while at > 0 and money_left is not None and cost(models[at]) > money_left:
+        reason = "the budget is nearly spent"
+        at -= 1
+    return Route(tiers[at], reason)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import NamedTuple
 
 from gitflow_agent.agents.builtin.client import Client
 from gitflow_agent.agents.builtin.context import Context, gather
 from gitflow_agent.agents.builtin.errors import Mistake
+from gitflow_agent.agents.builtin.guarded_tree import GuardedTree, Rule
 from gitflow_agent.agents.builtin.journal import Journal
 from gitflow_agent.agents.builtin.meter import Meter
-from gitflow_agent.agents.builtin.models import Model, standard_model
-from gitflow_agent.agents.builtin.routing import TYPICAL_ATTEMPT, assess, route
-from gitflow_agent.agents.builtin.workspace import Rule, Workspace
+from gitflow_agent.agents.builtin.model import Model, standard_model
+from gitflow_agent.agents.builtin.routing import TYPICAL_INPUT_TOKENS, TYPICAL_OUTPUT_TOKENS, Difficulty, assess, route
 from gitflow_agent.agents.confinement import confined_runner, secret_files
 from gitflow_agent.agents.memory import Memory
 from gitflow_agent.agents.models.endpoints import Endpoint
@@ -35,15 +36,25 @@ from gitflow_agent.system.templates import fill, find_template
 _COMMAND_SECONDS = 300
 
 
-class Job:
+class GuardedRun(NamedTuple):
+    finished: Finished
+    undone: dict[str, str]
+    """The paths that it should not have changed, each with the reason."""
+
+
+class Workbench:
     def __init__(self, call: Call, settings: Settings, endpoint: Endpoint, meter: Meter, journal: Journal) -> None:
-        self.call, self.settings, self.meter, self.journal = call, settings, meter, journal
+        self.call = call
+        self.settings = settings
+        self.meter = meter
+        self.journal = journal
         self.repository = Hookless.discover(call.worktree)
         self.ledger = Ledger.open(self.repository)
-        self.policy, state = self.ledger.policy, self.ledger.state
+        self.policy = self.ledger.policy
+        state = self.ledger.state
         self.task = state.task(TaskId(call.task)) if call.task else None
         self.phase = state.phase(self.task) if self.task and self.task.phase not in ENDED else None
-        self.workspace = Workspace(self.repository, renew_permit(self.ledger), list(settings.sandbox.hide))
+        self.tree = GuardedTree(self.repository, renew_permit(self.ledger), list(settings.sandbox.hide))
         self.memory = Memory(self.repository)
         self._prompts: dict[str, str] = {}
         self._key_variable = endpoint.key_variable
@@ -52,9 +63,8 @@ class Job:
         names = {"light": settings.models.light, "standard": self.model.name, "strong": settings.models.strong}
         self._names = {tier: name.strip() for tier, name in names.items() if name.strip()}
         self.title = self.task.title if self.task else ""
-        tokens = estimate_subtask(
-            self.repository, self.spec, self.task.scope if self.task else [], self.model.sizing.budget
-        )
+        scope = self.task.scope if self.task else []
+        tokens = estimate_subtask(self.repository, self.spec, scope, self.model.sizing.budget)
         self.assessment = assess(self.title, self.spec, tokens)
         self.client = Client(endpoint, meter, journal)
 
@@ -73,16 +83,18 @@ class Job:
         is_said = " ".join(self.spec.split()) in " ".join(self.call.prompt.split())
         return "" if is_said else f"<spec>\n{self.spec}\n</spec>"
 
-    def choose_model(self, difficulty: str, failures: int) -> None:
+    def choose_model(self, difficulty: Difficulty, failures: int) -> None:
         def price(name: str) -> float | None:
-            return self.meter.price(name, *TYPICAL_ATTEMPT)
+            return self.meter.price(name, TYPICAL_INPUT_TOKENS, TYPICAL_OUTPUT_TOKENS)
 
         tier, reason = route(self._names, difficulty, failures, self.memory.records(), self.meter.money_left, price)
-        name, is_first = self._names[tier], not self._models
+        name = self._names[tier]
+        is_first = not self._models
         if name not in self._models:
             sizing = size_model(self.repository, self.settings, "builtin", name, self.call.env)
             self._models[name] = Model(name, sizing, self.settings)
-            self.meter.free |= {name} if sizing.is_local else set()
+            if sizing.is_local:
+                self.meter.free.add(name)
         if is_first or name != self.model.name:
             self.journal.send("route", "orchestrator", "loop", f"{name} ({tier}): {reason}", model=name, tier=tier)
         self.model = self._models[name]
@@ -96,9 +108,8 @@ class Job:
     def context(self, assignment: str, named: list[str], has_code: bool = True) -> Context:
         spare = (self.model.room - count_tokens(assignment)) // 3
         budget = max(0, min(self.settings.models.gathered_tokens, self.model.sizing.budget, spare))
-        context = gather(
-            self.workspace, f"{self.title}\n{self.spec}" if self.task else assignment, named, budget, has_code
-        )
+        subject = f"{self.title}\n{self.spec}" if self.task else assignment
+        context = gather(self.tree, subject, named, budget, has_code)
         text = f"{context.tokens:,} of {budget:,} tokens: {some(sorted(context.whole)) or 'no whole file'}"
         self.journal.send(
             "context", "orchestrator", "loop", text, files=sorted(context.whole), tokens=context.tokens, budget=budget
@@ -113,27 +124,27 @@ class Job:
 
     def changes(self) -> list[FileChange]:
         """Of the work tree since `base`, committed or not."""
-        return changed_files(self.repository, self.repository.tree(self.base), self.workspace.snapshot())
+        return changed_files(self.repository, self.repository.tree(self.base), self.tree.snapshot())
 
-    def run_command(self, command: str, rule: Rule) -> tuple[Finished, dict[str, str]]:
-        """A model's command. The guard cannot stop its writes, so those that it would deny are undone, and returned."""
+    def run_command(self, command: str, rule: Rule) -> GuardedRun:
+        """A model's command. The guard cannot stop its writes, so those that it would deny are undone."""
         if "\0" in command:
             raise Mistake("a command cannot hold a NUL")
         return self._run(
-            self._commands, command, _COMMAND_SECONDS, lambda path: rule(path) or self.workspace.denial(f"./{path}")
+            self._commands, command, _COMMAND_SECONDS, lambda path: rule(path) or self.tree.denial(f"./{path}")
         )
 
-    def run_check(self, command: str) -> Finished:
+    def run_check(self, command: str, seconds: float) -> GuardedRun:
         """One of the policy's, as the loop will run it. Nothing that it leaves behind becomes part of the change."""
         runner = self._runner(self.settings, is_check=True)
-        return self._run(runner, command, self.policy.limits.check_minutes * 60, lambda path: "a check left it")[0]
+        return self._run(runner, command, seconds, lambda path: "a check left it")
 
-    def _run(self, runner: CheckRunner, command: str, seconds: float, rule: Rule) -> tuple[Finished, dict[str, str]]:
-        before = self.workspace.snapshot()
-        finished = runner(command, self.workspace.root, min(seconds, self.meter.seconds_left))
-        undone = self.workspace.undo_since(before, rule)
+    def _run(self, runner: CheckRunner, command: str, seconds: float, rule: Rule) -> GuardedRun:
+        before = self.tree.snapshot()
+        finished = runner(command, self.tree.root, min(seconds, self.meter.seconds_left))
+        undone = self.tree.undo_since(before, rule)
         self.meter.check_time()
-        return finished._replace(tail=self.journal.without_key(finished.tail)), undone
+        return GuardedRun(finished._replace(tail=self.journal.without_key(finished.tail)), undone)
 
     @cached_property
     def _commands(self) -> CheckRunner:

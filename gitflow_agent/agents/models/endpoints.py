@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from ipaddress import ip_address
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from gitflow_agent.rules.errors import Refusal
@@ -42,15 +42,28 @@ class Endpoint:
 
 
 class Served(NamedTuple):
-    """What the server did not say is None."""
+    """A number that the server did not tell is None."""
 
-    kind: str = ""
-    """llama.cpp, Ollama, vLLM, or empty."""
+    kind: Literal["llama.cpp", "Ollama", "vLLM", ""] = ""
     model: str | None = None
     window: int | None = None
-    has_tools: bool | None = None
+    lacks_tool_calls: bool = False
+    """Only where the server says so."""
     parameters: int | None = None
     weight_bytes: int | None = None
+
+
+class ListedModel(NamedTuple):
+    """An entry in a server's list of its models."""
+
+    id: str
+    owner: str
+    parent: str | None
+    """The id of the model that it adapts, in vLLM."""
+    vllm_window: int | None
+    llama_window: int | None
+    parameters: int | None
+    weight_bytes: int | None
 
 
 def find_endpoint(settings: Settings, env: Mapping[str, str]) -> Endpoint:
@@ -67,39 +80,64 @@ def find_endpoint(settings: Settings, env: Mapping[str, str]) -> Endpoint:
         raise Refusal(
             "bad_setting", f"{where} is not an http or https address", "write it like http://127.0.0.1:8080/v1"
         )
-    url += "" if parts.path else "/v1"
-    variable = settings.models.key_variable.strip() or ("" if own and url != _OPENAI else "OPENAI_API_KEY")
+    if not parts.path:
+        url += "/v1"
+    variable = settings.models.key_variable.strip()
+    if not variable and (not own or url == _OPENAI):
+        variable = "OPENAI_API_KEY"
     key = env.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise Refusal("bad_key", f"{variable} holds characters that no key has", "copy the key again")
     return Endpoint(url, variable, key)
 
 
-def list_models(endpoint: Endpoint) -> list[dict[str, Any]] | None:
+def list_models(endpoint: Endpoint) -> list[ListedModel] | None:
     """None if the server does not say. OpenAI's own is never asked: its list tells nothing of use."""
-    listed = None if endpoint.is_default else _ask(endpoint, f"{endpoint.url}/models")
-    return None if listed is None else [each for each in _entries(listed, "data") if isinstance(each.get("id"), str)]
+    if endpoint.is_default or (answer := _ask(endpoint, f"{endpoint.url}/models")) is None:
+        return None
+    return [_listed_model(entry) for entry in _entries(answer, "data") if isinstance(entry.get("id"), str)]
 
 
-def describe(endpoint: Endpoint, listed: list[dict[str, Any]], model: str | None, load: bool) -> Served:
+def describe(endpoint: Endpoint, listed: list[ListedModel], model: str | None, load: bool) -> Served:
     """`load` has Ollama load the model, since only then does it tell the window."""
-    entry = next((each for each in listed if each["id"] in (model, f"{model}:latest")), None)
-    owners = {str(each.get("owned_by")) for each in listed}
+    entry = next((each for each in listed if each.id in (model, f"{model}:latest")), None)
+    owners = {each.owner for each in listed}
     root = endpoint.url.removesuffix("/v1")
     if "llamacpp" in owners:
         # With one model loaded, it answers to any name.
-        entry = entry or (listed[0] if len(listed) == 1 else None)
-        meta, properties = _table(entry, "meta"), _ask(endpoint, f"{root}/props")
-        window = _count(meta.get("n_ctx")) or _count(_table(properties, "default_generation_settings").get("n_ctx"))
-        has_tools = _table(properties, "chat_template_caps").get("supports_tools")
-        return Served("llama.cpp", model, window, has_tools, _count(meta.get("n_params")), _count(meta.get("size")))
+        return _describe_llama_cpp(endpoint, root, model, listed[0] if len(listed) == 1 else entry)
     if "vllm" in owners:
         # An adapter has the window of the model that it adapts.
-        base = next((each for each in listed if entry and each["id"] == entry.get("parent")), entry or {})
-        return Served("vLLM", model, _count(base.get("max_model_len")))
+        base = next((each for each in listed if entry and each.id == entry.parent), entry)
+        return Served("vLLM", model, base.vllm_window if base else None)
     if model and (endpoint.is_loopback or "library" in owners):
         return _describe_ollama(endpoint, root, model, load)
     return Served(model=model)
+
+
+def _listed_model(entry: dict[str, Any]) -> ListedModel:
+    meta = _table(entry, "meta")
+    parent = entry.get("parent")
+    return ListedModel(
+        id=entry["id"],
+        owner=str(entry.get("owned_by")),
+        parent=parent if isinstance(parent, str) else None,
+        vllm_window=_count(entry.get("max_model_len")),
+        llama_window=_count(meta.get("n_ctx")),
+        parameters=_count(meta.get("n_params")),
+        weight_bytes=_count(meta.get("size")),
+    )
+
+
+def _describe_llama_cpp(endpoint: Endpoint, root: str, model: str | None, entry: ListedModel | None) -> Served:
+    properties = _ask(endpoint, f"{root}/props")
+    window = _count(_table(properties, "default_generation_settings").get("n_ctx"))
+    lacks_tool_calls = _table(properties, "chat_template_caps").get("supports_tools") is False
+    if entry is None:
+        return Served("llama.cpp", model, window, lacks_tool_calls)
+    return Served(
+        "llama.cpp", model, entry.llama_window or window, lacks_tool_calls, entry.parameters, entry.weight_bytes
+    )
 
 
 def _describe_ollama(endpoint: Endpoint, root: str, model: str, load: bool) -> Served:

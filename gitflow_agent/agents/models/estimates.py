@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,7 +27,7 @@ class Estimate(NamedTuple):
 
 
 def count_tokens(text: str) -> int:
-    return -(-len(text.encode(errors="replace")) // BYTES_A_TOKEN)
+    return math.ceil(len(text.encode(errors="replace")) / BYTES_A_TOKEN)
 
 
 def clip(text: str, tokens: int, start_share: float = 0.5) -> str:
@@ -48,7 +49,8 @@ def mentioned_paths(text: str) -> list[str]:
 
 def estimate_subtask(repository: Repository, text: str, scope: Sequence[str], budget: int) -> int:
     """The spec, the code and tests that it calls for, and the files that must be read."""
-    root, sizes = repository.root, {}
+    root = repository.root
+    sizes = {}
     for name in [*(pattern.lstrip("/") for pattern in literal(scope)), *mentioned_paths(text)]:
         with suppress(OSError, ValueError):
             if (root / name).is_file() and (root / name).resolve().is_relative_to(root.resolve()):

@@ -15,8 +15,11 @@ def priced(model: str, input_tokens: int, output_tokens: int, cache_read: int = 
         cache_read_tokens=cache_read,
         cache_write_tokens=min(cache_write, input_tokens),
     )
+    readings: list[tuple[str, str | None]] = [(model, None)]
     provider, _, name = model.partition("/")
-    for reference, provider_id in [(model, None), *([(name, provider)] if name else [])]:
+    if name:
+        readings.append((name, provider))
+    for reference, provider_id in readings:
         try:
             cost = float(genai_prices.calc_price(tokens, reference, provider_id=provider_id).total_price)
         except (LookupError, ValueError):

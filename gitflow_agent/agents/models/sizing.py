@@ -24,6 +24,8 @@ Value = TypeVar("Value")
 LARGEST_BUDGET = 100_000
 """Every request repeats the conversation, so filling a larger window would only burn a task's tokens."""
 _LEAST_WINDOW = 2048
+_ASSUMED = "an assumption, as nothing states it"
+_CAPPED = "the cap for this much VRAM"
 _LOCAL_PROVIDERS = ("ollama/", "ollama_chat/", "lmstudio/", "lm_studio/", "llama.cpp/")
 
 
@@ -61,10 +63,11 @@ def size_model(
     load: bool = True,
 ) -> Sizing:
     """Asks only an endpoint that the user set. Without `load`, it does not wait for Ollama to load the model."""
-    override, stated = _stated_window(settings.models.context), stated_vram(settings.models.vram)
+    override = _stated_window(settings.models.context)
+    stated = stated_vram(settings.models.vram)
     endpoint = find_endpoint(settings, env) if agent == "builtin" else None
     listed = list_models(endpoint) if endpoint else None
-    named = _name(repository, settings, agent, model, env, [each["id"] for each in listed or []])
+    named = _name(repository, settings, agent, model, env, [each.id for each in listed or []])
     name = named.value if named else ""
     served = describe(endpoint, listed, name or None, load) if endpoint and listed is not None else Served()
     is_local = _is_local(endpoint, served, name)
@@ -75,7 +78,7 @@ def size_model(
     elif is_local and settings.models.vram.strip().lower() == "auto" and (detected := detect_vram()):
         vram = Figure(*detected)
     if vram and (cap := window_within(vram.value, name, served.parameters, served.weight_bytes)) < window.value:
-        window = Figure(cap, f"the cap for this much VRAM; {window.value:,} from {window.source}")
+        window = Figure(cap, f"{_CAPPED}; {window.value:,} from {window.source}")
     is_silent = endpoint is not None and not endpoint.is_default and listed is None
     return Sizing(named, window, vram, served, is_local, is_silent)
 
@@ -112,8 +115,9 @@ def _window(served: Served, name: str, is_local: bool, agent: str | None) -> Fig
         return Figure(4096, "Ollama's smallest default, as the model is not loaded")
     if not is_local and (listed := _listed_window(name)):
         return Figure(listed, "the price table")
-    assumed = 8192 if is_local else 32_768 if agent == "builtin" else 128_000
-    return Figure(assumed, "an assumption, as nothing states it")
+    if is_local:
+        return Figure(8192, _ASSUMED)
+    return Figure(32_768 if agent == "builtin" else 128_000, _ASSUMED)
 
 
 def _listed_window(name: str) -> int | None:
@@ -152,11 +156,8 @@ def examine(ledger: Ledger) -> list[Diagnosis]:
         endpoint = find_endpoint(settings, os.environ) if agent == "builtin" else None
     except Refusal as refusal:
         return [Diagnosis("model", "failed", refusal.message, refusal.hint)]
-    return [
-        *([_examine_endpoint(endpoint, sizing)] if endpoint else []),
-        *_figures(sizing),
-        Memory(ledger.repository).examine(),
-    ]
+    found = [*_figures(sizing), Memory(ledger.repository).examine()]
+    return [_examine_endpoint(endpoint, sizing), *found] if endpoint else found
 
 
 def _examine_endpoint(endpoint: Endpoint, sizing: Sizing) -> Diagnosis:
@@ -165,19 +166,21 @@ def _examine_endpoint(endpoint: Endpoint, sizing: Sizing) -> Diagnosis:
         remedy = "start the server, or check the address and the key"
         return Diagnosis("endpoint", "note", f"{endpoint.shown} did not list its models, asked {key}", remedy)
     kind = f" ({sizing.served.kind})" if sizing.served.kind else ""
-    protocol = "; its model has no tool calls" if sizing.served.has_tools is False else ""
+    protocol = "; its model has no tool calls" if sizing.served.lacks_tool_calls else ""
     return Diagnosis("endpoint", "ok", f"{endpoint.shown}{kind}, {key}{protocol}")
 
 
 def _figures(sizing: Sizing) -> list[Diagnosis]:
-    model, window, vram = sizing.model, sizing.window, sizing.vram
+    model = sizing.model
+    window = sizing.window
+    vram = sizing.vram
     found = [Diagnosis("model", "ok", f"{model.value}, from {model.source}" if model else "no name was found")]
     if vram or sizing.is_local:
         found.append(Diagnosis("vram", "ok", f"{vram.value / GIB:.1f} GiB, from {vram.source}" if vram else "no cap"))
     remedy = ""
-    if model and window.source.startswith("an assumption"):
+    if model and window.source == _ASSUMED:
         remedy = "set `models.context` in your own config.toml"
-    elif window.source.startswith("the cap"):
+    elif window.source.startswith(_CAPPED):
         remedy = 'if the model runs well with more, set `models.vram = "none"` in your own config.toml'
     found.append(
         Diagnosis("context", "note" if remedy else "ok", f"{window.value:,} tokens, from {window.source}", remedy)

@@ -50,7 +50,10 @@ def window_within(vram: int, model: str, parameters: float | None, weight_bytes:
 def _parameters_in(name: str) -> float | None:
     """As in `qwen2.5-coder:7b`, `SmolLM2-135M` and `mixtral-8x7b`. A later `1M` is a window, and `A3B` a part."""
     match = re.search(r"(?<![a-z\d.])(?:(\d+)x)?(\d+(?:\.\d+)?)([bm])(?![a-z\d])", name.lower())
-    return int(match[1] or 1) * float(match[2]) * (1e9 if match[3] == "b" else 1e6) if match else None
+    if not match:
+        return None
+    experts, size, unit = match.groups()
+    return int(experts or 1) * float(size) * {"b": 1e9, "m": 1e6}[unit]
 
 
 def _nvidia() -> int:

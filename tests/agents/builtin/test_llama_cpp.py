@@ -31,7 +31,7 @@ def test_the_model_its_window_and_its_tools_are_detected(desk, properties):
     sizing = size_model(desk.repo.ledger().repository, settings_from(desk.settings), "builtin")
     assert sizing.window == (properties["default_generation_settings"]["n_ctx"], "the llama.cpp server")
     assert sizing.model == (properties["model_alias"], "the server, which has no other")
-    assert sizing.served.has_tools is properties["chat_template_caps"]["supports_tools"]
+    assert sizing.served.lacks_tool_calls is not properties["chat_template_caps"]["supports_tools"]
     assert sizing.is_local and sizing.served.parameters and sizing.served.weight_bytes
 
 

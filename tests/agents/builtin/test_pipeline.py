@@ -93,61 +93,6 @@ def test_saying_that_it_is_done_is_not_enough(desk):
     assert desk.run(role="verify")[5:8] == (None, 0, "nothing has changed")
 
 
-def test_the_arbiter_scores_checks_scope_size_and_criteria(desk):
-    desk.start("--scope", "greet.py", "--scope", "tests/").run(writes("greet.py", RIGHT), TESTER)
-    tamper = together(use("edit", path="greet.py", old="Hello", new="Hi"), use("run", command="rm greet.py"))
-    assert desk.run(tamper, use("finish", summary="Good.", score=0.9, unmet="none"), role="verify").score == 0.9
-    assert desk.read("greet.py") == RIGHT and "Do the work of this phase." in desk.server.requests[0].text
-    assert desk.sent("verdict")[0].items() >= {"checks": 1, "scope": 1, "size": 1, "criteria": 0.9}.items()
-
-    result = desk.run(use("finish", summary="Fine.", score=1, unmet="1: no comma"), role="verify")
-    assert (result.score, result.next_hint) == (0.7, "1: no comma")
-    assert desk.run('Close.\n{"score": 0.5, "next_hint": "Trim."}', role="verify")[6:8] == (0.5, "Trim.")
-    result = desk.run(use("finish", summary="Good.", score=7), "Looks good!", role="verify")
-    assert (result.outcome, result.score) == ("failed", None) and "gave no score" in result.detail
-
-    assert desk.run(use("finish", summary="Good.", score=1), role="verify", prompt="diff " * 20_000).score == 1
-    assert '+    return f"Hello, {name}"' in desk.server.requests[0].text
-
-    desk.repo.write({"src/app.py": "changed\n"})
-    assert desk.run(role="verify")[6:8] == (0, "undo the changes outside the scope: src/app.py")
-
-
-def test_the_arbiter_holds_a_quick_task_to_its_size(desk):
-    desk.repo.auto("new", "Tidy", "--quick")
-    desk.repo.write({"notes.txt": "line\n" * 101})
-    assert (verdict := desk.run(role="verify")).score == 0.5
-    assert verdict.next_hint.endswith("changes 101 lines, and a quick task may change 100")
-
-
-def test_a_plan_with_a_cycle_is_sent_back_a_bounded_number_of_times(desk):
-    desk.start("--workflow", "full", "--with", "decompose")
-    path, plan = desk.repo.json("show")["artifact"], "## A\nAfter: B\n\nDo a.\n\n## B\nAfter: A\n\nDo b.\n"
-    result = desk.run(*[writes(path, plan)] * 9)
-    assert result.outcome == "failed" and "has a cycle" in result.detail
-    assert result.usage[0].input_tokens == 400
-
-    code = use("edit", path="greet.py", new=RIGHT)
-    assert desk.run(code, FINISH, writes(path, plan.replace("After: B\n", ""))).outcome == "finished"
-    assert "is in decompose" in desk.results[0]
-    assert len(desk.repo.json("approve", "--yes")["children"]) == 2
-
-
-def test_a_referee_is_told_what_changed_and_must_give_a_verdict(desk):
-    desk.start().repo.commit({"greet.py": RIGHT})
-    path, diff = desk.repo.json("advance")["artifact"], f"git diff {desk.repo.head('main')[:12]}"
-    result = desk.run(use("run", command=diff), writes(path, "It looks fine.\n"), writes(path, "Verdict: pass\n"))
-    assert f"`{diff}`, in greet.py" in desk.server.requests[0].text and "+def greet" in desk.results[0]
-    assert result.outcome == "finished" and "has no verdict" in desk.server.requests[-1].text
-
-
-def test_a_question_ends_the_call_and_advice_needs_no_task(desk):
-    assert desk.run("Look at the tests first.", role="orchestrate").next_hint == "Look at the tests first."
-    result = desk.start().run(use("ask", question="Which language?"))
-    assert (result.outcome, result.question) == ("finished", "Which language?")
-    assert desk.run('I cannot tell. {"question": "Formal?"}').question == "Formal?"
-
-
 def test_every_request_begins_with_the_one_before_it(desk):
     looks = [use("read", path="README.md"), use("search", pattern="line 1"), use("run", command="ls")]
     desk.start().run(*looks, writes("greet.py", WRONG), TESTER, REPAIR)

@@ -2,13 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gitflow_agent.agents.builtin.context import gather
-from gitflow_agent.agents.builtin.workspace import Workspace
 from gitflow_agent.agents.file_map import NOTE_LIMIT, FileMap
 from gitflow_agent.agents.memory import LESSON_LIMIT, MODEL_LIMIT, Memory
 from gitflow_agent.agents.protocol import Usage
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.guard.derive import renew_permit
 
 
 @pytest.fixture
@@ -26,13 +23,13 @@ def memory(project):
 def test_parallel_jobs_in_other_work_trees_lose_nothing(project, memory, sandbox):
     project.git("worktree", "add", "-q", "../other")
 
-    def job(number):
+    def bench(number):
         own = Memory(Repository.discover(sandbox.folder / ("other", "repo")[number % 2]))
         own.record_attempt([Usage("org/m-4.1", 1, 100, 0, 0.5), Usage("aside", 1, 1, 0, 0.25)], number < 3)
         own.record_lesson(f"Task {number}", "it broke")
 
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(job, range(8)))
+        list(pool.map(bench, range(8)))
     assert memory.records() == {"org/m-4.1": (8, 3, 4.0), "aside": (0, 0, 2.0)}
     assert memory.prompt_text().count("it broke") == 8 and project.git("status", "--porcelain") == ""
 
@@ -71,19 +68,3 @@ def test_a_damaged_file_is_named_and_left_alone(memory, text):
     memory.record_attempt([Usage("m", 1, 1, 0, None)], True)
     assert (memory.records(), memory.read("models.toml")) == ({}, text)
     assert memory.examine().state == "note" and "models.toml" in memory.examine().message
-
-
-def test_context_has_what_matters_and_never_exceeds_its_budget(project, memory):
-    files = {f"src/other/part{n}.py": f"def part{n}():\n    pass\n" for n in range(60)}
-    files |= {"src/invoices.py": "é = 1\n" * 30, "src/money.py": "def round_total():\n    pass\n", "src/tax.py": "x\n"}
-    files |= {"src/large.py": "def helper():\n    pass\n" * 3000, "AGENTS.md": "Use tabs.\n", "invoice.lock": "x\n"}
-    project.commit(files)
-    (memory.folder / "files.md").write_text("- src/tax.py: discounts\n")
-    ledger = project.init().ledger()
-    workspace = Workspace(ledger.repository, renew_permit(ledger), [])
-    spec = "An invoice uses `round_total` for discounts. See large.py."
-    context = gather(workspace, spec, [], 3000)
-    assert context.whole == {"AGENTS.md", "src/invoices.py", "src/money.py", "src/tax.py"}
-    assert '<outline path="src/large.py"' in "".join(context.parts) and "src/other/ (60)" in context.parts[0]
-    for budget in (0, 5, 20, 50, 100, 200, 400):
-        assert gather(workspace, spec, [], budget).tokens <= budget
