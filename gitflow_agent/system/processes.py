@@ -10,7 +10,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 from typing import IO, Literal, NamedTuple
@@ -118,17 +117,23 @@ def _started(
     command: Command, folder: Path, env: Mapping[str, str], stdin: IO[bytes], *, has_own_errors: bool, interrupts: bool
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Leaving the block ends the whole process tree."""
-    start: Callable[..., subprocess.Popen[bytes]] = partial(
-        subprocess.Popen,
-        cwd=folder,
-        # Some programs believe PWD rather than the system.
-        env={**env, "PWD": str(folder)},
-        stdin=stdin,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE if has_own_errors else subprocess.STDOUT,
-    )
+
+    def start(words: Command, lifelines: Sequence[int] = ()) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            words,
+            shell=isinstance(words, str),
+            cwd=folder,
+            # Some programs believe PWD rather than the system.
+            env={**env, "PWD": str(folder)},
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if has_own_errors else subprocess.STDOUT,
+            pass_fds=lifelines,
+            start_new_session=sys.platform != "win32",
+        )
+
     if sys.platform == "win32":
-        process = start(command, shell=isinstance(command, str))
+        process = start(command)
         try:
             yield process
         finally:
@@ -140,7 +145,7 @@ def _started(
     with open(ours, "wb") as lifeline:
         with open(theirs, "rb"):
             supervised = [sys.executable, "-I", "-S", supervisor.__file__, str(theirs), manner, *words]
-            process = start(supervised, pass_fds=[theirs], start_new_session=True)
+            process = start(supervised, lifelines=[theirs])
         try:
             yield process
         finally:
