@@ -1,1 +1,1 @@
-"""Bringing in plans and other trackers, with a file for each format."""
+"""Bringing in plans and other trackers: a format is read into a plan, and the plan becomes tasks."""

@@ -25,13 +25,19 @@ class Source(NamedTuple):
     key: str
     digest: str
 
+    @property
+    def content(self) -> tuple[str, str]:
+        """What stays the same when the file is moved."""
+        return self.key, self.digest
+
     def written(self) -> str:
         return json.dumps(self)
 
 
 def origin_of(ledger: Ledger, path: Path) -> str:
     """The same in every clone for a file of the project. The ledger is shared, so it gets no path from outside."""
-    path, project = path.resolve(), ledger.repository.project
+    path = path.resolve()
+    project = ledger.repository.project
     if project and path.is_relative_to(project.resolve()):
         return _bounded(path.relative_to(project.resolve()).as_posix())
     return _bounded(f"{path.name} {digest(str(path))}")
@@ -43,18 +49,17 @@ def source_of(origin: str, item: Item) -> Source:
     return Source(origin, _bounded(item.key), digest(" ".join(f"{above} / {item.title}".casefold().split())))
 
 
-def imported_before(ledger: Ledger, plan: Plan, origin: str) -> dict[Item, str]:
+def imported_before(ledger: Ledger, plan: Plan, origin: str) -> dict[Item, TaskId]:
     """The task that each item became, if it has. No task stands for two items."""
     wanted = {item: source_of(origin, item) for item in plan.items}
     known = _known_sources(ledger)
     origins = {origin, *_former_origins(set(wanted.values()), known)}
-    likenesses: list[Callable[[Source], object]] = [lambda source: source[1:] if source.origin in origins else None]
-    if plan.format not in ("beads", "backlog"):
-        # Elsewhere keys are often only positions, and shift when the file is made again.
+    likenesses: list[Callable[[Source], object]] = [lambda source: source.content if source.origin in origins else None]
+    if plan.keys == "positions":
         likenesses.append(lambda source: source.digest if source.origin in origins else None)
-    found: dict[Item, str] = {}
+    found: dict[Item, TaskId] = {}
     for likeness in likenesses:
-        candidates = defaultdict[object, deque[str]](deque)
+        candidates = defaultdict[object, deque[TaskId]](deque)
         for task, source in known.items():
             if like := likeness(source):
                 candidates[like].append(task)
@@ -67,10 +72,10 @@ def imported_before(ledger: Ledger, plan: Plan, origin: str) -> dict[Item, str]:
     for item, source in wanted.items():
         if item in found or source.key not in by_key or origin == STANDARD_INPUT:
             continue
-        earlier = ledger.state.task(TaskId(by_key[source.key]))
+        earlier = ledger.state.task(by_key[source.key])
         has_its_text = item.text and item.text == earlier.text and texts[item.text] == 1
-        # A key alone proves nothing, except in beads, which never gives an id to another issue.
-        if plan.format == "beads" or has_its_text or _gist(item.title) == _gist(earlier.title):
+        # A key alone proves nothing, unless the format never gives it to another task.
+        if plan.keys == "unique" or has_its_text or _gist(item.title) == _gist(earlier.title):
             found[item] = by_key.pop(source.key)
         else:
             what = "a key that another task had in an earlier import (this one comes in as new)"
@@ -87,21 +92,21 @@ def _gist(title: str) -> list[str]:
     return re.findall(r"\w+", re.sub(r"\([^()]*\)", " ", title.casefold())) or [title]
 
 
-def _former_origins(wanted: set[Source], known: dict[str, Source]) -> list[str]:
+def _former_origins(wanted: set[Source], known: dict[TaskId, Source]) -> list[str]:
     """A file that has most of its tasks in common with an earlier one is that file, moved or copied."""
-    contents = {source[1:] for source in wanted}
+    contents = {source.content for source in wanted}
     sizes = Counter(source.origin for source in set(known.values()))
-    shared = Counter(source.origin for source in set(known.values()) if source[1:] in contents)
+    shared = Counter(source.origin for source in set(known.values()) if source.content in contents)
     # One or two titles can be alike by chance, unless they are all there is.
     least = min(_BEYOND_CHANCE, len(contents))
     return [origin for origin, count in shared.items() if 2 * count > sizes[origin] and count >= least]
 
 
-def _known_sources(ledger: Ledger) -> dict[str, Source]:
-    known: dict[str, Source] = {}
+def _known_sources(ledger: Ledger) -> dict[TaskId, Source]:
+    known: dict[TaskId, Source] = {}
     for task, written in queries.sources(ledger).items():
         try:
-            known[task] = Source(*map(str, json.loads(written)))
+            known[TaskId(task)] = Source(*map(str, json.loads(written)))
         except (ValueError, TypeError, RecursionError):
             continue  # Any worker may write any source.
     return known

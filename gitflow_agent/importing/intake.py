@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from gitflow_agent.importing.earlier import digest, imported_before, source_of
-from gitflow_agent.importing.linking import Links
-from gitflow_agent.importing.plans import Item, Plan, broken
+from gitflow_agent.importing.faults import broken
+from gitflow_agent.importing.links import Links
+from gitflow_agent.importing.plans import Item, Plan
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.overruling import overruled_by
 from gitflow_agent.ledger.store import Draft, Ledger
@@ -22,18 +22,35 @@ from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import slug
 from gitflow_agent.rules.workflows import CANCELLED
 
+CreateFields = TypedDict(
+    "CreateFields",
+    {
+        "task": TaskId,
+        "title": str,
+        "workflow": str,
+        "with": list[str] | None,
+        "parent": TaskId | None,
+        "after": list[TaskId] | None,
+        "scope": list[str] | None,
+        "priority": int | None,
+        "closed": str | None,
+        "source": str,
+        "text": str | None,
+    },
+)
+"""Of a `create` event."""
+
 
 class Intake(NamedTuple):
-    created: list[dict[str, Any]]
-    """The fields of each `create` event."""
-    existing: list[str]
+    created: list[CreateFields]
+    existing: list[TaskId]
 
 
 def take_in(ledger: Ledger, plan: Plan, origin: str, workflow: str | None = None, dry_run: bool = False) -> Intake:
     """What cannot be carried over is added to `plan.left_out`."""
     drafter = _Drafter(ledger, plan, origin, workflow)
     made = drafter.creations()
-    drafts = [Draft("create", fields, place=item.place) for item, fields in made.items()]
+    drafts = [Draft("create", dict(fields), place=item.place) for item, fields in made.items()]
     if dry_run:
         _rehearse(ledger, made)
         with overruled_by(None):
@@ -49,19 +66,22 @@ def take_in(ledger: Ledger, plan: Plan, origin: str, workflow: str | None = None
 
 class _Drafter:
     def __init__(self, ledger: Ledger, plan: Plan, origin: str, workflow: str | None) -> None:
-        self._state, self._policy = ledger.state, ledger.policy
-        self._plan, self._origin, self._workflow = plan, origin, workflow
+        self._state = ledger.state
+        self._policy = ledger.policy
+        self._plan = plan
+        self._origin = origin
+        self._workflow = workflow
         self._taken = set[str](queries.ids(ledger))
         self._repeats = Counter[str]()
         for item in plan.items:
             item.title = " ".join(item.title.split())
             _check_size(item)
         self._ids = imported_before(ledger, plan, origin)
-        self._ids |= {item: item.key for item in plan.items if item.key in self._taken}
+        self._ids |= {item: TaskId(item.key) for item in plan.items if item.key in self._taken}
         self.existing = list(self._ids.values())
-        self._tasks = {item: self._state.task(TaskId(task_id)) for item, task_id in self._ids.items()}
+        self._tasks = {item: self._state.task(task_id) for item, task_id in self._ids.items()}
 
-    def creations(self) -> dict[Item, dict[str, Any]]:
+    def creations(self) -> dict[Item, CreateFields]:
         for item, task in self._tasks.items():
             self._defer_to(task, item)
         links = Links(self._plan, self._outside)
@@ -78,7 +98,10 @@ class _Drafter:
             self._plan.leave_out("a changed title or status of a task that is here already", place)
         if not task.closed and self._has_other_details(task, item):
             self._plan.leave_out("changed text, priority, scope or links of a task that is here already", place)
-        item.closed, item.after, item.follows = task.phase if task.closed else item.closed, [], []
+        if task.closed:
+            item.closed = task.phase
+        item.after = []
+        item.follows = []
 
     def _has_other_details(self, task: Task, item: Item) -> bool:
         """An exported task's text is its spec. More links than the task has are what an import again would lose."""
@@ -92,22 +115,21 @@ class _Drafter:
             return None
         task = self._state.task(TaskId(task_id))
         item = Item(task_id, task_id, task.title, closed=task.phase if task.closed else None)
-        self._ids[item] = task_id
+        self._ids[item] = task.id
         return item
 
-    def _new_id(self, item: Item) -> str:
+    def _new_id(self, item: Item) -> TaskId:
         """Made from the source, so that two clones that import one file before they sync make the same tasks."""
-        is_exported = self._plan.format == "jsonl" and item.workflow and re.fullmatch(task_rules.TASK_ID, item.key)
         source = source_of(self._origin, item).written()
         self._repeats[source] += 1
         seed = f"{source} {self._repeats[source]}"
-        task_id = item.key if is_exported else ""
+        task_id = item.exported_id
         while not task_id or task_id in self._taken:
             seed = digest(seed)
-            task_id = f"{slug(item.title)}-{seed[:6]}"
+            task_id = TaskId(f"{slug(item.title)}-{seed[:6]}")
         return task_id
 
-    def _fields(self, item: Item, links: Links) -> dict[str, Any]:
+    def _fields(self, item: Item, links: Links) -> CreateFields:
         workflow = self._workflow or item.workflow or self._policy.default_workflow
         if workflow not in self._policy.workflows and not self._workflow:
             self._plan.leave_out(f"the workflow `{workflow}` (the task gets the default)", item.place)
@@ -143,9 +165,10 @@ def _check_size(item: Item) -> None:
             raise broken(item.place, problem, "shorten it", "too_large")
 
 
-def _rehearse(ledger: Ledger, made: dict[Item, dict[str, Any]]) -> None:
+def _rehearse(ledger: Ledger, made: dict[Item, CreateFields]) -> None:
     """Puts each event to the rules in a scratch state, and says where one that they refuse came from."""
-    state, now = ledger.state, int(time.time())
+    state = ledger.state
+    now = int(time.time())
     for item, fields in made.items():
         values = {name: value for name, value in fields.items() if value is not None}
         try:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from gitflow_agent.importing.plans import Entry, Written, at_line, broken
+from gitflow_agent.importing.faults import at_line, broken
+from gitflow_agent.importing.fields import FieldReader, WrittenObject
 
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}]')
 _REMARKS = re.compile(r"\A(?:\s*+(?:#|//).*)++")
 
 
-def entry(value: object, around: str) -> Entry:
-    return Entry(value, value.place if isinstance(value, Written) else around)
+def fields_of(value: object, around: str) -> FieldReader:
+    return FieldReader(value, value.place if isinstance(value, WrittenObject) else around)
 
 
 def without_title(text: str) -> str:
@@ -25,25 +26,25 @@ def without_title(text: str) -> str:
 def read_document(text: str, name: str) -> Any:
     text = without_title(text)
     lines = _opening_lines(text)
-    return _parse(text, name, 1, object_pairs_hook=lambda pairs: Written(pairs, at_line(name, next(lines))))
+    return _parse(text, name, 1, lambda pairs: WrittenObject(pairs, at_line(name, next(lines))))
 
 
-def read_entries(text: str, name: str) -> list[Entry]:
+def read_objects(text: str, name: str) -> list[FieldReader]:
     """One object a line, or one array of them."""
     if without_title(text).lstrip().startswith("["):
-        return [entry(value, name) for value in read_document(text, name)]
+        return [fields_of(value, name) for value in read_document(text, name)]
     # Files that were joined end to end keep their byte-order marks.
     lines = ((number, line.lstrip("\ufeff").strip()) for number, line in enumerate(text.split("\n"), 1))
     return [
-        Entry(_parse(line, name, number, object_pairs_hook=Written), at_line(name, number))
+        FieldReader(_parse(line, name, number, WrittenObject), at_line(name, number))
         for number, line in lines
         if line and not line.startswith(("#", "//"))
     ]
 
 
-def _parse(text: str, name: str, first_line: int, **options: Any) -> Any:
+def _parse(text: str, name: str, first_line: int, make_object: Callable[[list[tuple[str, Any]]], WrittenObject]) -> Any:
     try:
-        return json.loads(text, **options)
+        return json.loads(text, object_pairs_hook=make_object)
     except json.JSONDecodeError as error:
         place = at_line(name, first_line + error.lineno - 1)
         raise broken(place, f"this is not JSON ({error.msg.removesuffix(' at')} at column {error.colno})") from None
@@ -53,10 +54,13 @@ def _parse(text: str, name: str, first_line: int, **options: Any) -> Any:
 
 def _opening_lines(text: str) -> Iterator[int]:
     """In the order in which the objects close, which is the order in which the decoder hands them over."""
-    opened, line, position = [], 1, 0
+    opened = []
+    line = 1
+    position = 0
     for found in _STRING_OR_BRACE.finditer(text):
         if found[0] == "{":
-            line, position = line + text.count("\n", position, found.start()), found.start()
+            line += text.count("\n", position, found.start())
+            position = found.start()
             opened.append(line)
         elif found[0] == "}":
             yield opened.pop()

@@ -1,15 +1,15 @@
-"""What every reader produces, and the readings of values that they share."""
+"""What every format is read into, and the readings of values that they share."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
+from gitflow_agent.importing.faults import at_line, broken
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.text import shorten
 from gitflow_agent.rules.workflows import CANCELLED, LANDED
 
@@ -43,11 +43,15 @@ class Item:
     scope: list[str] = field(default_factory=list)
     workflow: str = ""
     with_phases: list[str] = field(default_factory=list)
+    exported_id: TaskId | None = None
+    """Its id in the ledger that it was exported from, which it keeps."""
 
 
 @dataclass
 class Plan:
     format: str
+    keys: Literal["positions", "stable", "unique"] = "positions"
+    """Positions shift when the file is made again. A stable key stays with its task, and a unique one is not reused."""
     items: list[Item] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
     """What cannot be carried over, and each place where it is."""
@@ -75,73 +79,6 @@ class Plan:
         if word and word not in _PRIORITIES:
             self.leave_out(f"the priority `{value}` (the task gets the usual one)", place)
         return _PRIORITIES.get(word)
-
-
-class Written(dict[str, Any]):
-    """An object as a file has it, where a name may come twice. The last value holds."""
-
-    def __init__(self, pairs: list[tuple[str, Any]], place: str = "") -> None:
-        super().__init__(pairs)
-        self.names = [name for name, _ in pairs]
-        self.place = place
-
-
-class Entry:
-    """One object of a file, with names in any letter case. It remembers which of its fields were read."""
-
-    def __init__(self, values: object, place: str) -> None:
-        if not isinstance(values, dict):
-            raise broken(place, "this is not an object with named fields")
-        self.place = place
-        self._values: dict[str, Any] = {str(name).strip().casefold(): value for name, value in values.items()}
-        self._read: set[str] = set()
-        names = values.names if isinstance(values, Written) else values
-        counts = Counter(str(name).strip().casefold() for name in names)
-        self._repeated = [name for name, count in counts.items() if count > 1]
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._values
-
-    def get(self, name: str) -> Any:
-        self._read.add(name)
-        return self._values.get(name)
-
-    def text(self, name: str) -> str:
-        return self._as_text(name, self.get(name))
-
-    def many(self, name: str) -> list[Any]:
-        value = self.get(name)
-        return value if isinstance(value, list) else [] if value in (None, "") else [value]
-
-    def texts(self, name: str) -> list[str]:
-        return [text for value in self.many(name) if (text := self._as_text(name, value))]
-
-    def sections(self, first: str, others: Mapping[str, str]) -> str:
-        """One document from the field `first` and, under their headings, the `others`."""
-        bodies = {heading: "\n".join(self.texts(name)) for name, heading in others.items()}
-        parts = [self.text(first), *(f"## {heading}\n\n{body}" for heading, body in bodies.items() if body)]
-        return "\n\n".join(filter(None, parts))
-
-    def leave_out_unread(self, plan: Plan, derived: Iterable[str] = ()) -> None:
-        for name, value in self._values.items():
-            if value and name not in self._read and name not in derived:
-                plan.leave_out(f"{FIELD}`{name}`", self.place)
-        for name in self._repeated:
-            plan.leave_out(f"all but the last `{name}`, which is given more than once", self.place)
-
-    def _as_text(self, name: str, value: object) -> str:
-        if isinstance(value, bool | list | dict):
-            raise broken(self.place, f"`{name}` must be text")
-        value = int(value) if isinstance(value, float) and value.is_integer() else value
-        return "" if value is None else str(value).replace("\r\n", "\n").strip()
-
-
-def broken(place: str, problem: str, hint: str = "correct it", code: str = "bad_import") -> Refusal:
-    return Refusal(code, f"{place}: {problem}", f"{hint}, then import again; nothing was imported")
-
-
-def at_line(name: object, number: int) -> str:
-    return f"{name}, line {number}"
 
 
 def ending_of(status: str) -> str | None:

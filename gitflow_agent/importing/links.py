@@ -6,24 +6,37 @@ import heapq
 from collections.abc import Callable
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
+from typing import NamedTuple
 
-from gitflow_agent.importing.plans import Item, Plan, broken
+from gitflow_agent.importing.faults import broken
+from gitflow_agent.importing.plans import Item, Plan
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.fields import LIST_LIMIT
 from gitflow_agent.rules.task_rules import DEPTH_LIMIT
 from gitflow_agent.rules.text import shorten
 from gitflow_agent.rules.workflows import CANCELLED
 
-_START, _END = "start", "end"
+_START = "start"
+_END = "end"
 _DEADLOCK_LIMIT = 100
 _SHOWN = 8
+
+
+class _Dependency(NamedTuple):
+    item: Item
+    awaited: Item
+
+    def weakness(self) -> tuple[bool, bool]:
+        """One that only the file's order implies gives way first, and then one of a closed task."""
+        return self.awaited in self.item.follows, bool(self.item.closed)
 
 
 class Links:
     """`outside` finds a task of the ledger by its id, as an item that is not part of the plan."""
 
     def __init__(self, plan: Plan, outside: Callable[[str], Item | None]) -> None:
-        self._plan, self._outside = plan, outside
+        self._plan = plan
+        self._outside = outside
         self._by_key: dict[str, list[Item]] = {}
         for item in plan.items:
             self._by_key.setdefault(item.key.casefold(), []).append(item)
@@ -42,7 +55,8 @@ class Links:
         needs = {number[item]: [*self.after[item], self.parent.get(item)] for item in items}
         sorter = TopologicalSorter({n: [number[each] for each in needs[n] if each in number] for n in needs})
         sorter.prepare()
-        ready, order = list[int](), []
+        ready: list[int] = []
+        order = []
         while sorter.is_active():
             for position in sorter.get_ready():
                 heapq.heappush(ready, position)
@@ -114,12 +128,12 @@ class Links:
         for _ in range(_DEADLOCK_LIMIT):
             if not (links := self._deadlock()):
                 return
-            item, other = max(links, key=lambda link: (link[1] in link[0].follows, bool(link[0].closed)))
+            item, other = max(links, key=_Dependency.weakness)
             self.after[item].remove(other)
             self._plan.leave_out("a dependency that could never be met", item.after_place or item.place)
         raise _cycle([item, other, item])
 
-    def _deadlock(self) -> list[tuple[Item, Item]]:
+    def _deadlock(self) -> list[_Dependency]:
         """The dependencies along one cycle."""
         sorter = TopologicalSorter[tuple[Item, str]]()
         for item, after in self.after.items():
@@ -132,7 +146,11 @@ class Links:
             sorter.prepare()
         except CycleError as error:
             steps = pairwise(error.args[1])
-            return [(item, other) for (other, first), (item, second) in steps if (first, second) == (_END, _START)]
+            return [
+                _Dependency(item, other)
+                for (other, first), (item, second) in steps
+                if (first, second) == (_END, _START)
+            ]
         return []
 
 

@@ -5,31 +5,67 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from gitflow_agent.importing.plans import Item, Plan, at_line, ending_of, entries_of, names_in, read_file
+from gitflow_agent.importing.faults import at_line, no_tasks
+from gitflow_agent.importing.formats.protocol import PlanInput
+from gitflow_agent.importing.plans import Item, Plan, ending_of, entries_of, names_in, read_file
 from gitflow_agent.rules.documents import labelled, marked_lines
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.reading.verdicts import read_verdict
 from gitflow_agent.rules.workflows import LANDED
 
+NAME = "folders"
+IS_FOLDER = True
 _HEADING = re.compile(r"\s*+#\s++(?:(?:spec|specification|task)\s*+(?:$|[:–—]|- )\s*+)?(.*)", re.IGNORECASE)
 
 
-def read_folders(folder: Path) -> Plan:
-    plan = Plan("folders")
-    pending: list[tuple[Path, Item | None, str | None]] = [(folder, None, None)]
-    for shelf, parent, ending in pending:
-        for name, path in entries_of(shelf, plan).items():
+class _TaskFolders(NamedTuple):
+    """A folder of tasks, and what they get from the folders above it."""
+
+    path: Path
+    parent: Item | None = None
+    ending: str | None = None
+
+
+def find(folder: Path) -> list[Path]:
+    specs = specs_folder(folder)
+    return [specs] if specs and not checklists_in(specs) else []
+
+
+def specs_folder(around: Path) -> Path | None:
+    for folder in (around / "tasks", around):
+        if any(next(folder.glob(f"{above}/[Ss][Pp][Ee][Cc].[Mm][Dd]"), None) for above in ("*", "*/*")):
+            return folder
+    return None
+
+
+def checklists_in(specs: Path) -> list[Path]:
+    """spec-kit's `specs/` has a spec in each folder too, but its tasks are in the files beside them."""
+    return sorted(specs.glob("*/tasks.md"))
+
+
+def recognises(source: PlanInput) -> bool:
+    return False
+
+
+def read(source: PlanInput) -> Plan:
+    plan = Plan(NAME)
+    pending = [_TaskFolders(source.path)]
+    for folder, parent, ending in pending:
+        for name, path in entries_of(folder, plan).items():
             inside = entries_of(path, plan) if path.is_dir() else {}
             if inside.keys() & {"spec.md", ".state", "subtasks"}:
                 item = _add_task(plan, path, inside, parent)
                 item.closed = item.closed or ending
                 if "subtasks" in inside and inside["subtasks"].is_dir():
-                    pending.append((inside["subtasks"], item, item.closed))
+                    pending.append(_TaskFolders(inside["subtasks"], item, item.closed))
             elif inside and (ending_of(name) or name in ("archive", "archived")):
-                pending.append((path, parent, ending_of(name) or LANDED))
+                pending.append(_TaskFolders(path, parent, ending_of(name) or LANDED))
             elif not name.startswith("."):
                 plan.leave_out("files and folders without a SPEC.md", str(path))
+    if not plan.items:
+        raise no_tasks(source.name)
     _resolve_names(plan)
     return plan
 
@@ -55,16 +91,19 @@ def _add_task(plan: Plan, folder: Path, inside: dict[str, Path], parent: Item | 
 
 def _read_spec(plan: Plan, item: Item, spec: Path) -> str:
     """Returns the status, if the spec states one."""
-    text, status = read_file(spec).rstrip(), ""
+    text = read_file(spec).rstrip()
+    status = ""
     first, _, rest = text.lstrip().partition("\n")
     heading = _HEADING.match(first)
-    item.title, item.text = (heading[1].strip(), rest.strip()) if heading else ("", text.strip())
+    item.title = heading[1].strip() if heading else ""
+    item.text = rest.strip() if heading else text.strip()
     is_top = True
     for number, line, prose in marked_lines(text):
         # Further down, a status or a priority belongs to one requirement, and `After:` goes with `Before:`.
         is_top = is_top and not line.startswith("##")
         if prose and (value := labelled(line, "depends on") or (labelled(line, "after") if is_top else None)):
-            item.after, item.after_place = [*item.after, *names_in(value)], at_line(spec, number)
+            item.after += names_in(value)
+            item.after_place = at_line(spec, number)
         elif prose and is_top and (value := labelled(line, "priority")):
             item.priority = plan.priority(value, at_line(spec, number))
         elif prose and is_top and (value := labelled(line, "status")):

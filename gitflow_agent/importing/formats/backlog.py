@@ -6,22 +6,35 @@ import re
 from collections import Counter
 from pathlib import Path
 
-import yaml
-
-from gitflow_agent.importing.plans import Entry, Item, Plan, Written, at_line, broken, ending_of, entries_of, read_file
+from gitflow_agent.importing.faults import at_line, broken, no_tasks
+from gitflow_agent.importing.fields import FieldReader, WrittenObject
+from gitflow_agent.importing.formats.protocol import PlanInput
+from gitflow_agent.importing.plans import Item, Plan, ending_of, entries_of, read_file
 from gitflow_agent.rules.workflows import CANCELLED, LANDED
 
+NAME = "backlog"
+IS_FOLDER = True
+_TASK_FILE = re.compile(r"\w+-[0-9.]+ - ")
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+(\n.*?)\n---[ \t]*+(?:\n|\Z)", re.DOTALL)
 _MARKER = re.compile(r"^<!-- [A-Z:_]+:(BEGIN|END) -->[ \t]*\n?", re.MULTILINE)
 _YAML_LIMIT = 16 * 1024
-# Every value stays text with these loaders: the id `1.10` is not the number 1.1.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TOP_NAME = re.compile(r"^(\w+):", re.MULTILINE)
 
 
-def read_backlog(folder: Path) -> Plan:
-    plan = Plan("backlog")
-    inside = entries_of(folder, plan)
+def find(folder: Path) -> list[Path]:
+    candidates = [folder, folder / "backlog", folder / ".backlog"]
+    if folder.name == "tasks":
+        candidates.insert(0, folder.parent)
+    return [each for each in candidates if any(_TASK_FILE.match(file.name) for file in each.glob("[tc]*/*.md"))]
+
+
+def recognises(source: PlanInput) -> bool:
+    return False
+
+
+def read(source: PlanInput) -> Plan:
+    plan = Plan(NAME, keys="stable")
+    inside = entries_of(source.path, plan)
     config = inside.get("config.yml")
     statuses = _read_yaml(read_file(config), config, 1).texts("statuses") if config else []
     archive = entries_of(inside["archive"], plan) if "archive" in inside else {}
@@ -35,6 +48,8 @@ def read_backlog(folder: Path) -> Plan:
     for name in ("drafts", "docs", "decisions", "milestones"):
         for path in (*_files(inside.get(name), plan), *_files(archive.get(name), plan)):
             plan.leave_out(name, str(path))
+    if not plan.items:
+        raise no_tasks(source.name)
     return plan
 
 
@@ -49,6 +64,7 @@ def _files(folder: Path | None, plan: Plan) -> list[Path]:
 
 
 def _add_task(plan: Plan, path: Path, done: str, ending: str | None) -> None:
+    """`done` is the project's last status, and `ending` what the file's folder says of it."""
     text = read_file(path)
     if (head := _FRONT_MATTER.match(text)) is None:
         raise broken(at_line(path, 1), "a task file must begin with its fields, between two lines of `---`")
@@ -57,8 +73,12 @@ def _add_task(plan: Plan, path: Path, done: str, ending: str | None) -> None:
     item.text = re.sub(r"(?i)\A\s*+## Description[ \t]*$", "", _MARKER.sub("", text[head.end() :]), flags=re.M).strip()
     item.priority = plan.priority(fields.text("priority"), item.place)
     status = fields.text("status")
-    is_done = status.casefold() == done and not ending_of(status)
-    item.closed = LANDED if is_done else (ending_of(status) or ending) if ending else plan.ending(status, item.place)
+    if status.casefold() == done and not ending_of(status):
+        item.closed = LANDED
+    elif ending:
+        item.closed = ending_of(status) or ending
+    else:
+        item.closed = plan.ending(status, item.place)
     item.parent = _key(fields.text("parent_task_id")) or None
     item.after = [_key(other) for other in fields.texts("dependencies")]
     if label := re.search(r"^dependencies", head[0], re.MULTILINE | re.IGNORECASE):
@@ -66,14 +86,18 @@ def _add_task(plan: Plan, path: Path, done: str, ending: str | None) -> None:
     fields.leave_out_unread(plan, ("subtasks",))
 
 
-def _read_yaml(text: str, path: Path, first_line: int) -> Entry:
+def _read_yaml(text: str, path: Path, first_line: int) -> FieldReader:
+    import yaml
+
+    # Every value stays text with these loaders: the id `1.10` is not the number 1.1.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     place = at_line(path, first_line)
     if len(text) > _YAML_LIMIT:
         raise broken(place, "its fields are longer than the limit of 16 KiB", "shorten them", "too_large")
     # Backlog.md takes `assignee: @name`, which is not YAML.
     text = re.sub(r"(?im)^((?:assignee|reporter):[ \t]*\[?|[ \t]*- )@.*", _without_at, text)
     try:
-        values = yaml.load(text, _LOADER) or {}
+        values = yaml.load(text, loader) or {}
     except yaml.MarkedYAMLError as error:
         place = at_line(path, first_line + (error.problem_mark.line if error.problem_mark else 0))
         raise broken(place, f"this is not YAML ({error.problem})") from None
@@ -82,8 +106,8 @@ def _read_yaml(text: str, path: Path, first_line: int) -> Entry:
     if isinstance(values, dict):
         # The loader keeps only the last of two fields with one name.
         repeats = Counter(_TOP_NAME.findall(text))
-        values = Written([pair for pair in values.items() for _ in range(repeats[pair[0]] or 1)])
-    return Entry(values, place)
+        values = WrittenObject([pair for pair in values.items() for _ in range(repeats[pair[0]] or 1)])
+    return FieldReader(values, place)
 
 
 def _without_at(line: re.Match[str]) -> str:

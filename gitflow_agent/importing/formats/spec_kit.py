@@ -19,7 +19,7 @@ _OTHER_TAG = re.compile(r"\[(?!P\]|US[0-9]+\])", re.IGNORECASE)
 _RANGE = re.compile(rf"({_ID})(?:\s?[–-]\s?({_ID}))?", re.IGNORECASE)
 
 
-class Section(NamedTuple):
+class ChecklistSection(NamedTuple):
     heading: str
     items: list[Item]
 
@@ -28,9 +28,10 @@ def is_spec_kit(plan: Plan) -> bool:
     return any(_HEAD.match(item.title) for item in plan.items)
 
 
-def apply_spec_kit(plan: Plan, sections: list[Section]) -> None:
+def apply_spec_kit(plan: Plan, sections: list[ChecklistSection]) -> None:
     """User stories follow the phases before the first of them, and any other phase follows all before it."""
-    plan.format, plan.items = "spec-kit", []
+    plan.format = "spec-kit"
+    plan.items = []
     foundation: list[Item] = []
     stories: list[Item] = []
     for section in sections:
@@ -45,14 +46,15 @@ def apply_spec_kit(plan: Plan, sections: list[Section]) -> None:
         if re.search(r"\buser story\b|\bUS[0-9]", section.heading, re.IGNORECASE):
             stories += _chain(section, foundation)
         else:
-            foundation, stories = _chain(section, stories or foundation), []
+            foundation = _chain(section, stories or foundation)
+            stories = []
     keys = [item.key for item in plan.items]
     for item in plan.items:
         for stated in _DEPENDS.findall(f"{item.title}\n{item.text}"):
             item.after += [key for first, last in _RANGE.findall(stated) for key in _between(keys, first, last)]
 
 
-def _chain(section: Section, before: list[Item]) -> list[Item]:
+def _chain(section: ChecklistSection, before: list[Item]) -> list[Item]:
     """Each task follows the one before, but a run of `[P]` tasks goes side by side. Returns the last of them."""
     group: list[Item] = []
     was_parallel = False
@@ -60,22 +62,27 @@ def _chain(section: Section, before: list[Item]) -> list[Item]:
     for item in section.items:
         head = _HEAD.match(item.title)
         if head:
-            item.key, item.title = head[1].upper(), head[3] or head[1]
+            item.key = head[1].upper()
+            item.title = head[3] or head[1]
         if item.priority is None and priority:
             item.priority = int(priority[1])
         if item.parent:
             continue
         is_parallel = bool(head and "[P]" in head[2].upper())
         if group and not (is_parallel and was_parallel):
-            before, group = group, []
-        item.follows, was_parallel = before, is_parallel
+            before = group
+            group = []
+        item.follows = before
+        was_parallel = is_parallel
         group.append(item)
-        item.text = "\n\n".join(filter(None, [item.text, section.heading and f"Part of: {section.heading}"]))
+        if section.heading:
+            item.text = "\n\n".join(filter(None, [item.text, f"Part of: {section.heading}"]))
     return group
 
 
 def _between(keys: list[str], first: str, last: str) -> list[str]:
-    first, last = first.upper(), last.upper()
+    first = first.upper()
+    last = last.upper()
     if last and first in keys and last in keys:
         return [key for key in keys[keys.index(first) : keys.index(last)] if key] + [last]
     return [key for key in (first, last) if key]

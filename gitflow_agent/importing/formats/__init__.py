@@ -1,0 +1,1 @@
+"""A file for each format that can be imported, and their list in `registry`."""

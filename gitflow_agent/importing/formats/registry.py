@@ -1,0 +1,13 @@
+"""The formats that can be imported."""
+
+from __future__ import annotations
+
+from gitflow_agent.importing.formats import backlog, beads, checklist, folders, jsonl, taskmaster
+from gitflow_agent.importing.formats.protocol import ImportFormat
+
+FORMATS: tuple[ImportFormat, ...] = (checklist, taskmaster, beads, backlog, folders, jsonl)
+"""The first that recognises a file reads it. Our own takes whatever is left."""
+
+
+def format_named(name: str) -> ImportFormat:
+    return next(each for each in FORMATS if name == each.NAME)
