@@ -1,9 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-TEST_FLAGS ?= -q -n auto
+TEST_FLAGS ?= -q -n auto --dist worksteal
+QUICK_TESTS := tests/rules tests/guard tests/hooks/test_commit.py tests/hooks/test_harness.py \
+	tests/tasks/test_lifecycle.py::test_a_task_goes_from_spec_to_trunk
 
-.PHONY: tour test lint tools docs lock benchmark
+.PHONY: tour test test-quick lint tools docs lock benchmark
 
 ## Install into .venv and take the tour.
 tour: $(VENV)/installed
@@ -11,7 +13,11 @@ tour: $(VENV)/installed
 
 ## Run the tests. Those that need outside programs are skipped until `make tools` has installed them.
 test: $(VENV)/developing
-	$(BIN)/pytest $(TEST_FLAGS)
+	$(BIN)/python -m pytest $(TEST_FLAGS)
+
+## Test the rules, the guard and its hooks, and one task from `init` to `land`.
+test-quick: $(VENV)/developing
+	$(BIN)/python -m pytest $(TEST_FLAGS) $(QUICK_TESTS)
 
 lint: $(VENV)/developing
 	$(BIN)/ruff check .

@@ -56,6 +56,7 @@ class Sandbox:
             GIT_CONFIG_NOSYSTEM=1,
             GIT_CEILING_DIRECTORIES=folder,
             GIT_EDITOR="false",
+            GIT_TEST_FSYNC=0,  # Tests kill processes, never the machine, so nothing need reach the disk.
         )
         monkeypatch.chdir(folder)
 
