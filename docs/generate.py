@@ -29,8 +29,7 @@ def described(command, path):
 
 
 def sections():
-    for title, modules in SECTIONS.items():
-        names = [name for names in modules.values() for name in names.split()]
+    for title, names in SECTIONS.items():
         yield title, [entry for name in names for entry in described(cli.get_command(click.Context(cli), name), name)]
 
 
@@ -41,7 +40,8 @@ def markdown():
         parts.append(f"## {title}")
         for usage, paragraphs, options in entries:
             parts += [f"### `{usage}`", *paragraphs]
-            parts += ["\n".join(f"- `{name}`: {text}" for name, text in options)] if options else []
+            if options:
+                parts.append("\n".join(f"- `{name}`: {text}" for name, text in options))
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,1 +1,1 @@
-"""Thin click commands."""
+"""The command line: the commands are in `commands/`, and what several of them share is beside it."""

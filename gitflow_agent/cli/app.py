@@ -19,7 +19,12 @@ from gitflow_agent.system.environment import agent_marker, at_terminal
 from gitflow_agent.tasks.lookup import resolve_task
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
+    from click.shell_completion import CompletionItem
+
     from gitflow_agent.rules.state import Task
+    from gitflow_agent.system.processes import Finished
 
 Callback = Callable[..., int | None]
 _COMPLETIONS = 200
@@ -28,6 +33,7 @@ _COMPLETIONS = 200
 class App:
     def __init__(self, as_json: bool = False) -> None:
         self.as_json = as_json
+        # The ledger's tip and the branch, before the command did anything.
         self._began_at: tuple[str, str] | None = None
         self._bar: Callable[[int, int], None] | None = None
 
@@ -45,15 +51,16 @@ class App:
 
     def emit(self, value: object, text: str | Callable[[], str]) -> None:
         """The command's result: `value` for `--json`, and otherwise `text`, which must be escaped already."""
-        shown = json.dumps(value) if self.as_json else text if isinstance(text, str) else text()
-        if shown:
+        if self.as_json:
+            click.echo(json.dumps(value))
+        elif shown := text() if callable(text) else text:
             click.echo(shown)
 
     def emit_task(self, task: Task, ledger: Ledger | None = None) -> None:
         """A task after a command has changed it: where it stands and what comes next."""
 
         def text() -> str:
-            from gitflow_agent.tasks.status import next_for
+            from gitflow_agent.tasks.next_steps import next_for
             from gitflow_agent.views.terminal import next_line, standing
 
             return f"{task.id}: {standing(task.summary())}\n{next_line(next_for(ledger or self.ledger, task))}"
@@ -91,13 +98,21 @@ class App:
         self.say(message)
         return click.confirm("Record it all the same?", err=True)
 
+    def run_check(self, check: str, folder: Path, seconds: float) -> Finished:
+        """A `CheckRunner` that says what it runs."""
+        from gitflow_agent.checkouts.checks import run_plainly
+
+        self.say(f"running {check}")
+        return run_plainly(check, folder, seconds)
+
     def progress(self, done: int, total: int) -> None:
         if at_terminal():
             from gitflow_agent.views.progress import progress_bar
 
             self._bar = self._bar or progress_bar("Checking the ledger")
             self._bar(done, total)
-            self._bar = None if done == total else self._bar
+            if done == total:
+                self._bar = None
 
     def finish(self) -> None:
         """Leaves a fresh permit behind, so that the next hook is quick."""
@@ -128,7 +143,7 @@ def command(name: str, group: click.Group | None = None, **settings: Any) -> Cal
     return decorate
 
 
-def complete_task(context: click.Context, parameter: click.Parameter, prefix: str) -> list[Any]:
+def complete_task(context: click.Context, parameter: click.Parameter, prefix: str) -> list[CompletionItem]:
     from click.shell_completion import CompletionItem
 
     from gitflow_agent.ledger.queries import OPEN, beginning_with, summaries

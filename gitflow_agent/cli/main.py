@@ -7,6 +7,8 @@ import json
 import os
 import sys
 from importlib import import_module
+from itertools import takewhile
+from keyword import iskeyword
 
 import click
 
@@ -16,57 +18,50 @@ from gitflow_agent.cli.usage import check_words
 from gitflow_agent.rules.errors import EXIT_INTERRUPTED, EXIT_USAGE, EnvironmentFault, Refusal, did_you_mean
 from gitflow_agent.rules.text import refusal_text
 
-# For each section of the help, each module under `cli` and the commands in it.
-SECTIONS = {
-    "Setting up": {
-        "setup": "init join",
-        "connect": "connect",
-        "upkeep": "doctor uninstall",
-        "policy": "policy trust",
-        "tour": "tour",
-        "shell": "completion help",
-    },
-    "Tasks": {
-        "planning": "new edit",
-        "working": "start advance",
-        "landing": "land",
-        "reading": "status show log can-edit",
-        "listing": "list",
-        "claiming": "next claim release",
-        "approving": "approve reject answer manual",
-        "steering": "reopen cancel comment ask",
-    },
-    "Sharing and checking": {"sharing": "sync server", "checking": "verify review audit", "hooks": "hook"},
-    "Inside a harness": {"brief": "brief", "mcp": "mcp"},
-    "Running agents": {f"commands.{name}": name for name in ("run", "resume", "loop", "setup", "update")},
-    "Seeing and moving in": {"board": "board", "reports": "report graph cost", "transfer": "import export"},
+# The sections of the help. Each word is a command, and the name of its file in `commands/`.
+_SECTIONS = {
+    "Setting up": "init join connect doctor uninstall policy trust tour completion help",
+    "Tasks": (
+        "new edit start advance land status show log can-edit list next claim release"
+        " approve reject answer manual reopen cancel comment ask"
+    ),
+    "Sharing and checking": "sync server verify review audit hook",
+    "Inside a harness": "brief mcp",
+    "Running agents": "run resume loop setup update",
+    "Seeing and moving in": "board report graph cost import export",
 }
-MODULES = {name: module for modules in SECTIONS.values() for module, names in modules.items() for name in names.split()}
+SECTIONS = {title: names.split() for title, names in _SECTIONS.items()}
+COMMANDS = [name for names in SECTIONS.values() for name in names]
+
+
+def module_of(command: str) -> str:
+    name = command.replace("-", "_")
+    return f"gitflow_agent.cli.commands.{name}_" if iskeyword(name) else f"gitflow_agent.cli.commands.{name}"
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(MODULES)
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in MODULES:
+        if cmd_name not in COMMANDS:
             return None
-        found = vars(import_module(f"gitflow_agent.cli.{MODULES[cmd_name]}")).values()
+        found = vars(import_module(module_of(cmd_name))).values()
         return next(each for each in found if isinstance(each, click.Command) and each.name == cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in MODULES and not ctx.resilient_parsing:
-            raise Refusal("usage", f"there is no command `{args[0]}`", did_you_mean(args[0], list(MODULES)), EXIT_USAGE)
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            raise Refusal("usage", f"there is no command `{args[0]}`", did_you_mean(args[0], COMMANDS), EXIT_USAGE)
         name, found, words = super().resolve_command(ctx, args)
         if found and not ctx.resilient_parsing:
             check_words(found, words, ctx)
         return name, found, words
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, modules in SECTIONS.items():
-            commands = [self.get_command(ctx, name) for names in modules.values() for name in names.split()]
+        for title, names in SECTIONS.items():
+            commands = [self.get_command(ctx, name) for name in names]
             with formatter.section(title):
                 formatter.write_dl([(each.name or "", each.get_short_help_str(90)) for each in commands if each])
 
@@ -87,11 +82,13 @@ def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    app = App(as_json="--json" in [*arguments, "--"][: [*arguments, "--"].index("--")])
+    app = App(as_json="--json" in takewhile(lambda word: word != "--", arguments))
     try:
         colour = False if os.environ.get("NO_COLOR") else None
-        options = {"complete_var": "_GIT_AUTOMATON_COMPLETE", "obj": app, "color": colour}
-        return int(cli.main(arguments, "git automaton", standalone_mode=False, **options) or 0)  # type: ignore[call-overload]
+        code = cli.main(
+            arguments, "git automaton", "_GIT_AUTOMATON_COMPLETE", standalone_mode=False, obj=app, color=colour
+        )
+        return int(code or 0)
     except (Refusal, click.ClickException, click.Abort, KeyboardInterrupt, OSError) as error:
         refusal = _as_refusal(error)
         if app.as_json:

@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 import gitflow_agent
+from gitflow_agent.git.commit_commands import commit_command, staging_command
 from gitflow_agent.rules.errors import EXIT_WAITING
 from gitflow_agent.system.environment import detached_environment
 from gitflow_agent.system.processes import Tail, supervise
@@ -27,7 +28,7 @@ _OUTPUT_BYTES = 4 << 20
 _SHOWN_CHARACTERS = 8000
 _SECONDS = 24 * 3600
 
-Option = str | bool | list[str] | None
+OptionValue = str | bool | list[str]
 
 
 def _writes(tool: Callable[..., str]) -> None:
@@ -52,8 +53,9 @@ def status() -> str:
 def tasks(containing: str = "") -> str:
     """Open tasks, most urgent first."""
     rows = [row for row in _run([*_PROGRAM, "list"]).splitlines() if containing.casefold() in row.casefold()]
-    more = [f"and {len(rows) - _ROWS} more: narrow it with `containing`"] if len(rows) > _ROWS else []
-    return "\n".join(rows[:_ROWS] + more) or "no tasks"
+    if len(rows) > _ROWS:
+        rows[_ROWS:] = [f"and {len(rows) - _ROWS} more: narrow it with `containing`"]
+    return "\n".join(rows) or "no tasks"
 
 
 @_writes
@@ -79,8 +81,8 @@ def commit(message: str, paths: list[str]) -> str:
     """Commit these paths, through git's hooks."""
     if not paths:
         raise ToolError("name the paths to commit")
-    _run(["git", "--literal-pathspecs", "add", "--all", "--", *paths])
-    return _run(["git", "--literal-pathspecs", "commit", f"--message={message}", "--", *paths])[-_SHOWN_CHARACTERS:]
+    _run(staging_command(paths))
+    return _run(commit_command(paths, message))[-_SHOWN_CHARACTERS:]
 
 
 @_writes
@@ -113,18 +115,25 @@ def land(task: str = "") -> str:
     return _automaton("land", task)
 
 
-def _automaton(name: str, *arguments: str, **options: Option) -> str:
+def _automaton(name: str, *arguments: str, **options: OptionValue) -> str:
     """A model's text can never be taken for an option."""
-    given = [(key, each) for key, value in options.items() for each in (value if isinstance(value, list) else [value])]
-    flags = [f"--{key}" if value is True else f"--{key}={value}" for key, value in given if value]
+    flags = [flag for option, value in options.items() for flag in _flags(option, value)]
     return _run([*_PROGRAM, name, *flags, "--", *filter(None, arguments)])[-_SHOWN_CHARACTERS:]
+
+
+def _flags(option: str, value: OptionValue) -> list[str]:
+    if value is True:
+        return [f"--{option}"]
+    values = value if isinstance(value, list) else [value]
+    return [f"--{option}={each}" for each in values if each]
 
 
 def _run(command: list[str]) -> str:
     if any("\0" in word for word in command) or sum(len(word.encode(errors="replace")) for word in command) > 100_000:
         raise ToolError("the arguments hold a NUL or more than 100,000 bytes; put long text in the phase's document")
     # Not every harness marks its servers' environment, and `manual` is for people.
-    env, output = {"AI_AGENT": "mcp", **detached_environment(), "NO_COLOR": "1"}, Tail(_OUTPUT_BYTES)
+    env = {"AI_AGENT": "mcp", **detached_environment(), "NO_COLOR": "1"}
+    output = Tail(_OUTPUT_BYTES)
     if supervise(command, Path(os.getcwd()), env, _SECONDS, output.add).code not in (0, EXIT_WAITING):
         raise ToolError(str(output).strip()[-_SHOWN_CHARACTERS:])
     return str(output).strip()

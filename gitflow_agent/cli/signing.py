@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gitflow_agent.cli.app import App, Callback, yes_option
-from gitflow_agent.rules.errors import Overtaken, Refusal
+from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.policy import APPROVER
 from gitflow_agent.system.environment import agent_marker, at_terminal
 
@@ -46,27 +46,32 @@ def new_key(path: Path) -> Signer:
     click.echo(
         "Your approvals are signed with a key that only you can unlock. Never tell an agent its passphrase.", err=True
     )
-    while (
-        len(passphrase := click.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True))
-        < _SHORTEST_PASSPHRASE
-    ):
+    while True:
+        passphrase = click.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True)
+        if len(passphrase) >= _SHORTEST_PASSPHRASE:
+            return create_key(path, passphrase)
         click.echo(f"Use at least {_SHORTEST_PASSPHRASE} characters.", err=True)
-    return create_key(path, passphrase)
+
+
+def recovery_notice(code: str) -> str:
+    return (
+        f"\nYour recovery code, shown only now:\n\n    {code}\n\n"
+        "It acts as an admin if you lose your key (`--key recovery`). Keep it where no agent can read it.\n"
+    )
 
 
 class PersonsKey:
     """Refuses at once what can be seen at once, and asks for the passphrase only when `signer` is first used."""
 
     def __init__(self, app: App, key: str | None, role: str = APPROVER) -> None:
-        from gitflow_agent.ledger.keys import default_key_path, public_key
+        from gitflow_agent.ledger.keys import public_key
         from gitflow_agent.rules.fold import not_authorised
 
         if (marker := agent_marker()) and not at_terminal():
             message = f"only a person may sign this, and {marker} says that a coding agent is calling"
             raise Refusal("person_needed", message, "ask the person to run this command in a terminal of their own")
         self._app = app
-        chosen = key or app.repository.config.get("automaton.key")
-        self.path = None if key == RECOVERY_KEY else Path(chosen).expanduser() if chosen else default_key_path()
+        self.path = None if key == RECOVERY_KEY else _key_path(app, key)
         public = public_key(self.path) if self.path and at_terminal() else self.signer.key
         if not app.ledger.policy.allows(public, role):
             raise not_authorised(role)
@@ -92,22 +97,19 @@ def note_unused_key(app: App, key: str | None) -> None:
 
 
 def publish(app: App) -> None:
-    """Shares what a person has signed. Offline that is only noted, but a lost race is a failure."""
-    from gitflow_agent.ledger.sharing import exchange, lost, take_losses
+    from gitflow_agent.tasks.lost_races import publish_signed
 
-    signed = app.ledger.tip
-    try:
-        exchange(app.ledger)
-    except Refusal as refusal:
-        app.say(f"recorded here, but not published: {refusal.message}")
-        return
-    for entry in take_losses(app.ledger):
-        if entry.id == signed:
-            raise Overtaken("overtaken", lost(entry), "run `git automaton status` to see what came first")
-        app.say(lost(entry))
+    publish_signed(app.ledger, app.say)
 
 
 def fetch(app: App) -> None:
     from gitflow_agent.ledger.sharing import try_exchange
 
     app.say(*try_exchange(app.ledger, push=False))
+
+
+def _key_path(app: App, key: str | None) -> Path:
+    from gitflow_agent.ledger.keys import default_key_path
+
+    chosen = key or app.repository.config.get("automaton.key")
+    return Path(chosen).expanduser() if chosen else default_key_path()

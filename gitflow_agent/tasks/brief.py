@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.ledger.store import Ledger
@@ -13,7 +14,7 @@ from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.settings import load_settings
 from gitflow_agent.system.templates import fill, locate_template, read_text
 from gitflow_agent.tasks.lookup import current_task
-from gitflow_agent.tasks.status import next_for, status
+from gitflow_agent.tasks.next_steps import next_for
 
 LIMIT = 4200
 """In bytes, which follow tokens more closely than characters do in other scripts."""
@@ -23,8 +24,14 @@ that allows it. Reading and answering questions need no task.
 Before any change, run `git automaton new "TITLE" --start` (`--quick` instead for a fix of a few lines), or \
 `git automaton start TASK` for one that exists. Then run `git automaton brief` and do what it says."""
 
-Part = tuple[str, str, str]
-"""A heading, its text, and where to read all of it."""
+_INSTRUCTIONS = "Now"
+
+
+class BriefPart(NamedTuple):
+    heading: str
+    text: str
+    source: str
+    """Where to read all of it."""
 
 
 def task_brief(ledger: Ledger, task: Task, next_step: bool = True) -> str:
@@ -36,8 +43,8 @@ def task_brief(ledger: Ledger, task: Task, next_step: bool = True) -> str:
     shown = f"`git automaton show {task.id}`"
     parts = [
         *_instructions(project, task),
-        ("The request", "" if task.artifacts else _quoted(task.text), shown),
-        ("What people said, latest first", "\n".join(map(_remark, reversed(remarks))), shown),
+        BriefPart("The request", "" if task.artifacts else _quoted(task.text), shown),
+        BriefPart("What people said, latest first", "\n".join(map(_remark, reversed(remarks))), shown),
         *_project_notes(project),
     ]
     return _assemble(head, parts, tail)
@@ -48,6 +55,8 @@ def brief_here(ledger: Ledger) -> str:
     task = current_task(ledger)
     if task and not task.closed:
         return task_brief(ledger, task)
+    from gitflow_agent.tasks.status import status
+
     tail = [f"If the person asks what is next: {visible(status(ledger)['next'])}"]
     return _assemble([_NO_TASK], _project_notes(ledger.repository.project), tail)
 
@@ -62,17 +71,14 @@ def _pace(project: Path | None, task: Task) -> list[str]:
 
 def _facts(ledger: Ledger, task: Task) -> list[str]:
     state = ledger.state
-    scopes = permit_for(state, task).scopes
-    code = [] if scopes is None else [" and, of those, ".join(some(scope, 8) for scope in scopes) or "any file"]
-    may_change = "; ".join([*filter(None, [task.artifact]), *code]) or "nothing"
     signed = {given["phase"] for given in task.approvals if given["blob"]}
     written = [phase for phase in state.phases(task)[: task.position] if phase.artifact in task.artifacts]
     approved = [phase.artifact for phase in written if phase.name in signed]
     others = [phase.artifact for phase in written if phase.name not in signed]
     facts = {
-        "State": f"{phrase(task)}{f', waiting for {task.waiting}' if task.waiting else ''}",
+        "State": f"{phrase(task)}, waiting for {task.waiting}" if task.waiting else phrase(task),
         "Phases": some(task.phases, 12),
-        "May change": shorten(may_change, 400),
+        "May change": shorten(_may_change(ledger, task), 400),
         "Approved, and binding": some([f"{task.folder}/{name}" for name in approved]),
         "Also written": some([f"{task.folder}/{name}" for name in others]),
         "Sent back by the referee": f"see {task.folder}/" if task.verdict == "fail" else "",
@@ -81,29 +87,40 @@ def _facts(ledger: Ledger, task: Task) -> list[str]:
     return [f"- {name}: {value}" for name, value in facts.items() if value]
 
 
-def _instructions(project: Path | None, task: Task) -> list[Part]:
+def _may_change(ledger: Ledger, task: Task) -> str:
+    allowed = [task.artifact] if task.artifact else []
+    scopes = permit_for(ledger.state, task).scopes
+    if scopes is not None:
+        allowed.append(" and, of those, ".join(some(scope, 8) for scope in scopes) or "any file")
+    return "; ".join(allowed) or "nothing"
+
+
+def _instructions(project: Path | None, task: Task) -> list[BriefPart]:
     if task.phase in ENDED:
         return []
     if task.waiting:
-        return [("Now", "Only a person can move this on. Tell them what is needed and the command, then stop.", "")]
-    text, source = _find(project, f"prompts/{task.phase}.md", "prompts/default.md")
+        text = "Only a person can move this on. Tell them what is needed and the command, then stop."
+        return [BriefPart(_INSTRUCTIONS, text, "")]
+    part = _from_file(_INSTRUCTIONS, project, f"prompts/{task.phase}.md", "prompts/default.md")
     values = {"task": task.id, "title": one_line(task.title), "artifact": task.artifact or "", "phase": task.phase}
-    return [("Now", fill(text, values), source)]
+    return [part._replace(text=fill(part.text, values))]
 
 
-def _project_notes(project: Path | None) -> list[Part]:
-    notes = {"Rules of this project": _find(project, "rules.md"), "About this project": _find(project, "agent.md")}
-    return [(heading, without_comments(text), source) for heading, (text, source) in notes.items()]
+def _project_notes(project: Path | None) -> list[BriefPart]:
+    notes = [
+        _from_file("Rules of this project", project, "rules.md"),
+        _from_file("About this project", project, "agent.md"),
+    ]
+    return [note._replace(text=without_comments(note.text)) for note in notes]
 
 
-def _find(project: Path | None, *names: str) -> tuple[str, str]:
-    """The text of the first such file, and its path."""
+def _from_file(heading: str, project: Path | None, *names: str) -> BriefPart:
+    """From the first of these files that there is."""
     path = next(filter(None, (locate_template(name, project) for name in names)), None)
     if path is None:
-        return "", ""
-    return visible(read_text(path) or ""), str(
-        path.relative_to(project) if project and path.is_relative_to(project) else path
-    )
+        return BriefPart(heading, "", "")
+    shown = path.relative_to(project) if project and path.is_relative_to(project) else path
+    return BriefPart(heading, visible(read_text(path) or ""), str(shown))
 
 
 def _remark(remark: Remark) -> str:
@@ -115,17 +132,18 @@ def _quoted(text: str) -> str:
     return "\n".join(f"> {line}" for line in visible(text[:LIMIT].strip()).splitlines())
 
 
-def _assemble(head: list[str], parts: list[Part], tail: list[str]) -> str:
+def _assemble(head: list[str], parts: list[BriefPart], tail: list[str]) -> str:
     """The instructions come whole if they take at most half. The other parts share what is left, shortest first."""
-    parts = [(heading, text.strip(), source) for heading, text, source in parts if text.strip()]
+    parts = [part._replace(text=part.text.strip()) for part in parts if part.text.strip()]
     room = LIMIT - len("\n\n".join([*head, *tail]).encode())
+    in_turn = sorted(parts, key=lambda part: (part.heading != _INSTRUCTIONS, len(part.text)))
     sections = {}
-    for done, (heading, text, source) in enumerate(sorted(parts, key=lambda part: (part[0] != "Now", len(part[1])))):
+    for done, part in enumerate(in_turn):
         left = len(parts) - done
-        share = room // (min(left, 2) if heading == "Now" else left)
-        sections[heading] = _cut(f"## {heading}\n\n{text}", share - 2, source)
-        room -= len(sections[heading].encode()) + 2
-    return "\n\n".join([*head, *(sections[heading] for heading, _, _ in parts), *tail])
+        share = room // (min(left, 2) if part.heading == _INSTRUCTIONS else left)
+        sections[part.heading] = _cut(f"## {part.heading}\n\n{part.text}", share - 2, part.source)
+        room -= len(sections[part.heading].encode()) + 2
+    return "\n\n".join([*head, *(sections[part.heading] for part in parts), *tail])
 
 
 def _cut(text: str, size: int, source: str) -> str:

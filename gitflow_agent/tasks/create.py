@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypedDict
 
 from gitflow_agent.ledger.queries import find_task
 from gitflow_agent.ledger.store import Ledger
@@ -13,6 +14,19 @@ from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import slug
 from gitflow_agent.tasks.artifacts import materialise, unsaved_drafts
 from gitflow_agent.tasks.lookup import at_work_tree_of
+
+if TYPE_CHECKING:
+    from gitflow_agent.tasks.start import Started
+
+
+class TaskOptions(TypedDict):
+    """What can be given both for a new task and for one that exists."""
+
+    with_phases: Sequence[str]
+    after: Sequence[str]
+    scope: Sequence[str]
+    priority: int | None
+    text: str | None
 
 
 def new_task_id(title: str) -> TaskId:
@@ -35,7 +49,7 @@ def create_task(
         "title": " ".join(title.split()),
         "workflow": ledger.policy.default_workflow if workflow is None else workflow,
         "with": list(with_phases) or None,
-        "after": _ids(ledger, after),
+        "after": _ids(ledger, after) or None,
         "scope": list(scope) or None,
         "priority": priority,
         "text": text,
@@ -44,6 +58,20 @@ def create_task(
     task = ledger.state.task(task_id)
     materialise(ledger, task)
     return task
+
+
+def create_and_start(ledger: Ledger, title: str, workflow: str | None, options: TaskOptions) -> Started:
+    """Makes no task where it can be seen beforehand that this work tree cannot go on to one."""
+    from gitflow_agent.tasks.leaving import check_may_leave
+    from gitflow_agent.tasks.start import start_task
+
+    check_may_leave(ledger)
+    task = create_task(ledger, title, workflow, **options)
+    try:
+        return start_task(ledger, task, is_checked=True)
+    except Refusal as refusal:
+        hint = f"{refusal.hint}; then run `git automaton start {task.id}`"
+        raise Refusal(refusal.code, f"{task.id} was made, but not started: {refusal.message}", hint) from None
 
 
 def edit_task(
@@ -59,8 +87,9 @@ def edit_task(
     text: str | None = None,
 ) -> Task:
     """Names only the fields that change, so that edits of different fields never undo each other."""
-    added, dropped = _ids(ledger, after), _ids(ledger, not_after)
-    _check_dependencies(task, added or [], dropped or [])
+    added = _ids(ledger, after)
+    dropped = _ids(ledger, not_after)
+    _check_dependencies(task, added, dropped)
     if both := set(with_phases) & set(without_phases):
         raise _contradiction("--with", "--without", min(both))
     optional = [phase.name for phase in ledger.state.phases(task) if phase.optional]
@@ -71,8 +100,8 @@ def edit_task(
     fields = {
         "title": None if title is None else " ".join(title.split()),
         "with": chosen if with_phases or without_phases else None,
-        "after": added,
-        "not_after": dropped,
+        "after": added or None,
+        "not_after": dropped or None,
         "scope": list(scope) or None,
         "priority": priority,
         "text": text,
@@ -89,7 +118,7 @@ def edit_task(
     return task
 
 
-def _check_dependencies(task: Task, added: list[str], dropped: list[str]) -> None:
+def _check_dependencies(task: Task, added: list[TaskId], dropped: list[TaskId]) -> None:
     if both := set(added) & set(dropped):
         raise _contradiction("--after", "--not-after", min(both))
     if unknown := set(dropped) - set(task.after):
@@ -115,5 +144,5 @@ def _check_undrafted(ledger: Ledger, task: Task) -> None:
         raise Refusal("drafted", message, f"{reopen}edit {task.folder}/{first.artifact}")
 
 
-def _ids(ledger: Ledger, names: Sequence[str]) -> list[str] | None:
-    return [find_task(ledger, name).id for name in names] or None
+def _ids(ledger: Ledger, names: Sequence[str]) -> list[TaskId]:
+    return [find_task(ledger, name).id for name in names]

@@ -1,11 +1,18 @@
-"""From what a user typed, or the branch that they are on, to a task."""
+"""From what a user typed, or the branch that they are on, to tasks."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, did_you_mean
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.state import Task
+from gitflow_agent.rules.workflows import ENDED
+
+ANYTHING = "any"
+"""In place of what a task waits for."""
 
 
 def resolve_task(ledger: Ledger, name: str | None) -> Task:
@@ -14,6 +21,27 @@ def resolve_task(ledger: Ledger, name: str | None) -> Task:
         where = f"the branch {ledger.repository.branch}" if ledger.repository.branch else "a detached HEAD"
         raise Refusal("no_task", f"{where} has no task", "name a task; `git automaton list` shows them")
     return task
+
+
+def resolve_or_fetch(ledger: Ledger, name: str, tell: Callable[[str], None]) -> Task:
+    """A teammate may have made it since the last sync."""
+    try:
+        return resolve_task(ledger, name)
+    except Refusal:
+        from gitflow_agent.ledger.sharing import try_exchange
+
+        for notice in try_exchange(ledger, push=False):
+            tell(notice)
+        return resolve_task(ledger, name)
+
+
+def names_a_range(ledger: Ledger, word: str) -> bool:
+    """Where a task or a range may be given. A word that could be either is the task."""
+    try:
+        resolve_task(ledger, word)
+    except Refusal as refusal:
+        return refusal.code == "unknown_task" and (".." in word or ledger.repository.resolve(word) is not None)
+    return False
 
 
 def current_task(ledger: Ledger) -> Task | None:
@@ -34,3 +62,38 @@ def at_work_tree_of(ledger: Ledger, task: Task) -> Ledger:
 
     folder = checkout_of(ledger.repository, task.branch)
     return Ledger.open(Repository.discover(folder), ledger.progress) if folder else ledger
+
+
+def with_descendants(ledger: Ledger, task: Task) -> set[TaskId]:
+    state = ledger.state
+    family = [task.id]
+    for member in family:
+        family += state.task(member).children
+    return set(family)
+
+
+def task_filter(
+    ledger: Ledger, *, everything: bool, ready: bool, phases: Sequence[str], waiting: str | None, text: str | None
+) -> queries.Filter:
+    """Open tasks, unless `everything` or phases are asked for, that meet all the other conditions."""
+    where = queries.EVERY if everything or phases else queries.OPEN
+    if phases:
+        where &= queries.in_phases([_known_phase(ledger, phase.casefold()) for phase in phases])
+    if waiting:
+        where &= queries.WAITING if waiting == ANYTHING else queries.waiting_for(waiting)
+    if ready:
+        from gitflow_agent.tasks.claims import ready_tasks
+
+        where &= queries.among([task.id for task in ready_tasks(ledger)])
+    if text:
+        where &= queries.containing(ledger, text)
+    return where
+
+
+def _known_phase(ledger: Ledger, phase: str) -> str:
+    in_workflows = [each.name for phases in ledger.policy.workflows.values() for each in phases]
+    known = list(dict.fromkeys([*in_workflows, *ENDED]))
+    # A task keeps its phases when the policy drops them.
+    if phase in known or (phase.isascii() and queries.count(ledger, queries.in_phases([phase]))):
+        return phase
+    raise Refusal("unknown_phase", f"there is no phase `{phase}`", did_you_mean(phase, known), EXIT_USAGE)

@@ -7,15 +7,15 @@ from typing import Any
 
 import tomlkit
 
+from gitflow_agent.git.diffs import compare
 from gitflow_agent.ledger.key_lists import count_keys
-from gitflow_agent.ledger.log import signing_keys
 from gitflow_agent.ledger.signatures import key_fingerprint
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.view import POLICY_FILE
 from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.errors import Refusal, did_you_mean
-from gitflow_agent.rules.policy import WORKER, parse_policy, read_policy
+from gitflow_agent.rules.policy import APPROVER, WORKER, parse_policy, read_policy
 from gitflow_agent.rules.text import some
 
 
@@ -27,6 +27,14 @@ class PolicyDraft:
         record = ledger.state.record("policy")
         self._previous = record["event"]
         self.original = self.text = decode(ledger.repository.objects.content(record["blob"]), "the policy")
+
+    @property
+    def is_changed(self) -> bool:
+        return self.text != self.original
+
+    def diff(self) -> str:
+        _, _, text = compare(self.original.encode(), self.text.encode())
+        return text
 
     def check(self) -> None:
         read_policy(self.text.encode())
@@ -51,8 +59,8 @@ class PolicyDraft:
             if (owner := policy.person(key)) not in (None, name):
                 message = f"{key_fingerprint(key)} is a key of {owner}, and one person must not count as two"
                 raise Refusal("bad_policy", message, "take that key out of the list")
-            person = document["people"].setdefault(name, {"role": role or "approver", "keys": []})
-            person["role"] = role or person.get("role", "approver")
+            person = document["people"].setdefault(name, {"role": role or APPROVER, "keys": []})
+            person["role"] = role or person.get("role", APPROVER)
             if owner is None:
                 person["keys"].append(key)
         self.text = tomlkit.dumps(document)
@@ -106,13 +114,3 @@ def check_one_key_each(values: Mapping[str, Any]) -> None:
 
 def _key_in(line: str) -> str:
     return " ".join(line.split()[:2])
-
-
-def allowed_signers(ledger: Ledger) -> str:
-    """For `gpg.ssh.allowedSignersFile`: every key that is trusted now or has signed an event that counts."""
-    policy = ledger.policy
-    keys = signing_keys(ledger)
-    keys |= {key: WORKER for key in policy.workers if key not in keys}
-    keys |= {key: name for name, person in policy.people.items() for key in person.keys}
-    principals = {key: "".join(c if c.isalnum() or c in "@._-" else "-" for c in name) for key, name in keys.items()}
-    return "".join(f'{principal} namespaces="git" {key}\n' for key, principal in principals.items())

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 
 from gitflow_agent.changes.measure import branch_base, change_between
 from gitflow_agent.checkouts.excused import excuse_work_in_hand
+from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.state import Change, Task, change_key
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.state import Change, Remark, Task, change_key
 from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.tasks.artifacts import materialise
 from gitflow_agent.tasks.drift import committed_change
@@ -32,6 +35,10 @@ def reopen(ledger: Ledger, task: Task, to: str) -> Task:
     return _go_back(ledger, task, "reopen", {"to": to, "step": task.step}, None)
 
 
+def cancelling_needs_approver(task: Task) -> bool:
+    return task.planned and not task.closed
+
+
 def cancel(ledger: Ledger, task: Task, reason: str | None = None, signer: Signer | None = None) -> Task:
     """The branch and the drafts stay. Dropping a planned subtask needs an approver's `signer`."""
     ledger.append("cancel", {"task": task.id, "reason": reason}, signer)
@@ -46,6 +53,22 @@ def comment(ledger: Ledger, task: Task, text: str) -> Task:
 def ask(ledger: Ledger, task: Task, text: str) -> Task:
     ledger.append("ask", {"task": task.id, "text": text})
     return ledger.state.task(task.id)
+
+
+def open_questions(ledger: Ledger) -> list[Remark]:
+    return [question for task in queries.tasks(ledger, queries.WAITING) for question in task.questions]
+
+
+def narrowed_to_known(task: Task, known: list[Remark]) -> Task:
+    """An answer must not be bound to a question that came after the person wrote it, unless there is no other."""
+    seen = [question for question in task.questions if question in known]
+    return replace(task, questions=seen) if seen else task
+
+
+def check_may_answer_unasked(task: Task, known: list[Remark]) -> None:
+    """For an answer that is signed without a confirmation."""
+    if len(task.questions) > 1 and not any(question in known for question in task.questions):
+        raise Refusal("unseen_questions", f"{task.id} has several new questions", "read them, and answer again")
 
 
 def answer(ledger: Ledger, task: Task, text: str, signer: Signer) -> Task:

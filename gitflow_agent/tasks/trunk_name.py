@@ -14,7 +14,9 @@ _ASKING_SECONDS = 20
 
 def trunk_problem(ledger: Ledger) -> Refusal | None:
     """From what this repository knows: one call of git, and a look at the reflogs if there is no local trunk."""
-    repository, trunk, remote = ledger.repository, ledger.policy.trunk, _team_remote(ledger)
+    repository = ledger.repository
+    trunk = ledger.policy.trunk
+    remote = _team_remote(ledger)
     known = known_branches(repository, remote)
     if not repository.project:
         own = Branches(known.local, repository.branch)
@@ -42,7 +44,8 @@ def remote_problem(ledger: Ledger, remote: str, theirs: Branches) -> Refusal | N
 
 def check_push(ledger: Ledger, remote: str, pushed: Collection[str]) -> None:
     """Refuses a push of branches if one of them may be the trunk under another name."""
-    repository, trunk = ledger.repository, ledger.policy.trunk
+    repository = ledger.repository
+    trunk = ledger.policy.trunk
     suspects = _code_branches(ledger, pushed) - {trunk}
     if not suspects:
         return
@@ -53,9 +56,11 @@ def check_push(ledger: Ledger, remote: str, pushed: Collection[str]) -> None:
     if remote != _team_remote(ledger):
         return
     # A rename at the host leaves no trace in a clone that does not prune.
-    theirs = ask_remote(ledger, remote) or (known.fetched if _would_have_trunk(ledger, remote, known) else None)
+    theirs = ask_remote(ledger, remote)
     if theirs is None:
-        return
+        if not _would_have_trunk(ledger, remote, known):
+            return
+        theirs = known.fetched
     if suspects & _stand_ins(ledger, theirs):
         raise _missing_at(remote, trunk, theirs, remote)
     if trunk not in {*theirs.names, *known.local, *pushed}:
@@ -64,13 +69,16 @@ def check_push(ledger: Ledger, remote: str, pushed: Collection[str]) -> None:
 
 def check_received(ledger: Ledger, pushed: Collection[str]) -> None:
     """As `check_push`, at the server."""
-    repository, trunk = ledger.repository, ledger.policy.trunk
+    repository = ledger.repository
+    trunk = ledger.policy.trunk
     if not _code_branches(ledger, pushed) - {trunk}:
         return
     own = Branches(known_branches(repository, _team_remote(ledger)).local, repository.branch)
     # Pushing the branch that HEAD names makes it the default, also where it does not exist yet.
-    suspects = _stand_ins(ledger, own._replace(names=own.names | ({own.default} - {trunk}).intersection(pushed)))
-    if suspects.intersection(pushed):
+    names = own.names
+    if own.default != trunk and own.default in pushed:
+        names = names | {own.default}
+    if _stand_ins(ledger, own._replace(names=names)).intersection(pushed):
         raise _missing_at("this server", trunk, own)
 
 
@@ -120,8 +128,9 @@ def _missing_here(trunk: str) -> Refusal:
 
 
 def _missing_at(place: str, trunk: str, branches: Branches, remote: str | None = None) -> Refusal:
-    unguarded = f"its default branch, {branches.default}" if branches.default not in ("", trunk) else "its branches"
+    has_other_default = branches.default not in ("", trunk)
+    unguarded = f"its default branch, {branches.default}" if has_other_default else "its branches"
     message = f"{place} has no branch {trunk}, which is the policy's trunk, so no gate guards {unguarded}"
-    new_name = branches.default if branches.default not in ("", trunk) else "NEW-NAME"
+    new_name = branches.default if has_other_default else "NEW-NAME"
     otherwise = f"run `git fetch {remote}`, and push {trunk} if it is not there" if remote else f"push {trunk} first"
     return Refusal("trunk_missing", message, f"if it was renamed, {_naming(new_name)}; if not, {otherwise}")

@@ -13,6 +13,7 @@ from gitflow_agent.tasks.approve import ApprovalRequest
 from gitflow_agent.views.terminal import facts, quoted
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_PLAIN_FILE = "100644"
 
 
 def request_text(request: ApprovalRequest, whole: bool = False) -> str:
@@ -29,7 +30,8 @@ def request_text(request: ApprovalRequest, whole: bool = False) -> str:
     for each in request.patches:
         parts += ["\n" + style(patch_heading(each), bold=True), diff_text(each.text)]
     if request.patches:
-        added, removed = sum(each.added for each in request.patches), sum(each.removed for each in request.patches)
+        added = sum(each.added for each in request.patches)
+        removed = sum(each.removed for each in request.patches)
         parts.append(f"\nfiles: {len(request.patches)}, lines: +{added} -{removed}")
     return "\n".join(filter(None, parts))
 
@@ -47,11 +49,16 @@ def _subtasks_text(subtasks: Sequence[PlanEntry]) -> str:
 def patch_heading(patch: FilePatch) -> str:
     path, old, new = patch.change
     modes = [entry[0].decode(errors="replace") for entry in (old, new) if entry]
-    notes = ["new" if not old else "deleted" if not new else "", "binary or over 8 MiB: not shown" * patch.binary]
-    notes.append(
-        f"mode {' to '.join(dict.fromkeys(modes))}" if len(set(modes)) > 1 or (not old and modes != ["100644"]) else ""
-    )
-    return one_line(path + "".join(f" ({note})" for note in notes if note))
+    notes = []
+    if not old:
+        notes.append("new")
+    elif not new:
+        notes.append("deleted")
+    if patch.binary:
+        notes.append("binary or over 8 MiB: not shown")
+    if len(set(modes)) > 1 or (not old and modes != [_PLAIN_FILE]):
+        notes.append(f"mode {' to '.join(dict.fromkeys(modes))}")
+    return one_line(path + "".join(f" ({note})" for note in notes))
 
 
 def diff_text(diff: str) -> str:

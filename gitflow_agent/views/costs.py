@@ -5,46 +5,86 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Literal, TypedDict, cast
 
 from click import style
 
-from gitflow_agent.loop.figures import Spending
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.loop.figures import Spending, spending
+from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line
+from gitflow_agent.tasks.lookup import with_descendants
 from gitflow_agent.views.terminal import table
 
-GROUPS = ("task", "model", "day", "loop")
+Grouping = Literal["task", "model", "day", "loop"]
 _SHOWN = 10
 
 
-def cost_value(rows: Sequence[Spending]) -> dict[str, Any]:
-    """Days newest first, and the others dearest first."""
-    value = _total(rows)
-    for group in GROUPS:
-        parts = defaultdict(list)
-        for row in rows:
-            parts[getattr(row, group)].append(row)
-        totals = [{group: name or None, **_total(part)} for name, part in parts.items()]
-        order = ("day",) if group == "day" else ("cost_usd", "tokens")
-        value[f"by_{group}"] = sorted(totals, key=itemgetter(*order), reverse=True)
-    return value
+class CostTotal(TypedDict):
+    cost_usd: float
+    tokens: int
+    assumed_usd: float
 
 
-def cost_text(value: dict[str, Any], by: str | None) -> str:
-    if not value["by_day"]:
+class CostGroup(CostTotal, total=False):
+    """Has the one of these that it is grouped by. None stands for spend that names none."""
+
+    task: str | None
+    model: str | None
+    day: str | None
+    loop: str | None
+
+
+class Costs(CostTotal):
+    """Days come newest first, and the others dearest first."""
+
+    by_task: list[CostGroup]
+    by_model: list[CostGroup]
+    by_day: list[CostGroup]
+    by_loop: list[CostGroup]
+
+
+def costs_of(ledger: Ledger, task: Task | None = None, since_day: str = "") -> Costs:
+    """Of the whole ledger, or of a task and its subtasks."""
+    rows = spending(ledger, since_day)
+    if task:
+        family = with_descendants(ledger, task)
+        rows = [row for row in rows if row.task in family]
+    return {
+        **_total(rows),
+        "by_task": _grouped(rows, "task"),
+        "by_model": _grouped(rows, "model"),
+        "by_day": _grouped(rows, "day"),
+        "by_loop": _grouped(rows, "loop"),
+    }
+
+
+def cost_text(costs: Costs, by: Grouping | None) -> str:
+    if not costs["by_day"]:
         return "nothing has been spent"
-    groups = [by] if by else [group for group in GROUPS if any(each[group] for each in value[f"by_{group}"])]
-    parts = [_group_table(group, value[f"by_{group}"], None if by else _SHOWN) for group in groups]
-    total = f"{style('total:', bold=True)} {dollars(value['cost_usd'])}, {value['tokens']:,} tokens"
-    assumed = f"; {dollars(value['assumed_usd'])} of that stands in for costs that no agent reported"
-    return "\n\n".join([*parts, total + (assumed if value["assumed_usd"] else "")])
+    tables: dict[Grouping, list[CostGroup]] = {
+        "task": costs["by_task"],
+        "model": costs["by_model"],
+        "day": costs["by_day"],
+        "loop": costs["by_loop"],
+    }
+    if by:
+        parts = [_group_table(by, tables[by], None)]
+    else:
+        parts = [
+            _group_table(name, groups, _SHOWN) for name, groups in tables.items() if any(each[name] for each in groups)
+        ]
+    total = f"{style('total:', bold=True)} {dollars(costs['cost_usd'])}, {costs['tokens']:,} tokens"
+    if costs["assumed_usd"]:
+        total += f"; {dollars(costs['assumed_usd'])} of that stands in for costs that no agent reported"
+    return "\n\n".join([*parts, total])
 
 
 def dollars(amount: float) -> str:
     return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
-def _total(rows: Sequence[Spending]) -> dict[str, Any]:
+def _total(rows: Sequence[Spending]) -> CostTotal:
     return {
         "cost_usd": round(sum(row.cost_usd for row in rows), 6),
         "tokens": sum(row.tokens for row in rows),
@@ -52,11 +92,21 @@ def _total(rows: Sequence[Spending]) -> dict[str, Any]:
     }
 
 
-def _group_table(group: str, totals: list[dict[str, Any]], shown: int | None) -> str:
-    unnamed = "(not reported)" if group == "model" else "(none)"
-    rows = [(group + " (UTC)" * (group == "day"), "cost", "tokens")]
-    rows += [(one_line(e[group] or unnamed), dollars(e["cost_usd"]), f"{e['tokens']:,}") for e in totals[:shown]]
+def _grouped(rows: Sequence[Spending], by: Grouping) -> list[CostGroup]:
+    parts = defaultdict(list)
+    for row in rows:
+        parts[getattr(row, by)].append(row)
+    groups = [cast(CostGroup, {by: name or None, **_total(part)}) for name, part in parts.items()]
+    order = ("day",) if by == "day" else ("cost_usd", "tokens")
+    return sorted(groups, key=itemgetter(*order), reverse=True)
+
+
+def _group_table(by: Grouping, groups: list[CostGroup], shown: int | None) -> str:
+    unnamed = "(not reported)" if by == "model" else "(none)"
+    rows = [("day (UTC)" if by == "day" else str(by), "cost", "tokens")]
+    for group in groups[:shown]:
+        rows.append((one_line(group[by] or unnamed), dollars(group["cost_usd"]), f"{group['tokens']:,}"))
     heading, *lines = table([(name, cost.rjust(9), tokens.rjust(13)) for name, cost, tokens in rows]).split("\n")
-    if len(totals) > len(lines):
-        lines.append(f"and {len(totals) - len(lines):,} more: `--by {group}` shows all")
+    if len(groups) > len(lines):
+        lines.append(f"and {len(groups) - len(lines):,} more: `--by {by}` shows all")
     return "\n".join([style(heading, bold=True), *lines])

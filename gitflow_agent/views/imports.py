@@ -2,52 +2,95 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypedDict
 
 from gitflow_agent.importing.intake import Intake
 from gitflow_agent.importing.plans import FIELD, Plan
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.text import one_line, some
-from gitflow_agent.views.terminal import next_line, table
+from gitflow_agent.views.terminal import counted, next_line, table
 
 _SHOWN = 20
+_USUAL_PRIORITY = 2
 
 
-def import_value(plan: Plan, intake: Intake, dry_run: bool) -> dict[str, Any]:
-    created = [
+class ImportedTask(TypedDict):
+    id: TaskId
+    title: str
+    parent: TaskId | None
+    closed: str | None
+    after: list[TaskId]
+    priority: int
+
+
+class LeftOut(TypedDict):
+    what: str
+    where: list[str]
+
+
+class ImportReport(TypedDict):
+    format: str
+    dry_run: bool
+    created: list[ImportedTask]
+    existing: list[str]
+    left_out: list[LeftOut]
+
+
+def import_report(plan: Plan, intake: Intake, dry_run: bool) -> ImportReport:
+    created: list[ImportedTask] = [
         {
             "id": fields["task"],
-            **{name: fields[name] for name in ("title", "parent", "closed")},
+            "title": fields["title"],
+            "parent": fields["parent"],
+            "closed": fields["closed"],
             "after": fields["after"] or [],
-            "priority": 2 if fields["priority"] is None else fields["priority"],
+            "priority": _USUAL_PRIORITY if fields["priority"] is None else fields["priority"],
         }
         for fields in intake.created
     ]
-    left_out = [{"what": what, "where": places} for what, places in plan.left_out.items()]
     return {
         "format": plan.format,
         "dry_run": dry_run,
         "created": created,
-        "existing": intake.existing,
-        "left_out": left_out,
+        "existing": list(intake.existing),
+        "left_out": [{"what": what, "where": places} for what, places in plan.left_out.items()],
     }
 
 
-def import_text(value: dict[str, Any]) -> str:
-    created, dry_run = value["created"], value["dry_run"]
-    shown = created if dry_run or len(created) <= _SHOWN else []
-    lines = [table([(e["id"], f"P{e['priority']}", e["closed"] or "open", one_line(e["title"])) for e in shown])]
-    if value["left_out"]:
-        lines.append("not carried over:")
-    if fields := [each["what"].removeprefix(FIELD) for each in value["left_out"] if each["what"].startswith(FIELD)]:
-        lines.append(f"  the field{'s' * (len(fields) > 1)} {some(fields, _SHOWN)}")
-    for each in value["left_out"]:
-        more = f", and {len(each['where']) - 1:,} more" if len(each["where"]) > 1 else ""
-        if not each["what"].startswith(FIELD):
-            lines.append(one_line(f"  {each['what']}: {each['where'][0]}{more}"))
-    closed = sum(bool(each["closed"]) for each in created)
-    outcome = f"{'would import' if dry_run else 'imported'} {len(created):,} task{'s' * (len(created) != 1)}"
-    outcome += f" ({value['format']})" + (f", {closed:,} of them closed" if closed else "")
-    lines.append(outcome + (f"; {len(value['existing']):,} here already" if value["existing"] else ""))
+def import_text(report: ImportReport) -> str:
+    created = report["created"]
+    lines = []
+    if report["dry_run"] or len(created) <= _SHOWN:
+        lines.append(table([_task_row(task) for task in created]))
+    if report["left_out"]:
+        lines += ["not carried over:", *_left_out_lines(report["left_out"])]
+    lines.append(_outcome(report))
     if created:
-        lines.append(next_line("run it again without `--dry-run`" if dry_run else "run `git automaton list --tree`"))
+        step = "run it again without `--dry-run`" if report["dry_run"] else "run `git automaton list --tree`"
+        lines.append(next_line(step))
     return "\n".join(filter(None, lines))
+
+
+def _task_row(task: ImportedTask) -> list[str]:
+    return [task["id"], f"P{task['priority']}", task["closed"] or "open", one_line(task["title"])]
+
+
+def _left_out_lines(left_out: list[LeftOut]) -> list[str]:
+    lines = []
+    if fields := [each["what"].removeprefix(FIELD) for each in left_out if each["what"].startswith(FIELD)]:
+        lines.append(f"  the {'field' if len(fields) == 1 else 'fields'} {some(fields, _SHOWN)}")
+    for each in left_out:
+        if not each["what"].startswith(FIELD):
+            more = f", and {len(each['where']) - 1:,} more" if len(each["where"]) > 1 else ""
+            lines.append(one_line(f"  {each['what']}: {each['where'][0]}{more}"))
+    return lines
+
+
+def _outcome(report: ImportReport) -> str:
+    verb = "would import" if report["dry_run"] else "imported"
+    outcome = f"{verb} {counted(len(report['created']), 'task')} ({report['format']})"
+    if closed := [task for task in report["created"] if task["closed"]]:
+        outcome += f", {len(closed):,} of them closed"
+    if report["existing"]:
+        outcome += f"; {len(report['existing']):,} here already"
+    return outcome

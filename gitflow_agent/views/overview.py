@@ -15,7 +15,7 @@ def project_name(ledger: Ledger) -> str:
 
 
 def phase_order(ledger: Ledger, in_use: Collection[str]) -> list[str]:
-    """The phases that hold tasks, in an order that suits every workflow as far as one can."""
+    """The phases that have tasks in them, in an order that suits every workflow as far as one can."""
     order: list[str] = []
     for phases in ledger.policy.workflows.values():
         position = 0

@@ -1,4 +1,4 @@
-"""The report: one page that holds its data as JSON. Its script puts that text into text nodes, and nowhere else."""
+"""The report: one page with its data as JSON. Its script puts that text into text nodes, and nowhere else."""
 
 from __future__ import annotations
 
@@ -8,33 +8,57 @@ from base64 import b64encode
 from collections import defaultdict
 from hashlib import sha256
 from html import escape
-from typing import Any
+from pathlib import Path
+from typing import TypedDict
 
 from gitflow_agent.ledger import queries
+from gitflow_agent.ledger.index import Entry
 from gitflow_agent.ledger.log import all_events
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import figures
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line, shorten, visible
+from gitflow_agent.system.files import write_atomically
 from gitflow_agent.system.templates import fill, shipped
-from gitflow_agent.views.costs import cost_value
+from gitflow_agent.views.costs import Costs, costs_of
 from gitflow_agent.views.overview import phase_order, project_name
 
 _TEXT_SHOWN = 2000
 _SCRIPTS = ("basics.js", "charts.js", "graph.js", "task.js", "page.js")
 
+EventRow = list[str | int]
+"""Its short id, time, kind, the signer's number, details, and why it is void if it is. A list keeps the page small."""
 
-def report_data(ledger: Ledger) -> dict[str, Any]:
+
+class ReportData(TypedDict):
+    """What the scripts in templates/report read."""
+
+    project: str
+    made: int
+    root: str
+    tip: str
+    events: int
+    phases: list[str]
+    people: list[str]
+    signers: list[str]
+    tasks: list[dict[str, object]]
+    other_events: list[EventRow]
+    costs: Costs
+    ticks: list[list[object]]
+
+
+def report_data(ledger: Ledger) -> ReportData:
     tasks: list[Task] = sorted(queries.records(ledger, "task").values(), key=lambda task: (task.priority, task.created))
     signers: dict[str, int] = {}
-    timelines = defaultdict(list)
-    for event, kind, task, signer, moment, summary, void, _ in all_events(ledger):
-        who = signers.setdefault(one_line(signer or "unsigned"), len(signers))
-        detail = summary.partition(": ")[2] if task else summary.removeprefix(kind).lstrip(": ")
-        timelines[task].append(
-            [event[:10], moment, kind, who, "" if kind == "create" else detail, *filter(None, [void])]
-        )
-    costs = cost_value(figures.spending(ledger))
+    timelines: dict[str, list[EventRow]] = defaultdict(list)
+    other_events = []
+    for entry in all_events(ledger):
+        signer = signers.setdefault(one_line(entry.signer or "unsigned"), len(signers))
+        if entry.task is not None:
+            timelines[entry.task].append(_event_row(entry, signer))
+        elif entry.void or entry.kind not in ("merge", "spend"):
+            other_events.append(_event_row(entry, signer))
+    costs = costs_of(ledger)
     for row in costs["by_model"]:
         row["model"] = one_line(row["model"] or "")
     return {
@@ -47,13 +71,13 @@ def report_data(ledger: Ledger) -> dict[str, Any]:
         "people": list(map(one_line, ledger.policy.people)),
         "signers": list(signers),
         "tasks": [_task(task, timelines[task.id]) for task in tasks],
-        "other_events": [event for event in timelines[None] if event[2] not in ("merge", "spend") or event[5:]],
+        "other_events": other_events,
         "costs": costs,
         "ticks": [[each.task, each.time, each.outcome, each.score] for each in figures.ticks(ledger)],
     }
 
 
-def report_page(data: dict[str, Any]) -> str:
+def report_page(data: ReportData) -> str:
     # Always the shipped files: a report goes to other people, and must not run a script from the work tree.
     folder = shipped("templates") / "report"
     script = "".join((folder / name).read_text("utf-8") for name in _SCRIPTS)
@@ -68,7 +92,29 @@ def report_page(data: dict[str, Any]) -> str:
     return fill((folder / "report.html").read_text("utf-8"), values)
 
 
-def _task(task: Task, timeline: list[list[Any]]) -> dict[str, Any]:
+def write_page(path: Path, page: str) -> None:
+    # Replacing a device or a pipe would not write to it.
+    if path.exists() and not path.is_file():
+        path.write_bytes(page.encode())
+    else:
+        write_atomically(path.resolve(), page.encode())
+
+
+def _event_row(entry: Entry, signer: int) -> EventRow:
+    if entry.kind == "create":
+        details = ""
+    elif entry.task:
+        details = entry.summary.partition(": ")[2]
+    else:
+        details = entry.summary.removeprefix(entry.kind).lstrip(": ")
+    row: EventRow = [entry.id[:10], entry.time, entry.kind, signer, details]
+    if entry.void:
+        row.append(entry.void)
+    return row
+
+
+def _task(task: Task, timeline: list[EventRow]) -> dict[str, object]:
+    """Empty fields are left out, to keep the page small."""
     remarks = [] if task.closed else [*task.questions, *filter(None, [task.parked])]
     optional = {
         "waiting": task.waiting,
@@ -87,8 +133,15 @@ def _task(task: Task, timeline: list[list[Any]]) -> dict[str, Any]:
         "cost": round(task.cost_usd, 4),
         "ended": task.ended,
     }
-    required = {"id": task.id, "title": one_line(task.title), "phase": task.phase, "priority": task.priority}
-    return required | {"workflow": task.workflow, "timeline": timeline} | {k: v for k, v in optional.items() if v}
+    return {
+        "id": task.id,
+        "title": one_line(task.title),
+        "phase": task.phase,
+        "priority": task.priority,
+        "workflow": task.workflow,
+        "timeline": timeline,
+        **{name: value for name, value in optional.items() if value},
+    }
 
 
 def _hash(text: str) -> str:

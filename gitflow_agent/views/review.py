@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 
 from gitflow_agent.changes.judged import has_judged_change
 from gitflow_agent.changes.named import named_tasks
@@ -37,7 +38,7 @@ def review_range(ledger: Ledger, old: CommitId, new: CommitId, actor: str | None
 
 
 def review_task(ledger: Ledger, task: Task) -> str:
-    objects, state = ledger.repository.objects, ledger.state
+    objects = ledger.repository.objects
     rows = [
         ("Task", f"{task.id} ({task.workflow})"),
         ("Phase", task.phase + (f", waits for {task.waiting}" if task.waiting else "")),
@@ -55,11 +56,12 @@ def review_task(ledger: Ledger, task: Task) -> str:
         ("Checks passed", "; ".join(task.checks) or "none were run"),
         ("Verdict", task.verdict or ""),
         *(("⚠️ Needs a person", concern) for concern in task.concerns),
-        *(("Subtask", f"{child.title} ({child.phase})") for child in map(state.task, task.children)),
+        *(("Subtask", f"{child.title} ({child.phase})") for child in map(ledger.state.task, task.children)),
         ("Cost", f"${task.cost_usd:.2f}, {task.tokens:,} tokens" if task.cost_usd or task.tokens else ""),
     ]
     documents = {name: decode(objects.content(blob), name) for name, blob in task.artifacts.items()}
-    documents = documents or ({"Description": task.text} if task.text else {})
+    if not documents and task.text:
+        documents = {"Description": task.text}
     events = [
         (entry.id[:10], entry.signer or "unsigned", entry.summary + (f" (void: {entry.void})" if entry.void else ""))
         for entry in events_of(ledger, task.id)
@@ -83,7 +85,7 @@ def _size(ledger: Ledger, task: Task, change: Change) -> str:
     return f"{lines} in {some([each.change.path for each in patches])}"
 
 
-def _table(header: tuple[str, ...], rows: list[tuple[str, str]] | list[tuple[str, str, str]]) -> str:
+def _table(header: tuple[str, ...], rows: Sequence[Sequence[str]]) -> str:
     lines = [header, ("---",) * len(header), *([inline(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from click import style
 
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.state import Remark, State, Task
 from gitflow_agent.rules.text import one_line, visible
 
-_LOST = "the trunk no longer has {0}; run `git automaton land {0}`"
+if TYPE_CHECKING:
+    from gitflow_agent.tasks.event_log import LoggedEvent
+    from gitflow_agent.tasks.status import Status
+    from gitflow_agent.tasks.summaries import TaskSummary
+
 _REMARK_LABELS = {"ask": "question", "reject": "rejected", "verdict": "referee"}
 
 
@@ -34,11 +39,15 @@ def moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def standing(summary: Mapping[str, Any]) -> str:
     return f"{summary['phase']}, waits for {summary['waiting']}" if summary["waiting"] else str(summary["phase"])
 
 
-def task_rows(summaries: Sequence[Mapping[str, Any]]) -> str:
+def task_rows(summaries: Sequence[TaskSummary]) -> str:
     return table([(each["id"], f"P{each['priority']}", standing(each), one_line(each["title"])) for each in summaries])
 
 
@@ -61,15 +70,17 @@ def task_details(state: State, task: Task) -> str:
         ("cost", task.cost_usd and f"${task.cost_usd:.2f}"),
         ("landed with", task.landing and task.landing[:12]),
     ]
-    parts = [heading(task.summary()), facts(pairs), task.text and quoted(task.text)]
+    parts = [heading(task.id, task.title), facts(pairs), task.text and quoted(task.text)]
     parts += map(remark, [*task.feedback, *task.questions, *filter(None, [task.parked])])
     if task.children:
-        parts += ["subtasks:", task_rows([state.task(child).summary() for child in task.children])]
+        from gitflow_agent.tasks.summaries import summary_of
+
+        parts += ["subtasks:", task_rows([summary_of(state.task(child)) for child in task.children])]
     return "\n".join(filter(None, parts))
 
 
-def heading(summary: Mapping[str, Any]) -> str:
-    return f"{style(summary['id'], bold=True)}  {one_line(summary['title'])}"
+def heading(task_id: TaskId, title: str) -> str:
+    return f"{style(task_id, bold=True)}  {one_line(title)}"
 
 
 def progress(phases: list[str], current: str) -> str:
@@ -84,34 +95,56 @@ def next_line(step: str) -> str:
     return f"{style('next:', bold=True)} {one_line(step)}"
 
 
-def status_text(status: Mapping[str, Any], loops: str) -> str:
-    task, scopes = status["task"], status["may_change"]
-    may_change = "nothing" if scopes is None else " and, of those, ".join(map(", ".join, scopes)) or "the whole tree"
-    pairs = [
-        ("branch", (status["branch"] or "none (detached)") + ("" if task else ", with no task")),
-        ("phase", task and standing(task)),
-        ("workflow", task and progress(status["phases"], task["phase"])),
-        (
-            "may change",
-            may_change if scopes is not None or not task or not task["artifact"] else f"only {task['artifact']}",
-        ),
-        ("by hand", status["manual_until"] and f"commits without a task pass until {moment(status['manual_until'])}"),
-        ("stale", status["stale"] and "the branch no longer holds the change that was judged"),
-        *(("concern", concern) for concern in status["concerns"]),
-        ("unpublished", status["unpublished"] and f"{status['unpublished']} events; run `git automaton sync`"),
-        ("not shared", status["unshared"]),
-        *(("lost", _LOST.format(each)) for each in status["lost_landings"]),
-        ("gate off", status["trunk_problem"]),
-    ]
-    parts = [task and heading(task), facts(pairs), *map(remark, status["remarks"])]
+def status_text(status: Status, loops: str = "") -> str:
+    task = status["task"]
+    parts = [heading(task["id"], task["title"])] if task else []
+    parts += [_status_facts(status), *map(remark, status["remarks"])]
     if others := [each for each in status["waiting"] if not task or each["id"] != task["id"]]:
         parts += [f"waiting for a person ({status['waiting_count']}):", task_rows(others)]
-    return "\n".join([*filter(None, [*parts, loops]), next_line(status["next"])])
+    return "\n".join(filter(None, [*parts, loops, next_line(status["next"])]))
 
 
-def event_rows(events: Sequence[Mapping[str, Any]]) -> str:
-    def described(event: Mapping[str, Any]) -> str:
-        void = style(f"  (void: {event['void']})", fg="red") if event["void"] else ""
-        return str(event["summary"]) + void + (f"\n{quoted(event['text'])}" if event.get("text") else "")
+def event_rows(events: Sequence[LoggedEvent]) -> str:
+    return table([_event_row(event) for event in events])
 
-    return table([(e["id"][:10], moment(e["time"]), one_line(e["signer"] or "unsigned"), described(e)) for e in events])
+
+def void_mark(reason: str | None) -> str:
+    return style(f"  (void: {reason})", fg="red") if reason else ""
+
+
+def _event_row(event: LoggedEvent) -> list[str]:
+    what = event["summary"] + void_mark(event["void"])
+    text = event.get("text", "")
+    if not event["summary"].endswith(text):
+        what += f"\n{quoted(text)}"
+    return [event["id"][:10], moment(event["time"]), one_line(event["signer"] or "unsigned"), what]
+
+
+def _status_facts(status: Status) -> str:
+    branch = status["branch"] or "none (detached)"
+    if task := status["task"]:
+        pairs = [("branch", branch), ("phase", standing(task)), ("workflow", progress(status["phases"], task["phase"]))]
+    else:
+        pairs = [("branch", f"{branch}, with no task")]
+    pairs.append(("may change", _may_change(status)))
+    if status["manual_until"]:
+        pairs.append(("by hand", f"commits without a task pass until {moment(status['manual_until'])}"))
+    if status["stale"]:
+        pairs.append(("stale", "the branch no longer holds the change that was judged"))
+    pairs += [("concern", concern) for concern in status["concerns"]]
+    if status["unpublished"]:
+        pairs.append(("unpublished", f"{status['unpublished']} events; run `git automaton sync`"))
+    if status["unshared"]:
+        pairs.append(("not shared", status["unshared"]))
+    for lost in status["lost_landings"]:
+        pairs.append(("lost", f"the trunk no longer has {lost}; run `git automaton land {lost}`"))
+    if status["trunk_problem"]:
+        pairs.append(("gate off", status["trunk_problem"]))
+    return facts(pairs)
+
+
+def _may_change(status: Status) -> str:
+    if status["may_change"] is not None:
+        return " and, of those, ".join(map(", ".join, status["may_change"])) or "the whole tree"
+    task = status["task"]
+    return f"only {task['artifact']}" if task and task["artifact"] else "nothing"

@@ -4,35 +4,50 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from click import style
 
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.text import one_line, some
+from gitflow_agent.tasks.summaries import TaskSummary, summary_of
 from gitflow_agent.views.terminal import standing, table
+
+# What is drawn before a task, and before each of its descendants.
+_NO_LINES = ("", "")
+_MIDDLE_LINES = ("├─ ", "│  ")
+_LAST_LINES = ("└─ ", "   ")
 
 
 class TreeRow(NamedTuple):
-    task: dict[str, Any]
+    task: TaskSummary
     lines: str
     matches: bool
-    """False for a parent that is there only to hold its subtasks."""
+    """False for a parent that is there only for the sake of its subtasks."""
 
 
-def branches(ledger: Ledger, summaries: list[dict[str, Any]]) -> list[TreeRow]:
+def tree_rows(ledger: Ledger, summaries: list[TaskSummary]) -> list[TreeRow]:
     """Depth first. A family stands where its most urgent member does."""
-    state, matching = ledger.state, {task["id"]: task for task in summaries}
-    below = defaultdict[str | None, dict[str, dict[str, Any]]](dict)
+    state = ledger.state
+    matching = {task["id"]: task for task in summaries}
+    below: dict[TaskId | None, dict[TaskId, TaskSummary]] = defaultdict(dict)
     for task in summaries:
+        # The task and its ancestors, up to the first that has its place already.
         while task["id"] not in below[parent := task["parent"]]:
             below[parent][task["id"]] = task
-            task = (matching.get(parent) or state.task(parent).summary()) if parent else task
+            if parent:
+                task = matching.get(parent) or summary_of(state.task(parent))
 
-    def walk(parent: str | None, indent: str) -> Iterator[TreeRow]:
+    def walk(parent: TaskId | None, indent: str) -> Iterator[TreeRow]:
         for number, task in enumerate(below[parent].values(), 1):
-            own, onward = ("", "") if not parent else ("└─ ", "   ") if number == len(below[parent]) else ("├─ ", "│  ")
+            if parent is None:
+                own, onward = _NO_LINES
+            elif number == len(below[parent]):
+                own, onward = _LAST_LINES
+            else:
+                own, onward = _MIDDLE_LINES
             yield TreeRow(task, indent + own, task["id"] in matching)
             yield from walk(task["id"], indent + onward)
 

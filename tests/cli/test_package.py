@@ -8,7 +8,7 @@ import venv
 
 import pytest
 
-from gitflow_agent.cli.main import MODULES
+from gitflow_agent.cli.main import COMMANDS
 from tests.sandbox import PROJECT, Repo, program
 
 
@@ -43,7 +43,7 @@ def test_the_tour_runs_from_an_installed_package(sandbox, source):
 def test_help_works_without_the_man_page(sandbox):
     nowhere = Repo(sandbox, sandbox.home)
     assert nowhere.auto().stdout == nowhere.auto("-h").stdout == nowhere.auto("help").stdout
-    assert set(MODULES) <= set(nowhere.auto().stdout.split())
+    assert set(COMMANDS) <= set(nowhere.auto().stdout.split())
     assert nowhere.auto("help", "trust", "add").stdout == nowhere.auto("trust", "add", "-h").stdout
 
 

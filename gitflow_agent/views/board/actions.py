@@ -21,7 +21,7 @@ from gitflow_agent.rules.text import one_line
 from gitflow_agent.tasks import steering
 from gitflow_agent.tasks.approve import request_for_task, sign
 from gitflow_agent.views.approval_requests import request_text
-from gitflow_agent.views.board.dialogs import Confirm, Reply, Secret
+from gitflow_agent.views.board.dialogs import Confirm, PassphraseDialog, ReplyDialog
 from gitflow_agent.views.board.pages import Page, waiting_text
 from gitflow_agent.views.board.snapshot import Key, open_ledger
 
@@ -38,11 +38,14 @@ class Actions:
     """Each returns what to tell the person. No key stays unlocked after the one event that it was unlocked for."""
 
     def __init__(self, app: App[None], folder: Path, choose_key: Callable[[Ledger], Key]) -> None:
-        self._app, self._folder, self._choose_key = app, folder, choose_key
+        self._app = app
+        self._folder = folder
+        self._choose_key = choose_key
         self._drafts: dict[tuple[str, str], str] = {}
 
     async def approve(self, page: Page) -> str:
-        task, key = _task_of(page), await self._run(self._choose_key)
+        task = _task_of(page)
+        key = await self._run(self._choose_key)
         request = await self._run(
             lambda ledger: request_for_task(ledger, ledger.state.task(task.id), person=key.person)
         )
@@ -59,7 +62,8 @@ class Actions:
         return f"answered {_task_of(page).id}"
 
     async def resume(self, page: Page) -> str:
-        key, loop = await self._run(self._choose_key), page.loop
+        key = await self._run(self._choose_key)
+        loop = page.loop
         await self._confirm(Confirm("Resume this? What a brake stopped gets a fresh allowance", page.text))
         if loop:
             await self._run(partial(_let_run_end, loop["name"]))
@@ -81,9 +85,10 @@ class Actions:
     async def _reply(
         self, page: Page, question: str, about: str, act: Callable[[Ledger, Task, str, Signer], Task]
     ) -> None:
-        task, key = _task_of(page), await self._run(self._choose_key)
+        task = _task_of(page)
+        key = await self._run(self._choose_key)
         draft = question, task.id
-        text, send = await self._app.push_screen_wait(Reply(question, about, self._drafts.get(draft, "")))
+        text, send = await self._app.push_screen_wait(ReplyDialog(question, about, self._drafts.get(draft, "")))
         self._drafts[draft] = text
         if not send:
             raise Declined
@@ -95,7 +100,8 @@ class Actions:
             raise Declined
 
     async def _sign(self, key: Key, write: Write) -> None:
-        path, problem = key.path, ""
+        path = key.path
+        problem = ""
 
         def unlock_and_write(passphrase: str | None, ledger: Ledger) -> None:
             program = ledger.repository.config.get("gpg.ssh.program", "ssh-keygen")
@@ -106,14 +112,16 @@ class Actions:
             return self._at_terminal(f"Signing with {path}…", partial(unlock_and_write, None))
         if not keys.needs_a_person(path):
             return await self._run(partial(unlock_and_write, None))
-        while (passphrase := await self._app.push_screen_wait(Secret(f"{problem}Passphrase for {path}"))) is not None:
+        while True:
+            passphrase = await self._app.push_screen_wait(PassphraseDialog(f"{problem}Passphrase for {path}"))
+            if passphrase is None:
+                raise Declined
             try:
                 return await self._run(partial(unlock_and_write, passphrase))
             except Refusal as refusal:
                 if refusal.code != "key_locked":
                     raise
                 problem = "That did not open it. "
-        raise Declined
 
     def _at_terminal(self, saying: str, job: Callable[[Ledger], Result]) -> Result:
         with self._app.suspend():

@@ -30,7 +30,9 @@ from gitflow_agent.views.board.snapshot import (
     TASKS,
     VIEWS,
     Card,
+    CardId,
     Key,
+    SnapshotVersion,
     lanes_of,
     open_ledger,
     read_snapshot,
@@ -39,12 +41,13 @@ from gitflow_agent.views.board.snapshot import (
 if TYPE_CHECKING:
     from gitflow_agent.views.board.actions import Actions
 
-_READ_SECONDS, _FETCH_SECONDS = 1, 30
+_READ_SECONDS = 1
+_FETCH_SECONDS = 30
 
 
 class Board(App[None]):
     CSS_PATH = shipped("templates") / "board" / "board.tcss"
-    AUTO_FOCUS = "Lanes, Secret Input, ModalScreen Document"
+    AUTO_FOCUS = "Lanes, PassphraseDialog Input, ModalScreen Document"
     ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
@@ -72,14 +75,23 @@ class Board(App[None]):
     def __init__(self, ledger: Ledger, choose_key: Callable[[Ledger], Key]) -> None:
         """`choose_key` refuses if no approver is here. Looking needs none, so it is called only to sign."""
         super().__init__()
-        self._folder, self._choose_key = Path(ledger.repository.folder), choose_key
+        self._folder = Path(ledger.repository.folder)
+        self._choose_key = choose_key
         self._snapshot = read_snapshot(ledger)
         self._view = INBOX if self._snapshot.inbox else TASKS
-        self._cards, self._document, self._words = Lanes(), Document(), Input(placeholder="filter", compact=True)
-        self._banner, self._ticker, self._body = Static(id="banner"), Static(id="ticker"), Container(id="body")
-        self._page, self._page_for = Page(""), list[object]([None, None])
-        self._problem = self._doing = ""
-        self._reading_page, self._exchanging = asyncio.Lock(), asyncio.Lock()
+        self._cards = Lanes()
+        self._document = Document()
+        self._words = Input(placeholder="filter", compact=True)
+        self._banner = Static(id="banner")
+        self._ticker = Static(id="ticker")
+        self._body = Container(id="body")
+        self._page = Page("")
+        self._page_card: CardId | None = None
+        self._page_version: SnapshotVersion | None = None
+        self._problem = ""
+        self._doing = ""
+        self._reading_page = asyncio.Lock()
+        self._exchanging = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
         yield self._banner
@@ -91,7 +103,9 @@ class Board(App[None]):
         yield Footer(compact=True)
 
     def on_mount(self) -> None:
-        self.animation_level, self.ansi_theme_dark, self._words.display = "none", COLOURS, False
+        self.animation_level = "none"
+        self.ansi_theme_dark = COLOURS
+        self._words.display = False
         self._draw()
         self._keep_reading()
         self._keep_fetching()
@@ -110,7 +124,8 @@ class Board(App[None]):
         return action not in ("next_view", "filter") or len(self.screen_stack) == 1
 
     def action_view(self, view: str) -> None:
-        selected, self._view = self._cards.selected, view
+        selected = self._cards.selected
+        self._view = view
         self._cards.rewind()
         self._set_reading(False)
         self._draw(selected)
@@ -131,7 +146,8 @@ class Board(App[None]):
 
     def action_leave(self) -> None:
         if not self._body.has_class("reading"):
-            self._words.value, self._words.display = "", False
+            self._words.value = ""
+            self._words.display = False
         self._set_reading(False)
 
     def action_close(self) -> None:
@@ -192,22 +208,26 @@ class Board(App[None]):
         # One at a time, so that a key held down reads the card where it stops and not each one on the way.
         async with self._reading_page:
             card = self._cards.selected
-            wanted = [card and card[:2], self._snapshot.version]
-            if wanted != self._page_for:
+            card_id = card.id if card else None
+            version = self._snapshot.version
+            is_other_card = card_id != self._page_card
+            if is_other_card or version != self._page_version:
                 self._page = await asyncio.to_thread(page_at, self._folder, card)
-            page = self._page
-            text = with_messages(page, self._snapshot.messages) if card else NOTHING[self._view]
-            self._document.show(text, from_top=wanted[0] != self._page_for[0])
-            self._page_for = [*wanted]
+            text = with_messages(self._page, self._snapshot.messages) if card else NOTHING[self._view]
+            self._document.show(text, from_top=is_other_card)
+            self._page_card = card_id
+            self._page_version = version
             self.refresh_bindings()
 
     async def _read(self) -> None:
         try:
             snapshot = await asyncio.to_thread(lambda: read_snapshot(open_ledger(self._folder), self._snapshot))
         except (Refusal, OSError) as error:
-            self._problem, snapshot = one_line(str(error)), self._snapshot._replace(version=None)
+            self._problem = one_line(str(error))
+            snapshot = self._snapshot._replace(version=None)
         else:
-            self._problem = self._problem if self._snapshot.version else ""
+            if self._snapshot.version is None:
+                self._problem = ""
         if snapshot != self._snapshot:
             self._snapshot = snapshot
             self._draw()
@@ -232,7 +252,9 @@ class Board(App[None]):
                 problem = await exchange_quietly(self._folder, push)
                 notices = await asyncio.to_thread(losses, self._folder)
             self._problem = "not in sync: press s" if problem else ""
-            for notice in notices + [f"recorded here, but not published: {problem}"] * bool(problem and push):
+            if problem and push:
+                notices.append(f"recorded here, but not published: {problem}")
+            for notice in notices:
                 self.notify(visible(notice), severity="error", timeout=30, markup=False)
             self._draw()
 
@@ -244,9 +266,10 @@ class Board(App[None]):
             self._draw()
             await self._read_page()
             if name == "sync":
-                notices, self._problem = self._actions.sync(), ""
+                notices = self._actions.sync()
+                self._problem = ""
                 self.notify(visible("\n".join(notices)) or "in sync", timeout=30 if notices else 3, markup=False)
-            elif card and card[:2] == self._page_for[0] and name in self._page.actions:
+            elif card and card.id == self._page_card and name in self._page.actions:
                 self.notify(await getattr(self._actions, name)(self._page), timeout=3, markup=False)
                 self._exchange(push=True)
         except Declined:

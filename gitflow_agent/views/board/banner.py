@@ -20,15 +20,21 @@ def banner(snapshot: Snapshot, view: str, status: str, width: int) -> Text:
     counts = {INBOX: len(snapshot.inbox), TASKS: open_count(snapshot), LOOPS: len(snapshot.loops)}
     first = Text(f" {shorten(snapshot.project, 24)} ", "bold") if width >= 70 else Text()
     for name, count in counts.items():
-        look = "bold #0f1218 on #7aa5ff" if name == view else "yellow" if name == INBOX and count else "not bold"
+        if name == view:
+            look = "bold #0f1218 on #7aa5ff"
+        elif name == INBOX and count:
+            look = "yellow"
+        else:
+            look = "not bold"
         label = f"[{name.title()} {count:,}]" if name == view else f" {name.title()} {count:,} "
         first.append(" ").append(label, Style.parse(look) + Style.from_meta({"@mouse.up": f"app.view('{name}')"}))
     phases = (Text.assemble((f"{lane.title} ", "dim"), f"{len(lane.cards):,}") for lane in snapshot.phases)
     second = Text(" ") + Text(" › ", "dim").join(phases)
-    status = status or (f"{snapshot.unpublished:,} unpublished" if snapshot.unpublished else "")
+    if not status and snapshot.unpublished:
+        status = f"{snapshot.unpublished:,} unpublished"
     lines = [
         _spread(first, Text(snapshot.spend, "not bold"), width),
-        _spread(second, Text(status, "yellow"), width, True),
+        _spread(second, Text(status, "yellow"), width, right_first=True),
     ]
     return Text("\n", no_wrap=True).join(lines)
 

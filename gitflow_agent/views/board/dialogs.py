@@ -1,8 +1,8 @@
-"""Asking the person. Each dialog holds what it showed when it opened, whatever the ledger does meanwhile."""
+"""Asking the person. Each dialog keeps what it showed when it opened, whatever the ledger does meanwhile."""
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from textual import events
 from textual.app import ComposeResult
@@ -20,7 +20,8 @@ class Notice(ModalScreen[bool]):
 
     def __init__(self, heading: str, text: str) -> None:
         super().__init__()
-        self._heading, self._text = heading, text
+        self._heading = heading
+        self._text = text
 
     def compose(self) -> ComposeResult:
         document = Document(self._text)
@@ -60,9 +61,12 @@ class ReplyArea(TextArea):
             event.prevent_default()
 
 
-class Reply(ModalScreen[tuple[str, bool]]):
-    """Gives what was typed, and whether to send it."""
+class TypedReply(NamedTuple):
+    text: str
+    send: bool
 
+
+class ReplyDialog(ModalScreen[TypedReply]):
     AUTO_FOCUS = "TextArea"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "leave(True)", "sign and send"),
@@ -74,7 +78,9 @@ class Reply(ModalScreen[tuple[str, bool]]):
 
     def __init__(self, question: str, about: str, draft: str) -> None:
         super().__init__()
-        self._question, self._about, self._draft = question, about, draft
+        self._question = question
+        self._about = about
+        self._draft = draft
 
     def compose(self) -> ComposeResult:
         yield Document(self._about)
@@ -86,7 +92,7 @@ class Reply(ModalScreen[tuple[str, bool]]):
 
     def action_leave(self, send: bool) -> None:
         if (text := self.query_one(TextArea).text.strip()) or not send:
-            self.dismiss((text, send))
+            self.dismiss(TypedReply(text, send))
 
     def action_new_line(self) -> None:
         self.query_one(TextArea).insert("\n")
@@ -96,7 +102,7 @@ class Reply(ModalScreen[tuple[str, bool]]):
         document.scroll_relative(y=direction * document.size.height, animate=False)
 
 
-class Secret(ModalScreen[str | None]):
+class PassphraseDialog(ModalScreen[str | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", "cancel")]
 
     def __init__(self, prompt: str) -> None:

@@ -11,6 +11,8 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from gitflow_agent.views.terminal import counted
+
 
 class Document(ScrollView, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -24,9 +26,10 @@ class Document(ScrollView, can_focus=True):
     ALLOW_SELECT = False
 
     def __init__(self, text: str = "") -> None:
-        """`text` is escaped already, and holds no sequence but our own colours."""
+        """`text` is escaped already, and has no sequence but our own colours."""
         super().__init__()
-        self._text, self._width = text, 0
+        self._text = text
+        self._width = 0
         self._rows: list[str | Text] = []
 
     def show(self, text: str, from_top: bool) -> None:
@@ -73,4 +76,4 @@ class Document(ScrollView, can_focus=True):
 
     def _say_what_is_left(self) -> None:
         left = len(self._rows) - self.scroll_offset.y - self.scrollable_content_region.height
-        self.border_subtitle = f"↓ {left:,} more line{'s' * (left > 1)}" if left > 0 else ""
+        self.border_subtitle = f"↓ {counted(left, 'more line')}" if left > 0 else ""

@@ -28,8 +28,10 @@ async def exchange_quietly(folder: Path, push: bool) -> str:
         )
         while process.poll() is None:
             await asyncio.sleep(_POLL_SECONDS)
+        if process.returncode == 0:
+            return ""
         output.seek(0)
-        return (output.read().decode(errors="replace") or "the sync failed") if process.returncode else ""
+        return output.read().decode(errors="replace") or "the sync failed"
 
 
 def losses(folder: Path) -> list[str]:

@@ -22,7 +22,7 @@ from gitflow_agent.rules.policy import WORKER
 from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.text import one_line, refusal_text, shorten
 from gitflow_agent.rules.workflows import ENDED
-from gitflow_agent.tasks.status import next_for
+from gitflow_agent.tasks.next_steps import next_for
 from gitflow_agent.views import terminal
 from gitflow_agent.views.board.snapshot import ACTIVITY, INBOX, LOOP, LOOPS, TASKS, Card, open_ledger
 from gitflow_agent.views.loops import loop_text
@@ -63,7 +63,8 @@ class Page(NamedTuple):
 def page_at(folder: Path, card: Card | None) -> Page:
     if card is None or card.kind == ACTIVITY:
         return Page("")
-    task, actions = None, frozenset[str]()
+    task = None
+    actions = frozenset[str]()
     try:
         ledger = open_ledger(folder)
         if card.kind == LOOP:
@@ -86,23 +87,23 @@ def with_messages(page: Page, messages: list[Said]) -> str:
         for said in messages
         if (page.task and said.task == page.task.id) or (page.loop and said.loop == page.loop["name"])
     ]
-    return (
-        "\n".join([page.text, "", style("messages, newest first", bold=True), *message_lines(own, not page.task)])
-        if own
-        else page.text
-    )
+    if not own:
+        return page.text
+    lines = message_lines(own, with_task=page.task is None)
+    return "\n".join([page.text, "", style("messages, newest first", bold=True), *lines])
 
 
 def waiting_text(task: Task) -> str:
     remarks = [*filter(None, [task.parked]), *task.questions]
-    return "\n".join([terminal.heading(task.summary()), *map(terminal.remark, remarks)])
+    return "\n".join([terminal.heading(task.id, task.title), *map(terminal.remark, remarks)])
 
 
 def message_lines(messages: list[Said], with_task: bool = True) -> list[str]:
     """Newest first."""
 
     def line(said: Said) -> str:
-        clock, text = time.strftime("%H:%M:%S", time.localtime(said.time)), " ".join(str(said.text).split())
+        clock = time.strftime("%H:%M:%S", time.localtime(said.time))
+        text = " ".join(str(said.text).split())
         about = style(one_line(f"  {said.task or said.loop}"), dim=True) if with_task else ""
         sender = style(one_line(f"{said.sender}:"), fg="cyan")
         return f"{style(clock, dim=True)} {sender} {one_line(shorten(text, 500))}{about}"
@@ -134,19 +135,19 @@ def _task_text(ledger: Ledger, task: Task) -> str:
     # What it waits for comes first, where `show` ends with it.
     details = terminal.task_details(ledger.state, replace(task, questions=[], parked=None)).partition("\n")[2]
     parts = [
-        waiting_text(task) + "\n" * bool(task.waiting),
+        waiting_text(task) + ("\n" if task.waiting else ""),
         details,
         _scores(figures.ticks(ledger, task=task.id, limit=_TICKS_SHOWN)),
     ]
-    parts += ["" if task.closed else terminal.next_line(next_for(ledger, task)), "\n" + terminal.table(events)]
-    return "\n".join(filter(None, parts))
+    if not task.closed:
+        parts.append(terminal.next_line(next_for(ledger, task)))
+    return "\n".join(filter(None, [*parts, "\n" + terminal.table(events)]))
 
 
 def _event_row(entry: Entry) -> tuple[str, str, str]:
     signer = WORKER if (entry.signer or "").startswith(f"{WORKER} SHA256:") else one_line(entry.signer or "unsigned")
     what = entry.kind if entry.kind == "create" else entry.summary.replace(f" {entry.task}", "", 1)
-    void = style(f"  (void: {entry.void})", fg="red") if entry.void else ""
-    return style(terminal.moment(entry.time), dim=True), signer, what + void
+    return style(terminal.moment(entry.time), dim=True), signer, what + terminal.void_mark(entry.void)
 
 
 def _loop_page(ledger: Ledger, loop: Loop) -> Page:

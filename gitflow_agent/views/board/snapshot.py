@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,8 +20,14 @@ from gitflow_agent.rules.workflows import CANCELLED, COMPLETE, LANDED
 from gitflow_agent.views.costs import dollars
 from gitflow_agent.views.overview import phase_order, project_name
 
-INBOX, TASKS, LOOPS = VIEWS = "inbox", "tasks", "loops"
-TASK, LOOP, ACTIVITY = "task", "loop", "activity"
+INBOX = "inbox"
+TASKS = "tasks"
+LOOPS = "loops"
+VIEWS = (INBOX, TASKS, LOOPS)
+# The kinds of card.
+TASK = "task"
+LOOP = "loop"
+ACTIVITY = "activity"
 _MESSAGES = 200
 _WAITS = {"approval": "approve", "answer": "answer", "resume": "parked"}
 
@@ -30,6 +37,11 @@ class Key(NamedTuple):
 
     path: Path
     person: str | None
+
+
+class CardId(NamedTuple):
+    kind: str
+    name: str
 
 
 class Card(NamedTuple):
@@ -42,14 +54,27 @@ class Card(NamedTuple):
     """What it needs from a person."""
     details: str
 
+    @property
+    def id(self) -> CardId:
+        """What stays the same from one snapshot to the next."""
+        return CardId(self.kind, self.name)
+
 
 class Lane(NamedTuple):
     title: str
     cards: list[Card]
 
 
+class SnapshotVersion(NamedTuple):
+    """While this stays the same, only the messages need to be read again."""
+
+    tip: str
+    checkpoint: str
+    day: int
+
+
 class Snapshot(NamedTuple):
-    version: tuple[str, str, int] | None
+    version: SnapshotVersion | None
     """None after a reading has failed."""
     project: str
     inbox: list[Card]
@@ -67,13 +92,13 @@ def open_ledger(folder: Path) -> Ledger:
 
 def read_snapshot(ledger: Ledger, earlier: Snapshot | None = None) -> Snapshot:
     messages = latest_messages(ledger.repository, _MESSAGES)
-    version = ledger.tip, ledger.index.get("checkpoint"), int(time.time() // 86400)
+    version = SnapshotVersion(ledger.tip, ledger.index.get("checkpoint"), int(time.time() // 86400))
     if earlier and earlier.version == version:
         return earlier._replace(messages=messages)
     by_phase = defaultdict(list)
     inbox = []
     for task, title, phase, waiting, priority, claimed in queries.board_rows(ledger):
-        flag = _WAITS.get(waiting or "") or ("land" if phase == COMPLETE else "")
+        flag = "land" if phase == COMPLETE else _WAITS.get(waiting or "", "")
         by_phase[phase].append(Card(TASK, task, title, flag, f"P{priority} · claimed" if claimed else f"P{priority}"))
         if waiting:
             inbox.append(Card(TASK, task, title, flag, f"{phase} · P{priority}"))
@@ -110,7 +135,7 @@ def open_count(snapshot: Snapshot) -> int:
     return sum(len(lane.cards) for lane in snapshot.phases if lane.title not in (LANDED, CANCELLED))
 
 
-def _loop_card(loop: dict[str, Any]) -> Card:
+def _loop_card(loop: Mapping[str, Any]) -> Card:
     is_halted = loop["state"] == HALTED
     details = [loop["reason"] if is_halted else loop["state"], f"{loop['iterations']} ticks", dollars(loop["cost_usd"])]
     return Card(LOOP, loop["name"], f"loop {loop['name']}", HALTED if is_halted else "", " · ".join(details))

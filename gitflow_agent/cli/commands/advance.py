@@ -1,0 +1,50 @@
+"""`advance`."""
+
+from __future__ import annotations
+
+import click
+
+from gitflow_agent.cli.app import App, command, task_argument
+from gitflow_agent.ledger.sharing import try_exchange
+from gitflow_agent.rules.errors import EXIT_REFUSED, EXIT_WAITING
+from gitflow_agent.rules.state import Task
+
+
+@command("advance")
+@task_argument(required=False)
+@click.option("--wait", is_flag=True, help="Where approval is needed, wait until a person has decided.")
+def advance(app: App, name: str | None, wait: bool) -> int:
+    """Record the phase's work, run what the phase demands, and move on.
+
+    Exits with 3 where a person must approve or answer.
+    """
+    from gitflow_agent.install.equipment import equip_with_hooks
+    from gitflow_agent.tasks.advance import advance
+
+    app.say(*equip_with_hooks(app.repository))
+    task = advance(app.ledger, app.task(name), app.run_check)
+    if task.waiting:
+        return _put_to_a_person(app, task, wait)
+    app.emit_task(task)
+    return 0
+
+
+def _put_to_a_person(app: App, submitted: Task, wait: bool) -> int:
+    from gitflow_agent.changes.judged import unpushed_notice
+    from gitflow_agent.tasks import decisions
+
+    ledger = app.ledger
+    app.say(*(f"the change needs a person: {reason}" for reason in decisions.reasons_to_ask(ledger, submitted)))
+    app.say(*try_exchange(ledger), *unpushed_notice(ledger, submitted))
+    if (wait or app.as_json) and decisions.is_undecided(ledger, submitted):
+        app.say(f"waiting for a person to run: git automaton approve {submitted.id}")
+    if wait:
+        decisions.wait_for_decision(ledger, submitted)
+    task = decisions.task_since(ledger, submitted)
+    if decisions.was_turned_down(submitted, task):
+        reason = f": {task.feedback[-1]['text']}" if task.feedback else ""
+        app.say(f"{task.id} was not approved{reason}")
+        app.emit_task(task)
+        return EXIT_REFUSED
+    app.emit_task(task)
+    return EXIT_WAITING if task.waiting else 0

@@ -1,0 +1,20 @@
+"""`cancel`."""
+
+from __future__ import annotations
+
+import click
+
+from gitflow_agent.cli.app import App, command, task_argument
+from gitflow_agent.cli.signing import PersonsKey, signing_options
+from gitflow_agent.tasks import steering
+
+
+@command("cancel")
+@task_argument()
+@click.option("--reason", metavar="TEXT", help="Why.")
+@signing_options
+def cancel(app: App, name: str, reason: str | None, key: str | None, yes: bool) -> None:
+    """End a task and its open subtasks. Branches and drafts stay. Dropping a planned subtask needs an approver."""
+    task = app.task(name)
+    signer = PersonsKey(app, key).signer if key or steering.cancelling_needs_approver(task) else None
+    app.emit_task(steering.cancel(app.ledger, task, reason, signer))

@@ -1,0 +1,32 @@
+"""`connect`."""
+
+from __future__ import annotations
+
+import click
+
+from gitflow_agent.cli.app import App, command
+from gitflow_agent.forges import jobs
+from gitflow_agent.install.harnesses import connect
+from gitflow_agent.rules.text import visible
+
+
+@command("connect")
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, type=click.Choice([*connect.NAMES, *jobs.NAMES]))
+@click.option("--report-only", is_flag=True, help="For a CI job: report, and never fail. Meant for the first week.")
+@click.option(
+    "--source", metavar="URL", help="For a CI job: where pip gets git automaton. Default: where this one came from."
+)
+def connect_each(app: App, names: tuple[str, ...], report_only: bool, source: str | None) -> None:
+    """Install the guard and instructions for a harness, or write the CI job for github or gitlab.
+
+    The harnesses are claude, codex, gemini, opencode, copilot, cursor and aider.
+    """
+    if (report_only or source) and not set(names) & set(jobs.NAMES):
+        raise click.UsageError(f"--report-only and --source go with a CI job: {' or '.join(jobs.NAMES)}")
+    done = []
+    for name in names:
+        if name in jobs.NAMES:
+            done += jobs.connect(app.ledger, name, report_only, source)
+        else:
+            done += connect.connect(app.ledger, name)
+    app.emit({"connected": names, "done": done}, visible("\n".join(done)))

@@ -1,0 +1,66 @@
+"""`policy`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from gitflow_agent.cli.app import App, command
+from gitflow_agent.cli.policy_change import PolicyChange
+from gitflow_agent.cli.signing import signing_options
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.text import refusal_text, visible
+from gitflow_agent.system.environment import at_terminal
+from gitflow_agent.system.templates import read_text
+
+policy = click.Group("policy", help="Show or change the signed policy.")
+
+
+@command("show", policy)
+def show(app: App) -> None:
+    """Print the policy, as TOML."""
+    from gitflow_agent.tasks.policy import PolicyDraft
+
+    app.emit(app.ledger.state.record("policy")["values"], lambda: visible(PolicyDraft(app.ledger).text).rstrip("\n"))
+
+
+@command("edit", policy)
+@signing_options
+def edit(app: App, key: str | None, yes: bool) -> None:
+    """Edit the policy in your editor, and sign the result."""
+    from gitflow_agent.git.editor import users_editor
+
+    if not at_terminal():
+        raise Refusal("no_terminal", "there is no terminal for an editor", "run `git automaton policy set FILE`")
+    change = PolicyChange(app, key, yes)
+    draft = change.draft
+    while True:
+        draft.text = click.edit(draft.text, editor=users_editor(app.repository), extension=".toml") or draft.text
+        try:
+            draft.check_written()
+            change.sign()
+            return
+        except Refusal as refusal:
+            if refusal.code not in ("bad_policy", "credential"):
+                raise
+            app.say(refusal_text(refusal.message, refusal.hint).rstrip())
+            if not click.confirm("Edit it again?", default=True, err=True):
+                raise
+
+
+@command("set", policy)
+@click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
+@signing_options
+def set_policy(app: App, file: Path, key: str | None, yes: bool) -> None:
+    """Sign a file as the new policy."""
+    from gitflow_agent.tasks.policy import PolicyDraft
+
+    text = read_text(file)
+    if text is None:
+        raise Refusal("no_file", f"there is no file {file}", "make one with `git automaton policy show > FILE`")
+    # Begun before fetching: the file was written against the policy that this clone knew.
+    change = PolicyChange(app, key, yes, PolicyDraft(app.ledger))
+    change.draft.text = text
+    change.draft.check_written()
+    change.sign()

@@ -1,0 +1,36 @@
+"""`reject`."""
+
+from __future__ import annotations
+
+import click
+
+from gitflow_agent.cli.app import App, command, task_argument
+from gitflow_agent.cli.signing import PersonsKey, fetch, publish, signing_options
+from gitflow_agent.tasks import steering
+from gitflow_agent.tasks.approve import request_for_range
+
+
+@command("reject")
+@task_argument(required=False)
+@click.option("--reason", required=True, metavar="TEXT", help="What must be different. The agent is told.")
+@click.option("--to", metavar="PHASE", help="Send it further back.")
+@click.option(
+    "--change", "span", metavar="RANGE", help="Instead, withdraw what `approve --change` or `--staged` signed."
+)
+@signing_options
+def reject(
+    app: App, name: str | None, reason: str, to: str | None, span: str | None, key: str | None, yes: bool
+) -> None:
+    """Send a document back to its phase, or a change back to its edit phase."""
+    if span and (name is not None or to):
+        raise click.UsageError("give a task or --change, not both")
+    fetch(app)
+    if span:
+        change = request_for_range(app.ledger, span).fields["change"]
+        steering.withdraw(app.ledger, change, reason, PersonsKey(app, key).signer)
+        publish(app)
+        app.emit({"change": change}, "the change is no longer approved")
+        return
+    task = steering.reject(app.ledger, app.task(name), reason, PersonsKey(app, key).signer, to)
+    publish(app)
+    app.emit_task(task)

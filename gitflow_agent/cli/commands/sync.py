@@ -1,0 +1,35 @@
+"""`sync`."""
+
+from __future__ import annotations
+
+import click
+
+from gitflow_agent.cli.app import App, command
+from gitflow_agent.cli.signing import PersonsKey, signing_options
+from gitflow_agent.rules.policy import ADMIN
+
+
+@command("sync")
+@click.argument("remote", required=False)
+@click.option("--on-branch", is_flag=True, help="From now on keep the ledger on the branch automaton-ledger there.")
+@click.option("--restore", is_flag=True, help="As an admin, give a rewound or damaged remote this clone's history.")
+@signing_options
+def sync(app: App, remote: str | None, on_branch: bool, restore: bool, key: str | None, yes: bool) -> None:
+    """Fetch, check, merge and push the ledger. The first sync chooses the remote; any other is a mirror."""
+    from gitflow_agent.trunk.sync import sync
+    from gitflow_agent.views.sync import sync_notices, sync_text
+
+    if key and not restore:
+        raise click.UsageError("--key goes with --restore; nothing else here is signed by a person")
+    if restore or on_branch:
+        from gitflow_agent.ledger.mirrors import check_is_no_mirror
+
+        check_is_no_mirror(app.ledger, remote)
+    admin = None
+    if restore:
+        person = PersonsKey(app, key, ADMIN)
+        app.confirm("Declare this clone's ledger the true one? What only the remote has is replayed after it.", yes)
+        admin = person.signer
+    report = sync(app.ledger, remote, admin, on_branch)
+    app.say(*sync_notices(report))
+    app.emit(report, sync_text(report))

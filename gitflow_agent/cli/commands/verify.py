@@ -1,0 +1,29 @@
+"""`verify`."""
+
+from __future__ import annotations
+
+import click
+
+from gitflow_agent.cli.app import App, command
+from gitflow_agent.cli.options import actor_option, root_option
+
+
+@command("verify")
+@click.argument("span", metavar="[RANGE]", required=False)
+@root_option()
+@click.option(
+    "--in-progress", is_flag=True, help="For draft pull requests: accept a task that has reached an edit phase."
+)
+@click.option("--run-checks", is_flag=True, help="Run the policy's checks on what the trunk would hold.")
+@actor_option
+def verify(
+    app: App, span: str | None, root: str | None, in_progress: bool, run_checks: bool, actor: str | None
+) -> None:
+    """Replay the whole ledger, trusting no cache. With a range, also run the trunk gate as if it were to land."""
+    from gitflow_agent.trunk.verify import verify
+    from gitflow_agent.views.verification import verification_text
+
+    if span is None and (in_progress or run_checks or actor):
+        raise click.UsageError("--in-progress, --run-checks and --actor need a RANGE")
+    report = verify(app.repository, root, span, actor, in_progress, run_checks, app.progress)
+    app.emit(report, lambda: verification_text(report))

@@ -1,0 +1,39 @@
+"""What `init` and `join` both ask of a person, once the clone has a ledger."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from gitflow_agent.cli.app import App
+from gitflow_agent.cli.signing import new_key
+from gitflow_agent.install.approver_key import key_to_offer, use_key
+from gitflow_agent.install.git_hooks import install
+from gitflow_agent.install.harnesses import connect
+from gitflow_agent.system.environment import at_terminal
+
+
+def install_guards(app: App, yes: bool) -> None:
+    """`--yes` connects no harness: that may add files to the project, which only a person's own word does."""
+    app.say(*install.install(app.repository))
+    for name in connect.found(app.repository):
+        if yes or not at_terminal():
+            app.say(f"found {name}; to stop its edits before they happen, run `git automaton connect {name}`")
+        elif _agrees(f"Connect {name}, so that its edits are stopped before they happen?"):
+            app.say(*connect.connect(app.ledger, name))
+
+
+def choose_key(app: App, key: Path | None, yes: bool) -> None:
+    path = key or key_to_offer(app.repository)
+    if path is None:
+        return
+    if not path.exists():
+        if yes or not at_terminal() or not _agrees("Will you approve work here? That needs a key."):
+            return
+        new_key(path)
+    app.say(*use_key(app.ledger, path))
+
+
+def _agrees(question: str) -> bool:
+    return click.confirm(question, default=True, err=True)

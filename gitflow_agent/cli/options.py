@@ -1,0 +1,46 @@
+"""Options that several commands take."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from gitflow_agent.cli.app import Callback, complete_task
+
+actor_option = click.option("--actor", metavar="NAME", help="Whom CI vouches for, for the policy's exemptions.")
+approver_key_option = click.option(
+    "--approver-key", "key", metavar="FILE", type=click.Path(path_type=Path), help="Sign with this SSH key of yours."
+)
+
+
+def root_option(required: bool = False) -> Callable[[Callback], Callback]:
+    return click.option(
+        "--root", metavar="ID", required=required, callback=_whole_id, help="The ledger's first commit."
+    )
+
+
+def task_options(function: Callback) -> Callback:
+    options = (
+        click.option("--with", "with_phases", metavar="PHASE", multiple=True, help="Add an optional phase."),
+        click.option(
+            "--after", metavar="TASK", multiple=True, shell_complete=complete_task, help="Wait until it has landed."
+        ),
+        click.option("--scope", metavar="GLOB", multiple=True, help="What the task may change, as in .gitignore."),
+        click.option("--priority", metavar="N", type=click.IntRange(min=0), help="Lower comes first; 2 is usual."),
+        click.option("--text", help="A description, which becomes the first draft of the spec."),
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+def _whole_id(context: click.Context, parameter: click.Parameter, given: str | None) -> str | None:
+    if given is None:
+        return None
+    root = given.strip().lower()
+    if not re.fullmatch(r"[0-9a-f]{40,64}", root):
+        raise click.BadParameter("give the root's whole id, as `git automaton verify` prints it")
+    return root

@@ -1,0 +1,47 @@
+"""How `policy` and `trust` have an admin sign a new policy."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gitflow_agent.cli.app import App
+from gitflow_agent.cli.signing import PersonsKey, fetch, publish
+from gitflow_agent.rules.policy import ADMIN
+
+if TYPE_CHECKING:
+    from gitflow_agent.tasks.policy import PolicyDraft
+
+
+class PolicyChange:
+    """Make one, change its `draft`, and call `sign`. Making it refuses at once whoever could not sign."""
+
+    def __init__(self, app: App, key: str | None, yes: bool, draft: PolicyDraft | None = None) -> None:
+        """Without a `draft`, it starts from the newest policy that the remote has."""
+        from gitflow_agent.tasks.policy import PolicyDraft
+
+        app.require_consent(yes)
+        fetch(app)
+        self.draft = draft or PolicyDraft(app.ledger)
+        self._admin = PersonsKey(app, key, ADMIN)
+        self._app = app
+        self._yes = yes
+
+    def sign(self) -> None:
+        from gitflow_agent.tasks.next_steps import awaiting_renewal
+        from gitflow_agent.tasks.trunk_name import trunk_problem
+        from gitflow_agent.views.approval_requests import diff_text
+
+        app = self._app
+        self.draft.check()
+        if not self.draft.is_changed:
+            app.emit({"changed": False}, "the policy is unchanged")
+            return
+        app.present(diff_text(self.draft.diff()))
+        app.confirm("Sign this policy?", self._yes)
+        self.draft.sign(self._admin.signer)
+        publish(app)
+        if problem := trunk_problem(app.ledger):
+            app.say(f"warning: {problem.message}; {problem.hint}")
+        lapsed = awaiting_renewal(app.ledger)
+        app.say(*(f"{name} needs a new approval: {step}" for name, step in lapsed.items()))
+        app.emit({"changed": True, "lapsed": list(lapsed)}, "the policy is changed")

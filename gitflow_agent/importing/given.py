@@ -1,0 +1,33 @@
+"""What a user gives to `import`: a path or standard input, and a workflow."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from gitflow_agent.importing import earlier, plans, sources
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, did_you_mean
+
+
+class GivenPlan(NamedTuple):
+    plan: plans.Plan
+    origin: str
+
+
+def check_workflow(ledger: Ledger, workflow: str | None) -> None:
+    if workflow and workflow not in ledger.policy.workflows:
+        hint = did_you_mean(workflow, list(ledger.policy.workflows))
+        raise Refusal("unknown_workflow", f"there is no workflow `{workflow}`", hint)
+
+
+def read_given(ledger: Ledger, path: Path, format: str | None) -> GivenPlan:
+    if str(path) == earlier.STANDARD_INPUT and format not in ("backlog", "folders"):
+        text = plans.as_text(sys.stdin.buffer.read(plans.SIZE_LIMIT + 1), "standard input")
+        return GivenPlan(sources.read_text(text, "standard input", format), earlier.STANDARD_INPUT)
+    path, found = sources.locate(path, format)
+    if format not in (None, found):
+        message = f"{path} holds the format `{found}`, not `{format}`; name the file that you mean"
+        raise Refusal("usage", message, "run `git automaton import -h`", EXIT_USAGE)
+    return GivenPlan(sources.read_path(path, found), earlier.origin_of(ledger, path))

@@ -1,0 +1,37 @@
+"""Keeping the guards in force in a work tree where work is about to happen. The usual case imports little."""
+
+from __future__ import annotations
+
+from gitflow_agent.git.repository import Repository
+
+
+def equip(repository: Repository) -> list[str]:
+    """Returns what is still unguarded."""
+    return [*equip_with_hooks(repository), *_equip_with_harnesses(repository)]
+
+
+def equip_with_hooks(repository: Repository) -> list[str]:
+    """A hook manager's folder may be missing in a new work tree, or have been reset since. Says what is still off."""
+    from gitflow_agent.guard.installed import hooks_are_displaced
+
+    if "core.hookspath" not in repository.config and not hooks_are_displaced(repository):
+        return []
+    from gitflow_agent.install.git_hooks import install
+
+    problem = install.keep_in_force(repository)
+    return [f"warning: {problem.message}; {problem.hint}"] if problem else []
+
+
+def _equip_with_harnesses(repository: Repository) -> list[str]:
+    """For a linked work tree that no `post-checkout` hook has connected."""
+    from gitflow_agent.guard.traces import FOLDER
+
+    if not (repository.common_dir / FOLDER).exists():
+        return []
+    if repository.git_dir == repository.common_dir:
+        from gitflow_agent.install.harnesses.losses import lost_guards
+
+        return lost_guards(repository)
+    from gitflow_agent.install.harnesses import connect
+
+    return connect.connect_work_tree(repository)

@@ -1,0 +1,41 @@
+"""What an approval comes to: none may be needed after all, and one may not be enough."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from gitflow_agent.checkouts.checks import CheckRunner
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.ids import TaskId
+from gitflow_agent.rules.lapses import is_in_force, record_signers
+from gitflow_agent.rules.state import Change, change_key
+from gitflow_agent.rules.workflows import COMPLETE
+from gitflow_agent.tasks.approve import ApprovalRequest, request_for_task
+
+
+class ChangeApproval(TypedDict):
+    title: str
+    change: Change
+    approved_by: list[str]
+
+
+def request_unless_complete(
+    ledger: Ledger, task_id: TaskId, runner: CheckRunner, person: str | None
+) -> ApprovalRequest | None:
+    """Handing the last phase in may complete the task, with nothing left for a person to sign."""
+    try:
+        return request_for_task(ledger, ledger.state.task(task_id), runner, person)
+    except Refusal as refusal:
+        if refusal.code == "nothing_to_approve" and ledger.state.task(task_id).phase == COMPLETE:
+            return None
+        raise
+
+
+def approved_change(ledger: Ledger, change: Change) -> ChangeApproval:
+    record = ledger.state.record(change_key(change))
+    return {"title": record["title"], "change": record["change"], "approved_by": record_signers(ledger.policy, record)}
+
+
+def is_change_in_force(ledger: Ledger, change: Change) -> bool:
+    return is_in_force(ledger.policy, ledger.state.record(change_key(change)))

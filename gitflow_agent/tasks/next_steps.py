@@ -1,0 +1,53 @@
+"""What moves a task on."""
+
+from __future__ import annotations
+
+from gitflow_agent.guard.derive import next_step
+from gitflow_agent.ledger import queries
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.lapses import awaited_renewals, is_in_force, record_signers
+from gitflow_agent.rules.state import Task
+from gitflow_agent.rules.workflows import COMPLETE
+
+
+def next_for(ledger: Ledger, task: Task, stale: bool = False) -> str:
+    """What moves `task` on, from this work tree."""
+    state = ledger.state
+    if stale and task.phase == COMPLETE:
+        from gitflow_agent.changes.judged import stale_remedy
+
+        return stale_remedy(ledger, task)
+    if task.phase == COMPLETE and awaited_renewals(state, task):
+        return renewal(task)
+    if stale:
+        return f"run `git automaton advance {task.id}`"
+    if task.closed or task.waiting or task.phase == COMPLETE or task.branch == ledger.repository.branch:
+        return next_step(state, task)
+    if blocker := state.blocker(task):
+        if task.artifact and not task.parent:
+            return f"write {task.artifact}, then run `git automaton advance {task.id}`"
+        return blocker.hint
+    is_plan = task.position == state.work_position(task) and state.open_children(task)
+    return next_step(state, task) if is_plan else f"run `git automaton start {task.id}`"
+
+
+def awaiting_renewal(ledger: Ledger) -> dict[str, str]:
+    """Each open task and approved change that rests on a key which is no longer trusted, and what it needs."""
+    state = ledger.state
+    found: dict[str, str] = {}
+    for task in queries.tasks(ledger, queries.OPEN & queries.TOP_LEVEL):
+        if awaited_renewals(state, task):
+            found[task.id] = renewal(task)
+    for record in queries.records(ledger, "change").values():
+        is_lapsed = record_signers(state.policy, record) != record["people"] and not is_in_force(state.policy, record)
+        if is_lapsed and not record["landing"]:
+            found[f"the change “{record['title']}”"] = "a person runs `git automaton approve --change RANGE`"
+    return found
+
+
+def renewal(task: Task) -> str:
+    """What makes up for an approval whose key is no longer trusted."""
+    if task.phase == COMPLETE:
+        return f"a person runs `git automaton approve {task.id}`"
+    again = f"`git automaton reopen {task.id} --to {task.phases[0]}` and `git automaton approve {task.id}`"
+    return f"a person runs {again}, or else signs its change at the end"

@@ -1,0 +1,28 @@
+"""What `verify` has found."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from gitflow_agent.rules.text import one_line
+
+_SHOWN = 10
+
+
+def verification_text(report: Mapping[str, Any]) -> str:
+    pinned = "" if report["root_pinned"] else " (not pinned: give --root to check it)"
+    lines = [f"root {report['root']}{pinned}", f"{report['events']} events, {report['void']} void"]
+    for event in report["void_events"][-_SHOWN:]:
+        lines.append(f"void {event['id'][:12]} {event['summary']}: {event['void']}")
+    for commit in report["lying_views"][-_SHOWN:]:
+        lines.append(f"the tree of {commit[:12]} does not show the true state")
+    if report["checked_against"]:
+        lines.append(f"no rewind, going by {report['checked_against'][-1]}")
+    else:
+        lines.append("a rewind cannot be ruled out: there is no earlier tip to check against")
+    if "explained" in report:
+        lines += [f"{each['commit'][:12]} is explained by {each['by']}" for each in report["explained"]]
+        lines.append("the trunk gate accepts the range")
+    lines += [f"passed: {check}" for check in report.get("checks", ())]
+    return "\n".join(map(one_line, lines))
