@@ -3,24 +3,31 @@
 Installed hooks run `python -I -S entry.py hook NAME`. A script is compiled on each run, so this one stays short.
 """
 
+import gc
 import os
 import sys
 
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
-HARNESSES = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Collecting among them, and again at exit, is a tenth of a command.
+    gc.set_threshold(100_000)
     arguments = sys.argv[1:]
     hook = arguments[1] if arguments[:1] == ["hook"] and arguments[1:] else None
     if hook in COMMIT_HOOKS:
         from gitflow_agent.hooks.commit import run_commit_hook
 
-        sys.exit(run_commit_hook(hook, arguments[2:]))
-    if hook in HARNESSES and not {"-h", "--help"} & set(arguments):
-        from gitflow_agent.hooks.harness import run_harness_hook
+        code = run_commit_hook(hook, arguments[2:])
+        gc.freeze()
+        sys.exit(code)
+    if hook and not {"-h", "--help"} & set(arguments):
+        from gitflow_agent.harnesses import NAMES, harness_named
 
-        run_harness_hook(hook, arguments[2:])
+        if hook in NAMES and harness_named(hook).has_hook:
+            from gitflow_agent.hooks.harness import run_harness_hook
+
+            run_harness_hook(hook, arguments[2:])
     from gitflow_agent.system.startup import enable_installed_packages
 
     enable_installed_packages()
@@ -28,10 +35,6 @@ def main() -> None:
         from gitflow_agent.hooks.new_work_tree import connect_here
 
         sys.exit(connect_here())
-    import gc
-
-    # Imports make many objects and no garbage. Collecting among them, and again at exit, is a tenth of a command.
-    gc.set_threshold(100_000)
     from gitflow_agent.cli.main import run
 
     code = run(arguments)

@@ -6,12 +6,11 @@ import shutil
 from importlib import import_module
 
 from gitflow_agent.agents.protocol import Agent
-from gitflow_agent.harnesses import RUNNABLE
+from gitflow_agent.harnesses import ADAPTERS, RUNNABLE
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, did_you_mean
 from gitflow_agent.settings import Settings
 
-HARNESSES = RUNNABLE
-AGENT_NAMES = (*HARNESSES, "builtin")
+AGENT_NAMES = (*RUNNABLE, "builtin")
 
 
 def make_agent(name: str | None, command: str | None, settings: Settings) -> Agent:
@@ -21,11 +20,15 @@ def make_agent(name: str | None, command: str | None, settings: Settings) -> Age
 
         return CommandAgent(command)
     if not name:
-        found = [each for each in HARNESSES if shutil.which(settings.agents[each].program)]
+        found = [each for each in RUNNABLE if shutil.which(settings.agents[each].program)]
         installed = f" (installed here: {', '.join(found)})" if found else ""
         raise Refusal("usage", "no agent is chosen", f"pass --agent NAME{installed} or --agent-command CMD", EXIT_USAGE)
     if name not in AGENT_NAMES:
         raise Refusal("usage", f"there is no agent `{name}`", did_you_mean(name, list(AGENT_NAMES)), EXIT_USAGE)
-    module, kind = ("builtin", "BuiltinAgent") if name == "builtin" else (f"adapters.{name}", "Adapter")
-    agent: Agent = getattr(import_module(f"gitflow_agent.agents.{module}"), kind)(settings)
+    if name == "builtin":
+        from gitflow_agent.agents.builtin import BuiltinAgent
+
+        return BuiltinAgent(settings)
+    adapter = getattr(import_module(f"gitflow_agent.agents.adapters.{name}"), str(ADAPTERS[name]))
+    agent: Agent = adapter(settings)
     return agent

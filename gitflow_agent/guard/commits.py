@@ -1,41 +1,26 @@
-"""What the commit hooks do in the usual case, without opening the ledger."""
+"""May this path be committed? Answered without opening the ledger."""
 
 from __future__ import annotations
 
-import os
 import time
 
-from gitflow_agent.git.location import quick_git
 from gitflow_agent.guard.permit import Denial
-from gitflow_agent.rules.errors import Drift, EnvironmentFault, Refusal
-from gitflow_agent.system.environment import agent_marker
+from gitflow_agent.rules.errors import Drift, Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from gitflow_agent.git.location import Location
     from gitflow_agent.guard.permit import Permit
 
 TASK_TRAILER = "Automaton-Task"
 
 
-def is_rebasing(location: Location) -> bool:
-    folders = (os.path.join(location.git_dir, name) for name in ("rebase-merge", "rebase-apply"))
-    return not location.branch and any(map(os.path.isdir, folders))
-
-
 def by_hand(permit: Permit) -> bool:
-    return permit.manual_until > time.time() and not agent_marker()
+    """Whether a person is at work, after `manual`."""
+    if permit.manual_until <= time.time():
+        return False
+    from gitflow_agent.harnesses import agent_marker
 
-
-def judge_staged(location: Location, permit: Permit) -> list[Denial]:
-    """Git's environment names the index, which is a temporary one during `commit -a` and `commit PATH`."""
-    if by_hand(permit):
-        return []
-    options = ("--cached", "--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
-    code, output = quick_git(location.root, "diff", *options)
-    if code:
-        raise EnvironmentFault("git_failed", "git could not list the staged files", "run `git status` to see why")
-    return [denial for path in output.split("\0")[:-1] if (denial := judge_committed(permit, path))]
+    return not agent_marker()
 
 
 def judge_committed(permit: Permit, path: str) -> Denial | None:

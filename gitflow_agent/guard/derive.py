@@ -25,7 +25,9 @@ def renew_permit_at(location: Location) -> Permit:
 
 def renew_permit(ledger: Ledger) -> Permit:
     """Also keeps it for the next hook."""
-    repository, tip, branch = ledger.repository, ledger.tip, ledger.repository.location.working_branch
+    repository = ledger.repository
+    tip = ledger.tip
+    branch = repository.location.working_branch
     permit = permit_for(ledger.state, queries.task_on_branch(ledger, branch))
     if not permit.task:
         permit.reason = f"the branch {branch} has no task" if branch else "HEAD is on no branch"
@@ -41,21 +43,25 @@ def renew_permit(ledger: Ledger) -> Permit:
 
 def permit_for(state: State, task: Task | None) -> Permit:
     permit = Permit()
-    permit.protected, permit.free = state.policy.protected, state.policy.free
-    permit.unprotected, permit.keys, permit.hint = [], [], _NO_TASK_HINT
+    permit.protected = state.policy.protected
+    permit.free = state.policy.free
+    permit.hint = _NO_TASK_HINT
     if task is None:
         return permit
     permit.reason = f"{task.id} is {phrase(task)}"
     if task.closed:
         return permit
-    permit.task, permit.phase, permit.artifact = task.id, task.phase, task.artifact or ""
+    permit.task = task.id
+    permit.phase = task.phase
+    permit.artifact = task.artifact or ""
     permit.hint = next_step(state, task)
     if task.phase in ENDED or (edit := state.phase(task).edit) == "nothing":
         return permit
     if blocker := state.blocker(task):
-        permit.reason, permit.hint = blocker.message, blocker.hint
+        permit.reason = blocker.message
+        permit.hint = blocker.hint
         return permit
-    permit.scopes = state.scopes(task) + ([edit] if isinstance(edit, list) else [])
+    permit.scopes = [*state.scopes(task), edit] if isinstance(edit, list) else state.scopes(task)
     permit.unprotected = named_protected(state, task)
     permit.reason += ", which may change only " + " and, of those, ".join(some(scope, 8) for scope in permit.scopes)
     if edit == "scope":

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from gitflow_agent.git.location import quick_git
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.system.files import read_if_present
 
@@ -14,10 +13,10 @@ if TYPE_CHECKING:
 
 
 PROBE = "AUTOMATON_PROBE"
-
-
 SHIM = "automaton-hooks/git-automaton.sh"
 """From the common git directory. It is outside our private folder, because deleting caches must not break hooks."""
+_SHIM_EDITION = b"\n# Edition 2.\n"
+"""A line of the shim. Changing it in both places has installed shims written anew."""
 
 
 def answer_probe(name: str) -> None:
@@ -27,7 +26,12 @@ def answer_probe(name: str) -> None:
 
 
 def hooks_are_displaced(repository: Repository) -> bool:
-    """Whether another tool has taken the place of a gate, in a folder that we may mend. Quick enough to ask often."""
+    """Whether a gate has given way to another tool's hook, in a folder that we may mend, or runs an outdated shim.
+
+    Quick enough to ask often.
+    """
+    if shim_is_outdated(repository):
+        return True
     folder = repository.common_dir / "hooks"
     if chosen := repository.config.get("core.hookspath"):
         if os.path.basename(chosen) != "_" or os.path.isabs(chosen):
@@ -39,8 +43,15 @@ def hooks_are_displaced(repository: Repository) -> bool:
     return not all(any(SHIM.encode() in (read_if_present(path, 8192) or b"") for path in pair) for pair in places)
 
 
+def shim_is_outdated(repository: Repository) -> bool:
+    start = read_if_present(repository.common_dir / SHIM, 1024)
+    return start is not None and _SHIM_EDITION not in start
+
+
 def check_ledger_is_not_lost(root: str) -> None:
     """A clone that never joined commits as usual. One whose ledger was deleted must not."""
-    if quick_git(root, "config", "automaton.root")[0] == 0:
+    from gitflow_agent.git.quick_queries import is_configured
+
+    if is_configured(root, "automaton.root"):
         hint = "run `git automaton join` to fetch it again, or `git automaton uninstall --purge`"
         raise Refusal("no_ledger", "this clone's ledger is gone", hint)

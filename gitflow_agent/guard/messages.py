@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from gitflow_agent.git.location import quick_git
+from gitflow_agent.git.quick_queries import comment_marks, is_cherry_picking
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.system.files import read_if_present
@@ -21,15 +21,17 @@ _SIGN_OFF = b"Signed-off-by: "
 _SCISSORS = b" ------------------------ >8 ------------------------"
 
 
-class Message:
+class CommitMessage:
     def __init__(self, path: str, comments: tuple[bytes, ...]) -> None:
         """`comments` are what the lines that git will drop begin with."""
-        self._path, self._comments = path, comments
+        self._path = path
+        self._comments = comments
         lines = (read_if_present(path) or b"").split(b"\n")
         end = next((at for at, line in enumerate(lines) if line.rstrip().endswith(_SCISSORS)), len(lines))
         while end and (not lines[end - 1].strip() or lines[end - 1].startswith(comments)):
             end -= 1
-        self._lines, self._rest = lines[:end], lines[end:] or [b""]
+        self._lines = lines[:end]
+        self._rest = lines[end:] or [b""]
 
     def tasks(self) -> list[str]:
         return [line[len(_PREFIX) :].strip().decode(errors="replace") for line in self._lines if _names_task(line)]
@@ -46,7 +48,9 @@ class Message:
             lines.pop()
         if task:
             kept = [line for line in lines if not line.startswith(self._comments)]
-            lines += [*([] if _ends_in_trailers(kept) else [b""]), _PREFIX + b" " + task.encode()]
+            if not _ends_in_trailers(kept):
+                lines.append(b"")
+            lines.append(_PREFIX + b" " + task.encode())
         with open(self._path, "wb") as file:
             file.write(b"\n".join(lines + self._rest))
 
@@ -55,7 +59,7 @@ def prepare_message(location: Location, task: str, path: str, source: str | None
     """Before the editor. `source` is git's word for where the message comes from."""
     # Git keeps lines that look like comments, such as `#12: Fix it`, in a message that no editor sees.
     is_final = source == "message" and os.environ.get("GIT_EDITOR") == ":"
-    message = Message(path, () if is_final else _comment_marks(location))
+    message = CommitMessage(path, () if is_final else comment_marks(location.root))
     copy = os.path.join(location.git_dir, TEMPLATE_COPY)
     if source == "template":
         with open(copy, "wb") as file:
@@ -63,16 +67,15 @@ def prepare_message(location: Location, task: str, path: str, source: str | None
         return
     if os.path.exists(copy):
         os.unlink(copy)
-    is_picked = os.path.exists(os.path.join(location.git_dir, "CHERRY_PICK_HEAD"))
     # A message from another commit may name another task by rights. One that was typed is left for the check.
-    is_reused = is_picked or source in ("commit", "merge", "squash")
+    is_reused = is_cherry_picking(location) or source in ("commit", "merge", "squash")
     if message.own_text() and message.tasks() != [task] and (is_reused or not message.tasks()):
         message.name_task(task)
 
 
 def finish_message(location: Location, task: str, path: str) -> None:
     """After the editor."""
-    message = Message(path, _comment_marks(location))
+    message = CommitMessage(path, comment_marks(location.root))
     if others := [name for name in message.tasks() if name != task]:
         said = f"the message names the task {others[0]}, but this is the branch of {task}"
         raise Refusal("wrong_trailer", said, f"remove its `{TASK_TRAILER}:` line, and the right one is added")
@@ -81,12 +84,6 @@ def finish_message(location: Location, task: str, path: str) -> None:
             message.name_task(task)
     elif message.tasks() and os.environ.get("GIT_EDITOR") != ":":
         message.name_task(None)
-
-
-def _comment_marks(location: Location) -> tuple[bytes, ...]:
-    settings = quick_git(location.root, "config", "-z", "--get-regexp", r"^core\.comment(char|string)$")[1]
-    mark = settings.removesuffix("\0").rpartition("\n")[2] or "#"
-    return tuple(map(os.fsencode, "#;@!$%^&|:" if mark == "auto" else [mark]))
 
 
 def _names_task(line: bytes) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from gitflow_agent.git.location import quick_git
 from gitflow_agent.guard.permit import Denial, load_permit
 from gitflow_agent.system.environment import automaton_home
 from gitflow_agent.system.files import read_if_present
@@ -20,14 +19,17 @@ _DENIALS_SHOWN = 5
 
 def check_agents_write(location: Location, paths: list[str], folder: str) -> None:
     """Refuses unless the calling agent may write all of `paths`."""
-    permit, role, result = agents_permit(location), _role(), os.environ.get("AUTOMATON_RESULT")
+    permit = agents_permit(location)
+    role = _role()
+    result = os.environ.get("AUTOMATON_RESULT")
     denials = []
     for path in paths:
         if role and result and set(_places(path, folder)) == {os.path.realpath(result)}:
             continue
-        is_judge = role in _JUDGING_ROLES
-        denial = Denial(path, permit.reason, permit.hint) if is_judge else judge_write(location, permit, path, folder)
-        denials += [denial] if denial else []
+        if role in _JUDGING_ROLES:
+            denials.append(Denial(path, permit.reason, permit.hint))
+        elif denial := judge_write(location, permit, path, folder):
+            denials.append(denial)
         if len(denials) == _DENIALS_SHOWN:
             break
     if denials:
@@ -37,8 +39,9 @@ def check_agents_write(location: Location, paths: list[str], folder: str) -> Non
 
 
 def places_elsewhere(location: Location, paths: list[str], folder: str) -> dict[str, list[str]]:
-    """Those that another repository may hold, outside this work tree or nested in it, by their nearest folder."""
-    root, found = os.path.realpath(location.root or location.git_dir), dict[str, list[str]]()
+    """Those that another repository may contain, outside this work tree or nested in it, by their nearest folder."""
+    root = os.path.realpath(location.root or location.git_dir)
+    found: dict[str, list[str]] = {}
     for place in (place for path in paths for place in _places(path, folder)):
         above = os.path.dirname(place)
         while len(above) > len(root) and not os.path.lexists(os.path.join(above, ".git")):
@@ -57,15 +60,20 @@ def nearest_folder(path: str) -> str:
 
 def agents_permit(location: Location) -> Permit:
     """The branch's permit, narrowed for an agent that a loop has started in some role for some task."""
-    permit, role, task = load_permit(location), _role(), os.environ.get("AUTOMATON_TASK")
+    permit = load_permit(location)
+    role = _role()
+    task = os.environ.get("AUTOMATON_TASK")
     if role in _JUDGING_ROLES:
         permit.reason = f"the {role} role changes nothing"
         permit.hint = f"write only your result, to {os.environ.get('AUTOMATON_RESULT') or 'your reply'}"
     elif role and task and task != permit.task:
-        permit.reason, permit.hint = f"this is not the branch of {task}", "go back to where you were started"
+        permit.reason = f"this is not the branch of {task}"
+        permit.hint = "go back to where you were started"
     else:
         return permit
-    permit.scopes, permit.artifact, permit.free = None, "", []
+    permit.scopes = None
+    permit.artifact = ""
+    permit.free = []
     return permit
 
 
@@ -80,9 +88,9 @@ def judge_write(location: Location, permit: Permit, path: str, folder: str) -> D
 def _places(path: str, folder: str) -> list[str]:
     """Everywhere that a write may land. Some tools trim a path, or take a leading `@` or `file://` off it."""
     trimmed = path.strip().removeprefix("file://")
-    absolute = os.path.join(folder, os.path.expanduser(path))
-    is_mention = trimmed.startswith("@") and not os.path.lexists(os.path.join(folder, trimmed.partition("/")[0]))
-    spellings = {absolute: None, os.path.join(folder, os.path.expanduser(trimmed[is_mention:])): None}
+    if trimmed.startswith("@") and not os.path.lexists(os.path.join(folder, trimmed.partition("/")[0])):
+        trimmed = trimmed.removeprefix("@")
+    spellings = [os.path.join(folder, os.path.expanduser(each)) for each in dict.fromkeys([path, trimmed])]
     return list(dict.fromkeys(place for spelling in spellings for place in _resolved(spelling)))
 
 
@@ -97,12 +105,13 @@ def _resolved(absolute: str) -> list[str]:
 
 
 def _judge_place(location: Location, permit: Permit, place: str) -> Denial | None:
-    root, common = location.root and os.path.realpath(location.root), os.path.realpath(location.common_dir)
-    inside = bool(location.root) and _holds(root, place)
+    root = location.root and os.path.realpath(location.root)
+    common = os.path.realpath(location.common_dir)
+    inside = bool(location.root) and _contains(root, place)
     place = root + place[len(root) :] if inside else place
     path = place[len(root) + 1 :].replace(os.sep, "/") if inside else place
     for private in (common, os.path.realpath(automaton_home()), *map(os.path.realpath, permit.keys)):
-        if _holds(private, place) and not (inside and _holds(private, root)):
+        if _contains(private, place) and not (inside and _contains(private, root)):
             return Denial(path, "git's own files, keys and personal settings are never editable", permit.hint)
     if inside and ".git" in path.lower().split("/"):
         return Denial(path, "git's own files are never editable", permit.hint)
@@ -115,9 +124,9 @@ def _judge_place(location: Location, permit: Permit, place: str) -> Denial | Non
 def _is_exception(location: Location, permit: Permit, path: str) -> bool:
     if path.startswith(".automaton/tasks/"):
         return _is_draft_of_unstarted_task(location, path)
-    if not permit.is_protected(path) and quick_git(location.root, "check-ignore", "-q", "--", f"./{path}")[0] == 0:
-        return True
-    return bool(quick_git(location.root, "ls-files", "--unmerged", "--", f":(literal){path}")[1])
+    from gitflow_agent.git.quick_queries import is_conflicted, is_ignored
+
+    return (not permit.is_protected(path) and is_ignored(location.root, path)) or is_conflicted(location.root, path)
 
 
 def _is_draft_of_unstarted_task(location: Location, path: str) -> bool:
@@ -134,9 +143,10 @@ def _is_draft_of_unstarted_task(location: Location, path: str) -> bool:
 
 
 def _work_tree_of(place: str, common: str) -> str | None:
-    """The nearest work tree of this repository that holds `place`."""
+    """The nearest work tree of this repository that contains `place`."""
     while (parent := os.path.dirname(place)) != place:
-        place, marker = parent, os.path.join(parent, ".git")
+        place = parent
+        marker = os.path.join(place, ".git")
         if os.path.isfile(marker):
             target = os.fsdecode(read_if_present(marker, 8192) or b"").removeprefix("gitdir:").strip()
             git_dir = os.path.realpath(os.path.join(place, target))
@@ -147,9 +157,10 @@ def _work_tree_of(place: str, common: str) -> str | None:
     return None
 
 
-def _holds(folder: str, path: str) -> bool:
+def _contains(folder: str, path: str) -> bool:
     """Letter case is ignored where the file system ignores it."""
-    start, rest = path[: len(folder)], path[len(folder) :]
+    start = path[: len(folder)]
+    rest = path[len(folder) :]
     if start.lower() != folder.lower() or rest[:1] not in ("", os.sep):
         return False
     return start == folder or (os.path.exists(start) and os.path.exists(folder) and os.path.samefile(start, folder))

@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gitflow_agent.git.location import Location
 
-_FILE = "automaton-permit"
+PERMIT_FILE = "automaton-permit"
 
 
 class Denial:
@@ -28,20 +28,21 @@ class Denial:
 
 
 class Permit:
-    task = ""
-    phase = ""
-    artifact = ""
-    scopes: list[list[str]] | None = None
-    """Each must hold a path for it to change. None while nothing may."""
-    reason = ""
-    """Why a path outside `scopes` may not change."""
-    hint = ""
-    protected: list[str]
-    unprotected: list[str]
-    """Protected paths that an approved scope names."""
-    free: list[str]
-    keys: list[str]
-    manual_until = 0
+    def __init__(self) -> None:
+        self.task = ""
+        self.phase = ""
+        self.artifact = ""
+        self.scopes: list[list[str]] | None = None
+        """Each must contain a path for it to change. None while nothing may."""
+        self.reason = ""
+        """Why a path outside `scopes` may not change."""
+        self.hint = ""
+        self.protected: list[str] = []
+        self.unprotected: list[str] = []
+        """Protected paths that an approved scope names."""
+        self.free: list[str] = []
+        self.keys: list[str] = []
+        self.manual_until = 0
 
     def judge(self, path: str) -> Denial | None:
         """`path` is from the work tree's root, with forward slashes."""
@@ -64,24 +65,32 @@ class Permit:
 
 def is_protected(protected: list[str], named: list[str], path: str) -> bool:
     """Letter case is ignored, as by many file systems. A link or submodule in place of a protected folder counts."""
-    patterns, as_folder = [pattern.lower() for pattern in protected], f"{path.lower()}/"
+    patterns = [pattern.lower() for pattern in protected]
+    as_folder = f"{path.lower()}/"
     is_above = any(pattern.removeprefix("/").startswith(as_folder) for pattern in patterns)
     return (is_above or matches(patterns, f"{as_folder}\0")) and not matches(named, path)
 
 
 def load_permit(location: Location) -> Permit:
     """The permit of the branch at `location`, which must have a ledger."""
+    if permit := kept_permit(location):
+        return permit
+    from gitflow_agent.system.startup import enable_installed_packages
+
+    enable_installed_packages()
+    from gitflow_agent.guard.derive import renew_permit_at
+
+    return renew_permit_at(location)
+
+
+def kept_permit(location: Location) -> Permit | None:
+    """None if the file is damaged, or the ledger or the branch has changed since it was written."""
     try:
-        stamp, values = marshal.loads(read_if_present(os.path.join(location.git_dir, _FILE)) or b"")
+        stamp, values = marshal.loads(read_if_present(os.path.join(location.git_dir, PERMIT_FILE)) or b"")
     except (EOFError, ValueError, TypeError, OSError):
-        stamp = values = None
+        return None
     if stamp != _stamp(location.tip, location.working_branch):
-        from gitflow_agent.system.startup import enable_installed_packages
-
-        enable_installed_packages()
-        from gitflow_agent.guard.derive import renew_permit_at
-
-        return renew_permit_at(location)
+        return None
     permit = Permit()
     vars(permit).update(values)
     return permit
@@ -90,7 +99,7 @@ def load_permit(location: Location) -> Permit:
 def keep_permit(git_dir: str, tip: str, branch: str, permit: Permit) -> None:
     """Only a cache, so a git directory that cannot be written is no error."""
     try:  # noqa: SIM105 - contextlib is too slow to import in a hook
-        write_atomically(os.path.join(git_dir, _FILE), marshal.dumps((_stamp(tip, branch), vars(permit))))
+        write_atomically(os.path.join(git_dir, PERMIT_FILE), marshal.dumps((_stamp(tip, branch), vars(permit))))
     except OSError:
         pass
 

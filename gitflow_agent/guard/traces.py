@@ -57,3 +57,6 @@ class Traces:
 
     def last_beat(self, harness: str) -> float | None:
         return self.left_at(f"heard-{harness}")
+
+    def forget_beat(self, harness: str) -> None:
+        self.take(f"heard-{harness}")

@@ -1,4 +1,41 @@
-"""What we know of each harness."""
+"""What we know of each harness, in a file of its name. Hooks import this, so a file is read only when asked for."""
 
-RUNNABLE = ("claude", "codex", "gemini", "opencode", "copilot", "aider")
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gitflow_agent.harnesses.facts import Harness
+
+# Every harness is registered here, with the class in `agents/adapters/NAME.py` through which a loop calls it.
+ADAPTERS = {
+    "claude": "ClaudeAdapter",
+    "codex": "CodexAdapter",
+    "gemini": "GeminiAdapter",
+    "opencode": "OpencodeAdapter",
+    "copilot": "CopilotAdapter",
+    "cursor": None,
+    "aider": "AiderAdapter",
+}
+NAMES = tuple(ADAPTERS)
+RUNNABLE = tuple(name for name in NAMES if ADAPTERS[name])
 """Those that a loop can call."""
+
+
+def harness_named(name: str) -> Harness:
+    # `importlib` is too slow to import in a hook.
+    harness: Harness = __import__(f"{__name__}.{name}", fromlist=["HARNESS"]).HARNESS
+    return harness
+
+
+def all_harnesses() -> list[Harness]:
+    return [harness_named(name) for name in NAMES]
+
+
+def agent_marker() -> str | None:
+    """The variable that says a coding agent is calling, if one is set. It is a hint: an agent can unset it."""
+    for variable in ("AUTOMATON_ROLE", "AI_AGENT"):
+        if os.environ.get(variable):
+            return variable
+    return next(filter(None, (harness.marker(os.environ) for harness in all_harnesses())), None)

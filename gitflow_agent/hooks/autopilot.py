@@ -25,9 +25,11 @@ def urge_on(ledger: Ledger, traces: Traces) -> str:
     if task is None or not load_settings(ledger.repository.project).autopilot or _needs_a_person(ledger, task):
         return ""
     # By phase and not by step, or work that is sent back again and again would never end.
-    phase, progress = f"{task.id} {task.phase} {task.feedback and task.feedback[-1]['id']}", _progress(ledger, task)
+    phase = f"{task.id} {task.phase} {task.feedback and task.feedback[-1]['id']}"
+    progress = _progress(ledger, task)
     earlier = [line for line in traces.read("urged").splitlines() if line.startswith(f"{task.id} ")]
-    if f"{phase} {progress}" in earlier or sum(line.startswith(f"{phase} ") for line in earlier) >= _URGINGS_A_PHASE:
+    in_this_phase = [line for line in earlier if line.startswith(f"{phase} ")]
+    if f"{phase} {progress}" in earlier or len(in_this_phase) >= _URGINGS_A_PHASE:
         return ""
     traces.leave("urged", "\n".join([*earlier, f"{phase} {progress}"]))
     return (

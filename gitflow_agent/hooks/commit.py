@@ -6,6 +6,7 @@ import os
 import sys
 
 from gitflow_agent.git.location import locate
+from gitflow_agent.git.quick_queries import is_rebasing, staged_paths
 from gitflow_agent.guard import commits, messages
 from gitflow_agent.guard.installed import answer_probe, check_ledger_is_not_lost
 from gitflow_agent.guard.permit import load_permit
@@ -14,7 +15,7 @@ from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gitflow_agent.git.location import Location
-    from gitflow_agent.guard.permit import Denial
+    from gitflow_agent.guard.permit import Denial, Permit
 
 
 def run_commit_hook(name: str, arguments: list[str]) -> int:
@@ -36,11 +37,11 @@ def _check(name: str, arguments: list[str]) -> None:
     if not location.tip:
         check_ledger_is_not_lost(location.root)
         return
-    if commits.is_rebasing(location):
+    if is_rebasing(location):
         return
     permit = load_permit(location)
     # `--no-verify` skips the other two, so prepare-commit-msg judges the paths as well.
-    if name != "commit-msg" and (denials := commits.judge_staged(location, permit)):
+    if name != "commit-msg" and (denials := _judge_staged(location, permit)):
         from gitflow_agent.system.startup import enable_installed_packages
 
         enable_installed_packages()
@@ -55,6 +56,12 @@ def _check(name: str, arguments: list[str]) -> None:
         messages.finish_message(location, permit.task, arguments[0])
 
 
+def _judge_staged(location: Location, permit: Permit) -> list[Denial]:
+    if commits.by_hand(permit):
+        return []
+    return [denial for path in staged_paths(location.root) if (denial := commits.judge_committed(permit, path))]
+
+
 def _refusal(location: Location, denials: list[Denial]) -> Refusal:
     """`git add -A` sweeps up the files that `connect` wrote."""
     import shlex
@@ -62,7 +69,8 @@ def _refusal(location: Location, denials: list[Denial]) -> Refusal:
     from gitflow_agent.checkouts.excused import OURS, excused
     from gitflow_agent.git.repository import Repository
 
-    refusal, installed = commits.refusal_of(denials), excused(Repository(location, os.environ), OURS)
+    refusal = commits.refusal_of(denials)
+    installed = excused(Repository(location, os.environ), OURS)
     if not (ours := [f":/{denial.path}" for denial in denials if denial.path in installed]):
         return refusal
     unstage = shlex.join(["git", "restore", "--staged", *ours])

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import sys
 
-from gitflow_agent.guard.calls import SETTINGS
 from gitflow_agent.guard.paths import agents_permit
+from gitflow_agent.harnesses.facts import MARK
 from gitflow_agent.hooks.effects import Effects
 from gitflow_agent.system.environment import detached_environment
 from gitflow_agent.system.files import read_if_present
@@ -15,7 +14,7 @@ from gitflow_agent.system.startup import enable_installed_packages
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gitflow_agent.git.location import Location
-    from gitflow_agent.guard.calls import Call
+    from gitflow_agent.guard.calls import HookCall
     from gitflow_agent.guard.permit import Permit
     from gitflow_agent.guard.traces import Traces
     from gitflow_agent.ledger.store import Ledger
@@ -24,20 +23,16 @@ _UNDO = (
     "If your command did that, undo just that now, and keep any work of the person's in those files. "
     "If it did not, leave them and tell the person. Generated files belong in .git/info/exclude."
 )
-_SANDBOXED = (
-    "\n\nYour sandbox may make .git read-only, which stops these commands and `git commit`. "
-    "Then use the `automaton` MCP tools, or ask to run the command outside the sandbox."
-)
 
 
-def follow(call: Call, location: Location, traces: Traces) -> str:
+def follow(call: HookCall, location: Location, traces: Traces) -> str:
     if not location.root or _has_own_hook(call, location):
         return ""
     # A loop writes the whole prompt and decides what runs next.
     is_attended = not os.environ.get("AUTOMATON_ROLE")
     if call.event == "after":
         warning = _out_of_turn(location, traces) if call.kind == "run" else ""
-        is_due = is_attended and call.harness != "opencode" and _is_brief_due(call, location, traces)
+        is_due = is_attended and _is_brief_due(call, location, traces)
         return "\n\n".join(filter(None, [warning, _brief(location, traces) if is_due else ""]))
     if not is_attended:
         return ""
@@ -46,46 +41,51 @@ def follow(call: Call, location: Location, traces: Traces) -> str:
         return ""
     if call.event == "start":
         _restore_git_hooks(location)
-        return _brief(location, traces) + (_SANDBOXED if call.harness == "codex" else "")
+        return _brief(location, traces) + call.harness.brief_note
+    if not call.harness.may_go_on(call.payload):
+        return ""
     ledger = _open(location)
     from gitflow_agent.hooks.autopilot import urge_on
 
-    was_cut_short = call.payload.get("status", "completed") != "completed"
-    return "" if was_cut_short or call.payload.get("permission_mode") == "plan" else urge_on(ledger, traces)
+    return urge_on(ledger, traces)
 
 
-def _has_own_hook(call: Call, location: Location) -> bool:
-    """Whether a harness that is running Claude Code's hook will also run its own."""
-    own = os.path.join(location.root, SETTINGS[call.harness])
-    return call.harness != call.installed_for and b"git-automaton" in (read_if_present(own) or b"")
+def _has_own_hook(call: HookCall, location: Location) -> bool:
+    """Whether a harness that is running another's hook will also run its own."""
+    if call.harness is call.installed_for:
+        return False
+    return MARK.encode() in (read_if_present(os.path.join(location.root, call.harness.guard_file)) or b"")
 
 
 def _restore_git_hooks(location: Location) -> None:
-    """By `init`, as the git hooks themselves do, since installing is a layer above this one."""
     enable_installed_packages()
+    from contextlib import suppress
+
     from gitflow_agent.git.repository import Repository
     from gitflow_agent.guard.installed import hooks_are_displaced
+    from gitflow_agent.rules.errors import Refusal
 
-    if hooks_are_displaced(Repository(location, env := detached_environment())):
-        from pathlib import Path
+    repository = Repository(location, detached_environment())
+    if hooks_are_displaced(repository):
+        from gitflow_agent.install.git_hooks.install import equip
 
-        from gitflow_agent.system.processes import run_bounded
+        # In a sandbox the git directory is read-only, and the brief is due all the same.
+        with suppress(OSError, Refusal):
+            equip(repository)
 
-        entry = Path(__file__).parents[1] / "entry.py"
-        run_bounded([sys.executable, "-I", "-S", str(entry), "init"], Path(location.root), env, 10)
 
-
-def _note_compaction(call: Call, traces: Traces) -> None:
-    """Gemini announces a compaction before every request, so there the sign is a new summary at the request's head."""
-    if call.harness == "gemini":
-        summary = ascii(call.payload["llm_request"]["messages"][:2])
-        if "<state_snapshot>" not in summary or traces.read("summary") == summary:
+def _note_compaction(call: HookCall, traces: Traces) -> None:
+    if call.harness.compacts_unannounced:
+        summary = call.harness.summary(call.payload)
+        if summary in ("", traces.read("summary")):
             return
         traces.leave("summary", summary)
     traces.leave("compacted")
 
 
-def _is_brief_due(call: Call, location: Location, traces: Traces) -> bool:
+def _is_brief_due(call: HookCall, location: Location, traces: Traces) -> bool:
+    if call.harness.has_brief_in_every_request:
+        return False
     if traces.take("compacted"):
         return True
     return call.kind == "run" and traces.read("briefed") not in ("", _standing(agents_permit(location)))
@@ -104,7 +104,8 @@ def _standing(permit: Permit) -> str:
 
 
 def _out_of_turn(location: Location, traces: Traces) -> str:
-    effects, permit = Effects(location, traces), agents_permit(location)
+    effects = Effects(location, traces)
+    permit = agents_permit(location)
     if not any(map(permit.judge, [*effects.paths, *effects.committed])):
         return ""
     ledger = _open(location)
@@ -116,9 +117,11 @@ def _out_of_turn(location: Location, traces: Traces) -> str:
     from gitflow_agent.rules.workflows import ENDED
     from gitflow_agent.tasks import drift
 
-    own = own_uncommitted(ledger.repository, *([permit.task, f"{permit.task}.own"] if permit.task else []))
+    excuses = [permit.task, f"{permit.task}.own"] if permit.task else []
+    own = own_uncommitted(ledger.repository, *excuses)
     paths = [path for path in effects.paths if path in own]
-    paths += effects.committed if effects.stayed_on_branch and not permit.task else []
+    if effects.stayed_on_branch and not permit.task:
+        paths += effects.committed
     try:
         if denials := [denial for path in dict.fromkeys(paths) if (denial := permit.judge(path))]:
             raise refusal_of(denials)

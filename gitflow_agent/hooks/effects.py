@@ -8,16 +8,12 @@ from __future__ import annotations
 import os
 import time
 
-from gitflow_agent.git.location import quick_git
-from gitflow_agent.git.status import uncommitted_paths
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gitflow_agent.git.location import Location
     from gitflow_agent.guard.traces import Traces
 
 _SIDE_BY_SIDE_SECONDS = 5
-_UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
 def note_start(location: Location, traces: Traces) -> None:
@@ -31,14 +27,20 @@ class Effects:
     """Of the command that has just ended. `paths` are uncommitted, and `committed` were in commits that it made."""
 
     def __init__(self, location: Location, traces: Traces) -> None:
+        from gitflow_agent.git.quick_queries import committed_since, is_combining, paths_changed_by
+        from gitflow_agent.git.status import uncommitted_paths
+
         traces.take("running")
-        self._root, self._since = location.root, traces.left_at("began") or 0
+        self._root = location.root
+        self._since = traces.left_at("began") or 0
+        self._before = set(traces.read("seen").split("\0"))
+        self._now: set[str] = set()
         self.stayed_on_branch = traces.read("began") == location.branch
-        self._before, self._now = set(traces.read("seen").split("\0")), set[str]()
         # In a merge, the tree is full of other people's changes.
-        is_merging = any(os.path.exists(os.path.join(location.git_dir, name)) for name in _UNDER_WAY)
-        self.paths = [] if is_merging else [path for path in uncommitted_paths(self._root) if self._has_changed(path)]
-        self.committed = self._committed() if self._since else []
+        uncommitted = [] if is_combining(location) else uncommitted_paths(self._root)
+        self.paths = [path for path in uncommitted if self._has_changed(path)]
+        commits = committed_since(self._root, self._since) if self._since else []
+        self.committed = paths_changed_by(self._root, [commit for commit in commits if self._is_new(commit)])
         if self._now | {""} != self._before | {""}:
             traces.leave("seen", "\0".join(self._now))
 
@@ -49,19 +51,6 @@ class Effects:
             place = os.path.dirname(place)
         changed = os.lstat(place).st_ctime
         return self._is_new(f"{changed if place == full else 'gone'} {path}") and changed >= self._since
-
-    def _committed(self) -> list[str]:
-        options = ("--walk-reflogs", "--max-count=20", "--date=unix", "--no-show-signature", "--format=%H %gd %gs")
-        entries = (line.split(" ", 2) for line in quick_git(self._root, "log", *options)[1].split("\n")[:-1])
-        commits = [
-            commit
-            for commit, selector, action in entries
-            if action.startswith(("commit:", "commit (amend):"))
-            and int(selector.partition("{")[2][:-1]) >= int(self._since)
-            and self._is_new(commit)
-        ]
-        options = ("--format=", "--name-only", "-z", "--no-renames", "--no-show-signature")
-        return quick_git(self._root, "show", *options, *commits)[1].split("\0")[:-1] if commits else []
 
     def _is_new(self, mark: str) -> bool:
         self._now.add(mark)

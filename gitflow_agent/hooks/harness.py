@@ -1,6 +1,7 @@
 """`hook HARNESS [EVENT]`. It exits with 0, because harnesses disagree on what any other code means.
 
-Nothing slow is imported before a tool runs, unless the ledger has moved.
+Nothing slow is imported before a tool runs, unless the ledger has moved. That goes for `signal` too, so the private
+module behind it is used, and a test runs the hook on the newest Python.
 """
 
 from __future__ import annotations
@@ -10,9 +11,9 @@ import os
 import sys
 
 from gitflow_agent.git.location import locate
-from gitflow_agent.guard.answers import answer
-from gitflow_agent.guard.calls import OUR_EVENTS, PAYLOAD_LIMIT, Call, project_folder
+from gitflow_agent.guard.calls import OUR_EVENTS, PAYLOAD_LIMIT, HookCall
 from gitflow_agent.guard.traces import FOLDER, Traces
+from gitflow_agent.harnesses import harness_named
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.system.environment import detached_environment
 
@@ -28,30 +29,31 @@ DEADLINE_SECONDS = 20
 _REPAIR = "run `git automaton doctor`, or tell the person to; reading and the shell still work"
 
 
-def run_harness_hook(harness: str, arguments: list[str]) -> NoReturn:
-    event = next((word for word in arguments[:1] if word in OUR_EVENTS), "")
-    call = Call(harness, event)
+def run_harness_hook(name: str, arguments: list[str]) -> NoReturn:
+    event = arguments[0] if arguments and arguments[0] in OUR_EVENTS else ""
+    others = arguments[1:] if event else arguments
+    call = HookCall(harness_named(name), event)
     if hasattr(_signal, "alarm"):
         late = EnvironmentFault("hook_late", "the hook ran out of time", "run `git automaton status`, then try again")
         _signal.signal(_signal.SIGALRM, lambda *_: _finish(call, _after_failure(call, late)))
         _signal.alarm(DEADLINE_SECONDS)
     content = sys.stdin.buffer.read(PAYLOAD_LIMIT + 1)
-    _finish(call, respond(call, content, [word for word in arguments[bool(event) :] if word != "--json"]))
+    _finish(call, respond(call, content, [word for word in others if word != "--json"]))
 
 
-def respond(call: Call, content: bytes, unknown_arguments: list[str]) -> str:
+def respond(call: HookCall, content: bytes, unknown_arguments: list[str]) -> str:
     """What to tell the model, if anything. Whatever goes wrong, a write is denied and other tools are not."""
     try:
         problem = _read(call, content, unknown_arguments)
         if "AUTOMATON_PROBE" in os.environ:
             from gitflow_agent.guard.installed import answer_probe
 
-            answer_probe(call.installed_for)
+            answer_probe(call.installed_for.name)
         location = _guarded_place(call) if call.event in OUR_EVENTS else None
         if location is None:
             return ""
         traces = Traces(location.git_dir)
-        traces.beat(call.harness)
+        traces.beat(call.harness.name)
         if problem:
             raise problem
         if call.event != "before":
@@ -69,29 +71,29 @@ def respond(call: Call, content: bytes, unknown_arguments: list[str]) -> str:
         return _after_failure(call, error)
 
 
-def _check_write(call: Call, location: Location) -> None:
+def _check_write(call: HookCall, location: Location) -> None:
     from gitflow_agent.guard.paths import check_agents_write, places_elsewhere
 
     folder = os.path.abspath(call.folder)
     check_agents_write(location, call.paths, folder)
     for nearest, places in places_elsewhere(location, call.paths, folder).items():
-        if (holder := locate(nearest, detached_environment())) and holder.tip:
-            check_agents_write(holder, places, folder)
+        if (other := locate(nearest, detached_environment())) and other.tip:
+            check_agents_write(other, places, folder)
 
 
-def _read(call: Call, content: bytes, unknown_arguments: list[str]) -> Refusal | None:
+def _read(call: HookCall, content: bytes, unknown_arguments: list[str]) -> Refusal | None:
     """A problem counts only once it is known that there is something to guard."""
     try:
         call.read(content)
     except Refusal as refusal:
         return refusal
     if unknown_arguments:
-        hint = f"tell the person to run `git automaton connect {call.installed_for}`"
+        hint = f"tell the person to run `git automaton connect {call.installed_for.name}`"
         return Refusal("usage", f"the hook does not know the argument {unknown_arguments[0]}", hint)
     return None
 
 
-def _guarded_place(call: Call) -> Location | None:
+def _guarded_place(call: HookCall) -> Location | None:
     """Where the agent is. If that has no ledger, where it began; if that has none, where it writes."""
     env = detached_environment()
     git_dir_only = None
@@ -106,8 +108,9 @@ def _guarded_place(call: Call) -> Location | None:
     return git_dir_only
 
 
-def _folders(call: Call) -> Iterator[str]:
-    yield from dict.fromkeys([call.folder, project_folder(call.installed_for)])
+def _folders(call: HookCall) -> Iterator[str]:
+    began_in = os.environ.get(call.installed_for.project_variable) or "."
+    yield from dict.fromkeys([call.folder, began_in])
     from gitflow_agent.guard.paths import nearest_folder
 
     yield from dict.fromkeys(nearest_folder(os.path.join(call.folder, path)) for path in call.paths)
@@ -124,8 +127,8 @@ def _check_nothing_is_lost(folder: str, location: Location | None) -> None:
         )
 
 
-def _after_failure(call: Call, error: Exception) -> str:
-    if not (call.event == "start" or (call.event, call.kind) == ("before", "write")):
+def _after_failure(call: HookCall, error: Exception) -> str:
+    if not (call.event == "start" or (call.event == "before" and call.kind == "write")):
         return ""
     from gitflow_agent.rules.text import refusal_text, shorten
 
@@ -134,12 +137,12 @@ def _after_failure(call: Call, error: Exception) -> str:
     return "git automaton " + refusal_text(shorten(error.message, 1500), shorten(error.hint or _REPAIR, 500)).rstrip()
 
 
-def _finish(call: Call, text: str) -> NoReturn:
+def _finish(call: HookCall, text: str) -> NoReturn:
     """Skips Python's own clean-up, which takes a tenth of the hook's time."""
-    sys.stdout.write(answer(call, text))
+    sys.stdout.write(call.answer(text))
     sys.stdout.flush()
     # A plugin that is not ours names no event, and may look only at the exit code.
-    if text and (call.harness, call.event, call.is_event_given) == ("opencode", "before", False):
+    if text and call.event == "before" and call.harness.denies_by_exit_code and not call.is_event_given:
         print(text, file=sys.stderr, flush=True)
         os._exit(2)
     os._exit(0)

@@ -28,38 +28,49 @@ class Update(NamedTuple):
 
 def pre_push(ledger: Ledger, remote: str, lines: str, tell: Callable[[str], None]) -> None:
     """The ledger goes ahead of the code, so that a server or CI has it when the code arrives."""
-    updates = {ref: _update(old, new) for _, new, ref, old in (line.rsplit(" ", 3) for line in lines.splitlines())}
+    updates = {}
+    for line in lines.splitlines():
+        _, new, ref, old = line.rsplit(" ", 3)
+        updates[ref] = _update(old, new)
     # If this push carries our refs itself, as `--mirror` does, moving them first would make it fail.
     if remote == ledger.remote and not any(ref in updates for ref in _LEDGER_REFS):
         for notice in try_exchange(ledger):
             tell(notice)
     check_push(ledger, remote, _branches(updates))
-    repository, trunk = ledger.repository, ledger.policy.trunk
-    if update := updates.get(f"refs/heads/{trunk}"):
-        old, new = update
-        # What the team's remote has already is not judged again on its way to a fork or a deployment.
-        shared = (
-            ledger.remote and remote != ledger.remote and repository.resolve(f"refs/remotes/{ledger.remote}/{trunk}")
-        )
-        if shared and new and repository.is_ancestor(shared, new) and (not old or repository.is_ancestor(old, shared)):
-            old = shared
-        Gate(ledger).judge_update(old, new).require()
+    if update := updates.get(f"{HEADS}{ledger.policy.trunk}"):
+        Gate(ledger).judge_update(_judged_up_to(ledger, remote, update), update.new).require()
+
+
+def _judged_up_to(ledger: Ledger, remote: str, update: Update) -> CommitId | None:
+    """What the team's remote has already is not judged again on its way to a fork or a deployment."""
+    if not ledger.remote or remote == ledger.remote or not update.new:
+        return update.old
+    repository = ledger.repository
+    shared = repository.resolve(f"refs/remotes/{ledger.remote}/{ledger.policy.trunk}")
+    if not shared or not repository.is_ancestor(shared, update.new):
+        return update.old
+    return shared if not update.old or repository.is_ancestor(update.old, shared) else update.old
 
 
 def pre_receive(repository: Repository, lines: str) -> None:
     """Judges the pushed ledger first, then the trunk by that ledger. Git's environment shows us the quarantine."""
-    updates = {ref: _update(old, new) for old, new, ref in (line.split(" ", 2) for line in lines.splitlines())}
+    updates = {}
+    for line in lines.splitlines():
+        old, new, ref = line.split(" ", 2)
+        updates[ref] = _update(old, new)
     root = repository.config.get("automaton.root")
     if root is None:
         raise Refusal("no_root", "this server has no pinned root", "run `git automaton server install --root ID` there")
-    ledger, held = Ledger(repository), repository.refs(*_LEDGER_REFS)
-    current = next((held[ref] for ref in _LEDGER_REFS if ref in held), None)
+    ledger = Ledger(repository)
+    stored = repository.refs(*_LEDGER_REFS)
+    current = next((stored[ref] for ref in _LEDGER_REFS if ref in stored), None)
     if current:
         with ledger.index.locked():
             Replay(repository, ledger.index).move_to(current, root)
     # The push may still fail, so what it brings must not stay in the index.
     with ledger.index.locked(keep=False):
-        replay, tip = Replay(repository, ledger.index), current
+        replay = Replay(repository, ledger.index)
+        tip = current
         if current:
             replay.move_to(current, root)
         for ref in reversed(_LEDGER_REFS):

@@ -20,7 +20,8 @@ from gitflow_agent.tasks.trunk_name import ask_remote, remote_problem, trunk_pro
 
 
 def examine(ledger: Ledger) -> list[Diagnosis]:
-    policy, found = ledger.policy, [Diagnosis("ledger", "ok", f"{ledger.index.length()} events from {ledger.root}")]
+    policy = ledger.policy
+    found = [Diagnosis("ledger", "ok", f"{ledger.index.length()} events from {ledger.root}")]
     if count := unpublished(ledger):
         found.append(Diagnosis("ledger", "note", f"{count} events are not published", "run `git automaton sync`"))
     if remotes := unchosen_remotes(ledger.repository):
@@ -45,7 +46,8 @@ def examine(ledger: Ledger) -> list[Diagnosis]:
 
 
 def _examine_trunk(ledger: Ledger) -> Diagnosis:
-    trunk, remote = ledger.policy.trunk, ledger.remote
+    trunk = ledger.policy.trunk
+    remote = ledger.remote
     if problem := trunk_problem(ledger):
         raise problem
     if remote:

@@ -21,7 +21,7 @@ from gitflow_agent.tasks.policy import check_one_key_each
 class FirstLedger(NamedTuple):
     """What would be done, to be shown before it is."""
 
-    plan: setup.Plan
+    plan: setup.LedgerPlan
     key_path: Path
     is_new_key: bool
     checks: list[str]

@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 import tomlkit
 
+from gitflow_agent.git.abilities import git_version, uses_sha1, version_text
 from gitflow_agent.git.history import branch_tips
 from gitflow_agent.git.lookout import SPARES, dismiss_lookouts
+from gitflow_agent.git.remote_heads import default_branch
 from gitflow_agent.git.repository import SHELVED_CONFIG, Repository
 from gitflow_agent.git.worktrees import checkouts
+from gitflow_agent.guard.permit import PERMIT_FILE
 from gitflow_agent.ledger.notes import NOTES_REF
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
@@ -27,39 +30,33 @@ _OLDEST_GIT = (2, 39)
 _EXCLUDE = f"/{ARTIFACT_FOLDER}/\n".encode()
 
 
-class Plan(NamedTuple):
+class LedgerPlan(NamedTuple):
     trunk: str
     since: str
     """The trunk's tip. History up to here is not audited."""
     name: str
 
 
-def git_version(repository: Repository) -> tuple[int, ...]:
-    return tuple(int(part) for part in repository.run("version").split()[2].split(".")[:2])
-
-
 def check_usable(repository: Repository) -> None:
     if git_version(repository) < _OLDEST_GIT:
-        raise EnvironmentFault("old_git", f"{repository.run('version')} is too old", "install git 2.39 or later")
-    if repository.run("rev-parse", "--show-object-format") != "sha1":
+        raise EnvironmentFault("old_git", f"{version_text(repository)} is too old", "install git 2.39 or later")
+    if not uses_sha1(repository):
         message = "this repository uses SHA-256 object ids, which git automaton does not support"
         raise Refusal("unsupported_repository", message, "use a repository made with `git init --object-format=sha1`")
 
 
-def plan_ledger(repository: Repository, trunk: str | None) -> Plan:
+def plan_ledger(repository: Repository, trunk: str | None) -> LedgerPlan:
     check_usable(repository)
     if repository.resolve("HEAD") is None:
         raise Refusal("no_commit", "this repository has no commit yet", "run `git commit --allow-empty -m Start` first")
-    heads = repository.run("for-each-ref", "--format=%(refname:lstrip=2) %(symref:lstrip=3)", "refs/remotes/*/HEAD")
-    remote_heads = dict(line.split(" ") for line in heads.splitlines())
-    trunk = trunk or remote_heads.get("origin/HEAD") or next(iter(remote_heads.values()), "") or repository.branch
+    trunk = trunk or default_branch(repository) or repository.branch
     tips = branch_tips(repository, trunk) if trunk else []
     if not tips:
         raise Refusal(
             "no_trunk", "it is not clear which branch is the trunk", "run `git automaton init --trunk BRANCH`"
         )
     newest = next((tip for tip in tips[1:] if repository.is_ancestor(tips[0], tip)), tips[0])
-    return Plan(trunk, newest, person_name(repository))
+    return LedgerPlan(trunk, newest, person_name(repository))
 
 
 def person_name(repository: Repository) -> str:
@@ -67,7 +64,7 @@ def person_name(repository: Repository) -> str:
     return name.strip()[:80] or "admin"
 
 
-def first_policy(plan: Plan, key: str, recovery_key: str | None, checks: list[str], workflow: str | None) -> str:
+def first_policy(plan: LedgerPlan, key: str, recovery_key: str | None, checks: list[str], workflow: str | None) -> str:
     """From the home folder's or the package's template, never the project's: anyone can have written that."""
     document = tomlkit.parse(find_template(POLICY_FILE, None) or "")
     document.update(trunk=plan.trunk, checks=checks)
@@ -81,7 +78,7 @@ def first_policy(plan: Plan, key: str, recovery_key: str | None, checks: list[st
     return text
 
 
-def create_ledger(repository: Repository, plan: Plan, policy: str, admin: Signer, key_path: Path) -> Ledger:
+def create_ledger(repository: Repository, plan: LedgerPlan, policy: str, admin: Signer, key_path: Path) -> Ledger:
     ledger = Ledger(repository)
     ledger.refresh()
     # Without the nonce, two ledgers begun in one second with one policy would have one root.
@@ -131,7 +128,7 @@ def _unshelve_config(repository: Repository) -> None:
 
 
 def unsettle(repository: Repository, purge: bool) -> list[str]:
-    """Drafts are people's writing, and work trees may hold unsaved work, so even a purge leaves both."""
+    """Drafts are people's writing, and work trees may contain unsaved work, so even a purge leaves both."""
     done = []
     folders = checkouts(repository)
     dismiss_lookouts(repository)
@@ -139,20 +136,25 @@ def unsettle(repository: Repository, purge: bool) -> list[str]:
     content = read_if_present(exclude) or b""
     if _EXCLUDE in content:
         write_atomically(exclude, content.replace(_EXCLUDE, b"", 1))
-    for permit in (
-        repository.common_dir / "automaton-permit",
-        *repository.common_dir.glob("worktrees/*/automaton-permit"),
-    ):
-        permit.unlink(missing_ok=True)
+    for git_dir in (repository.common_dir, *repository.common_dir.glob("worktrees/*")):
+        (git_dir / PERMIT_FILE).unlink(missing_ok=True)
     if purge:
         forget_ledger(repository)
-        for entry in repository.private_dir.glob("*"):
-            if entry.name not in ("snapshots", SPARES) and not any(folder.is_relative_to(entry) for folder in folders):
-                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-        if repository.private_dir.is_dir() and not any(repository.private_dir.iterdir()):
-            repository.private_dir.rmdir()
+        _clear_private_folder(repository.private_dir, list(folders))
         done.append("removed the ledger, its notes and its index from this clone")
     else:
         _shelve_config(repository)
     places = [*(folder / ARTIFACT_FOLDER for folder in folders), repository.private_dir / SPARES]
     return done + [f"left the drafts in {place}" for place in places if place.is_dir()]
+
+
+def _clear_private_folder(private: Path, work_trees: list[Path]) -> None:
+    for entry in private.glob("*"):
+        if entry.name in ("snapshots", SPARES) or any(folder.is_relative_to(entry) for folder in work_trees):
+            continue
+        if entry.is_dir():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
+    if private.is_dir() and not any(private.iterdir()):
+        private.rmdir()

@@ -1,4 +1,4 @@
-"""Adding to and taking from a JSON file that a person keeps, leaving its layout and comments as they are."""
+"""JSON that a person keeps, with comments: reading it, and adding and taking away without disturbing the rest."""
 
 from __future__ import annotations
 
@@ -7,8 +7,11 @@ import re
 from typing import Any, NamedTuple
 
 Keys = tuple[str | int, ...]
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+# A string or comment that never ends is matched too, or each of many would be searched to the end of the text.
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_OPEN_COMMENT = r"/\*(?!.*?\*/).*"
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:"]+')
+_NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
 class _Item(NamedTuple):
@@ -34,7 +37,11 @@ def insert(text: str, keys: Keys, key: str | None, value: Any) -> str:
     step = found[1] if (found := re.search(r'^([ \t]+)"', bare, re.MULTILINE)) else "  "
     outer = newline + step * len(keys)
     member = (f"{json.dumps(key)}: " if key else "") + json.dumps(value, indent=step)
-    ending = "," if _items(bare, at - 1) else outer if bare[at] in "]}" else ""
+    ending = ""
+    if _items(bare, at - 1):
+        ending = ","
+    elif bare[at] in "]}":
+        ending = outer
     return text[:at] + f"\n{member}".replace("\n", outer + step) + ending + text[at:]
 
 
@@ -58,7 +65,8 @@ def _bare(text: str) -> str:
 
 
 def _blank(pattern: str, text: str) -> str:
-    return re.sub(f"({_STRING})|{pattern}", lambda found: found[1] or " " * len(found[0]), text, flags=re.DOTALL)
+    kept = f"{_STRING}|{_OPEN_COMMENT}"
+    return re.sub(f"({kept})|{pattern}", lambda found: found[1] or " " * len(found[0]), text, flags=re.DOTALL)
 
 
 def _find(bare: str, keys: Keys) -> int:
@@ -71,16 +79,20 @@ def _find(bare: str, keys: Keys) -> int:
 def _items(bare: str, at: int) -> list[_Item]:
     items: list[_Item] = []
     tokens: list[re.Match[str]] = []
-    depth, lead, is_object = 0, at + 1, bare[at] == "{"
+    depth = 0
+    lead = at + 1
     for token in _TOKEN.finditer(bare, at + 1):
         if depth or token[0] not in (",", "]", "}"):
             tokens.append(token)
-            depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+            depth += _NESTING.get(token[0], 0)
             continue
         if tokens:
-            key = json.loads(tokens[0][0]) if is_object else len(items)
-            items.append(_Item(key, lead, tokens[0].start(), tokens[2 * is_object].start(), tokens[-1].end()))
+            is_member = bare[at] == "{"
+            key = json.loads(tokens[0][0]) if is_member else len(items)
+            value = tokens[2] if is_member else tokens[0]
+            items.append(_Item(key, lead, tokens[0].start(), value.start(), tokens[-1].end()))
         if token[0] != ",":
             break
-        tokens, lead = [], token.end()
+        tokens = []
+        lead = token.end()
     return items

@@ -2,6 +2,7 @@
 #
 # It is sourced: by a stub in the hooks folder (automaton_via=folder), by git's config (automaton_via=config), or by a
 # line in somebody else's hook. So it exits only to refuse, gives standard input back, and holds under `set -eu`.
+# Edition 2.
 # shellcheck shell=sh
 
 automaton_python={python}
@@ -131,6 +132,39 @@ automaton_run_kept() {
     "$automaton_kept" "$@"
 }
 
+# Git LFS installs no hook where ours is, and without one a push leaves the large files behind.
+automaton_stands_in_for_lfs() {
+    case ${automaton_via-} in
+    folder) automaton_common=${0%/*}/.. ;;
+    # A file of husky's in a new work tree, which has nothing but our line.
+    '') { read -r automaton_line && read -r automaton_line && ! read -r automaton_line; } 2>/dev/null <"$0" || return 1
+        automaton_common=$(git rev-parse --git-common-dir) ;;
+    *) return 1 ;;
+    esac
+    automaton_has_lfs || return 1
+    [ "${automaton_via-}" != folder ] || [ ! -x "$automaton_kept" ] ||
+        ! command -p grep -Eq '^[^#]*git[ -]lfs +pre-push' "$automaton_kept"
+}
+
+# Starts no program. `lfs.storage` can move the objects, but LFS leaves its section in the config all the same.
+automaton_has_lfs() {
+    [ ! -d "$automaton_common/lfs/objects" ] || return 0
+    while read -r automaton_line; do
+        [ "$automaton_line" != "[lfs]" ] || return 0
+    done <"$automaton_common/config"
+    return 1
+}
+
+automaton_push_large_files() {
+    if command -v git-lfs >/dev/null 2>&1; then
+        git lfs pre-push "$@"
+    elif [ -n "$(git ls-files -- ':(top,attr:filter=lfs)' 2>/dev/null)" ]; then
+        printf 'error: this repository has files in Git LFS, which cannot be sent because git-lfs is not on PATH\n' >&2
+        printf ' hint: install Git LFS or add it to PATH, then push again\n' >&2
+        return 1
+    fi
+}
+
 automaton_kept=${0%/*}/../automaton-hooks/$automaton_name
 case $automaton_name in
 pre-commit | prepare-commit-msg | commit-msg | pre-push | pre-receive)
@@ -161,5 +195,10 @@ esac
 if [ "${automaton_via-}" = folder ] && [ -x "$automaton_kept" ]; then
     automaton_give_input
     automaton_run_kept "$@" || exit
+fi
+# Last, so that nothing is uploaded for a push that the gate or the kept hook refuses.
+if [ "$automaton_name" = pre-push ] && automaton_stands_in_for_lfs; then
+    automaton_give_input
+    automaton_push_large_files "$@" || exit
 fi
 automaton_give_input

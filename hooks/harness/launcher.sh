@@ -8,10 +8,9 @@ command -v git-automaton >/dev/null && git-automaton hook "$@" && exit 0
 
 # The program is gone or broken. Writing tools are refused; reading and the shell stay, so that it can be mended.
 [ "$2" = before ] || exit 0
-tool='"(tool_name|toolName|tool)": ?"'
-writes='(multi|notebook|apply_|str_?)?(write|edit|create|replace|patch|delete)(_file|_editor|notebook)?"'
+writes='"(tool|{tool_keys})": ?"({writing_tools})"'
 payload=$(cat)
-if [ -z "$payload" ] || printf '%s' "$payload" | grep -Eiq "$tool$writes"; then
+if [ -z "$payload" ] || printf '%s' "$payload" | tr -d _ | grep -Eiq "$writes"; then
     echo "git automaton guards this repository, but cannot start. A person installs it again and runs" \
         "\`git automaton connect $1\`, or goes on without it by deleting $ga_sh" >&2
     exit 2

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gitflow_agent.agents.adapters.account import Fields
+from gitflow_agent.agents.adapters.json_lines import LooseJson
 from gitflow_agent.agents.protocol import Result
-from gitflow_agent.agents.registry import HARNESSES
+from gitflow_agent.harnesses import RUNNABLE
 from gitflow_agent.rules.errors import Refusal
 from tests.agents.scenes import SCENES, agent, assert_understood
 from tests.sandbox import Repo
@@ -49,12 +49,12 @@ def half_way(name):
 
 
 @pytest.mark.parametrize("scene", SCENES)
-@pytest.mark.parametrize("name", HARNESSES)
+@pytest.mark.parametrize("name", RUNNABLE)
 def test_what_it_printed_is_understood(play, name, scene):
     assert_understood(name, scene, play(name, captured(name, scene)))
 
 
-@pytest.mark.parametrize("name", HARNESSES)
+@pytest.mark.parametrize("name", RUNNABLE)
 @pytest.mark.parametrize(
     ("then", "limits", "outcome"),
     [
@@ -74,7 +74,7 @@ def test_money_is_watched_only_where_it_brakes(play):
     assert play("codex", half_way("codex"), "exec sleep 60", max_cost_usd=None, seconds=0.5).outcome == "timed_out"
 
 
-@pytest.mark.parametrize("name", HARNESSES)
+@pytest.mark.parametrize("name", RUNNABLE)
 def test_junk_is_a_failure_of_unknown_cost(play, name):
     result = play(name, {"code": 0, "output": ["429 rate limit", "{", '{"type": []}', "{" * 9999]})
     assert (result.outcome, result.usage, result.usage_is_whole) == ("failed", (), False)
@@ -116,7 +116,7 @@ def test_a_missing_program_is_refused_with_the_way_to_install_it(sandbox):
     assert "npm install" in refusal.value.hint
 
 
-@pytest.mark.parametrize("name", HARNESSES)
+@pytest.mark.parametrize("name", RUNNABLE)
 def test_no_field_of_any_shape_makes_an_adapter_raise(name, make_call):
     captures, call, kind = [captured(name, scene) for scene in SCENES], make_call(), agent(name).account
     lines = [line for each in captures for line in each["output"] + each.get("journal", []) if line.startswith("{")]
@@ -129,7 +129,7 @@ def test_no_field_of_any_shape_makes_an_adapter_raise(name, make_call):
         for line in lines:
             fields = json.loads(line, object_hook=lambda d: {k: value if random.random() < 0.1 else d[k] for k in d})
             account.hear(json.dumps(fields).encode() + b"\n")
-            account.journalled(Fields(fields))
+            account.journalled(LooseJson(fields))
         result = account.conclude(Result("finished"), 0)
         assert all(0 <= (number or 0) < 1e15 for usage in result.usage for number in usage[1:])
         assert "\ud800" not in result.text + result.detail

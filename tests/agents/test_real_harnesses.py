@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from gitflow_agent.agents.adapters.account import Account
-from gitflow_agent.agents.registry import HARNESSES
-from gitflow_agent.install.harnesses.connect import Launch
+from gitflow_agent.harnesses import RUNNABLE
+from gitflow_agent.harnesses.facts import Launch
 from tests.agents.scenes import SCENES, agent, assert_understood, script
 from tests.harness_programs import Harness
 from tests.model_server import Hang, ModelServer, Reply, Tokens, fail, use
@@ -23,7 +23,7 @@ READ_FROM_JOURNALS = re.compile(r'"type":"(turn_context|token_count|gemini|sessi
 KEYS = {"claude": "ANTHROPIC_API_KEY", "gemini": "GEMINI_API_KEY", "copilot": "COPILOT_PROVIDER_API_KEY"}
 
 
-@pytest.fixture(params=HARNESSES)
+@pytest.fixture(params=RUNNABLE)
 def harness(request, sandbox, long):
     if not long:
         pytest.skip("needs --long")
@@ -48,7 +48,7 @@ def test_it_is_understood(harness, scene, make_call, monkeypatch):
         return conclude(account, process, code)
 
     monkeypatch.setattr(Account, "conclude", noting)
-    monkeypatch.setattr("gitflow_agent.agents.adapters.harness.guard_work_tree", _unguarded)
+    monkeypatch.setattr("gitflow_agent.agents.adapters.adapter.guard_work_tree", _unguarded)
     call = make_call(prompt="Write a.txt 🚀", seconds=300)
     harness.server.play(script(harness, call.worktree, scene))
     result = agent(harness.name).run(call)
@@ -84,7 +84,7 @@ def test_claude_without_a_login_is_unauthorised(harness, make_call, monkeypatch)
 
 def _unguarded(repository, name):
     """These runs are for no task, so the hook would deny their edits."""
-    return Launch([], {})
+    return Launch()
 
 
 def _record(harness, scene, call, code, journal):
@@ -118,7 +118,7 @@ def _cut(line):
 @pytest.mark.parametrize("name", ["codex", "opencode"])
 @pytest.mark.parametrize(("max_tokens", "outcome"), [(500_000, "finished"), (5_000, "out_of_budget")])
 def test_what_a_sub_agent_spends_is_counted_and_braked(sandbox, make_call, monkeypatch, name, max_tokens, outcome):
-    monkeypatch.setattr("gitflow_agent.agents.adapters.harness.guard_work_tree", _unguarded)
+    monkeypatch.setattr("gitflow_agent.agents.adapters.adapter.guard_work_tree", _unguarded)
     sandbox.repo("work")
     with ModelServer() as server:
         harness = Harness(name, sandbox, server)

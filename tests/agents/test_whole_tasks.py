@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from gitflow_agent.agents.registry import HARNESSES
+from gitflow_agent.harnesses import RUNNABLE
 from tests.harness_programs import ALWAYS_IN_CI, Harness
 from tests.model_server import ModelServer
 
 GREETING = 'def greet(name):\n    return f"Hello, {name}"\n'
 
 
-@pytest.mark.parametrize("name", HARNESSES)
+@pytest.mark.parametrize("name", RUNNABLE)
 def test_from_approved_spec_to_complete(sandbox, name, long):
     if name not in ALWAYS_IN_CI and not long:
         pytest.skip("needs --long")

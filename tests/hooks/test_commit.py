@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from gitflow_agent.guard.messages import Message
+from gitflow_agent.guard.messages import CommitMessage
 from tests.install.hook_kit import work_tree, write_hook
 from tests.sandbox import PROJECT
 
@@ -184,7 +184,7 @@ def test_git_reads_our_trailer_and_still_reads_the_others(sandbox, text):
     path = sandbox.folder / "message"
     path.write_bytes(text)
     others = [line for line in parsed() if not line.lower().startswith((b"automaton-task", b"https"))]
-    Message(str(path), (b"#",)).name_task("mine")
+    CommitMessage(str(path), (b"#",)).name_task("mine")
     assert parsed() == [*others, b"Automaton-Task: mine"]
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from gitflow_agent.guard.calls import PAYLOAD_LIMIT
 from tests.hooks.calls import HARNESSES, denial, hook, patch, payload, writing
-from tests.sandbox import PROJECT, SPEC, Repo
+from tests.sandbox import PROJECT, SPEC, Repo, program
 
 
 def test_each_harness_is_denied_in_its_own_form_and_allowed_in_silence(repo):
@@ -180,12 +180,20 @@ def test_a_damaged_permit_is_worked_out_again(repo):
     assert denial(repo, writing("claude", repo, "src/app.py")) is None
 
 
-def test_a_hook_that_runs_out_of_time_denies(repo):
-    script = "from gitflow_agent.hooks import harness as h; h.DEADLINE_SECONDS = 1; h.run_harness_hook('gemini', [])"
+def left_waiting(*python):
+    """The answer of a hook whose input never ends."""
+    script = (
+        f"import sys; sys.path.append({str(PROJECT)!r}); from gitflow_agent.hooks import harness;"
+        "harness.DEADLINE_SECONDS = 1; harness.run_harness_hook('gemini', [])"
+    )
     source, sink = os.pipe()
     with open(source), open(sink, "w"):
-        done = subprocess.run([sys.executable, "-c", script], stdin=source, capture_output=True, check=True, timeout=30)
-    assert json.loads(done.stdout)["decision"] == "deny"
+        done = subprocess.run([*python, "-c", script], stdin=source, capture_output=True, check=True, timeout=30)
+    return json.loads(done.stdout)
+
+
+def test_a_hook_that_runs_out_of_time_denies(repo):
+    assert left_waiting(sys.executable)["decision"] == "deny"
 
 
 def test_the_usual_call_imports_nothing_slow(repo):
@@ -196,3 +204,22 @@ def test_the_usual_call_imports_nothing_slow(repo):
         imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
         assert "gitflow_agent.guard.paths" in imported
         assert not imported & {"json", "re", "typing", "subprocess", "enum", "site", "sqlite3", "socket"}
+        assert {name for name in imported if ".harnesses." in name} == {
+            "gitflow_agent.harnesses.facts",
+            "gitflow_agent.harnesses.claude",
+        }
+
+
+def test_the_private_modules_still_serve_on_the_newest_python(repo):
+    repo.approved("Add login", "--scope", "src/")
+    python = (program("python/bin/python3"), "-I", "-S")
+
+    def said(sent):
+        return repo.run(*python, PROJECT / "gitflow_agent/entry.py", "hook", "gemini", input=sent).stdout
+
+    odd = {"odd": [1, 2.5, None, {"nested": True}]}
+    assert said(json.dumps(writing("gemini", repo, "src/é.py") | odd)) == ""
+    assert 'é".md may not change' in json.loads(said(json.dumps(writing("gemini", repo, 'é".md'))))["reason"]
+    for broken in ('{"tool_name": "write_file", ', '{"a": "\\x"}', "[" * 100_000):
+        assert "not a JSON object" in json.loads(said(broken))["reason"]
+    assert "ran out of time" in left_waiting(*python)["reason"]

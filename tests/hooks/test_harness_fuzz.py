@@ -6,8 +6,8 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gitflow_agent.guard.answers import answer
-from gitflow_agent.guard.calls import Call
+from gitflow_agent.guard.calls import HookCall
+from gitflow_agent.harnesses import harness_named
 from gitflow_agent.hooks.harness import respond
 from tests.hooks.calls import HARNESSES, patch, payload, writing
 
@@ -19,9 +19,9 @@ JUNK = st.recursive(
 
 
 def verdict(harness, content, event="before"):
-    call = Call(harness, event)
+    call = HookCall(harness_named(harness), event)
     text = respond(call, content, [])
-    printed = answer(call, text)
+    printed = call.answer(text)
     assert printed.isascii() and len(printed) < 30_000 and (not printed or json.loads(printed))
     return text
 

@@ -6,13 +6,16 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gitflow_agent.agents.models.names import find_model
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.guard.calls import EVENTS, SETTINGS
-from gitflow_agent.install.harnesses.connect import found, uninstall
-from gitflow_agent.install.harnesses.edits import AiderSettings
-from gitflow_agent.install.harnesses.settings import LAUNCHER, NAMES, SKILL, json_hooks
+from gitflow_agent.harnesses import NAMES, all_harnesses, harness_named
+from gitflow_agent.harnesses.facts import Harness
+from gitflow_agent.install.harnesses.connect import found, guard_work_tree, uninstall
+from gitflow_agent.install.harnesses.edits import YamlOptions
+from gitflow_agent.install.harnesses.settings import LAUNCHER, json_hooks
 from gitflow_agent.system import json_text
 from tests.hooks.calls import payload, writing
+from tests.released import Installation
 from tests.sandbox import Repo
 
 THEIRS = {"hooks": [{"type": "command", "command": "./lint"}]}
@@ -25,7 +28,9 @@ EXISTING = {
     ".codex/config.toml": '# Mine.\nmodel = "m"',
     ".aider.conf.yml": "# Mine.\nread:\n  - STYLE.md\ngit-commit-verify: false # slow\n",
 }
-JSON_HARNESSES = list(EVENTS)
+SETTINGS = {harness.name: harness.guard_file for harness in all_harnesses() if harness.has_hook}
+JSON_HARNESSES = [harness.name for harness in all_harnesses() if harness.guard_form == "json hooks"]
+SKILL = Harness.skill_file
 
 
 def snapshot(repo):
@@ -37,7 +42,7 @@ def snapshot(repo):
 
 def installed(repo, name, sent, code=0, **options):
     """Runs the command that the harness's settings hold."""
-    event = next(theirs for theirs, ours in EVENTS[name].items() if ours == "before")
+    event = next(theirs for theirs, ours in harness_named(name).events.items() if ours == "before")
     entry = json_text.parse((repo.path / SETTINGS[name]).read_text())["hooks"][event][0]
     command = entry.get("bash") or entry.get("hooks", [entry])[0]["command"]
     return repo.run("sh", "-c", command, input=json.dumps(sent), code=code, **options)
@@ -95,9 +100,9 @@ HOOKS = st.dictionaries(st.sampled_from(["Stop", "PreToolUse", "Other"]), st.lis
     st.fixed_dictionaries({}, optional={"a": VALUES, "hooks": HOOKS, "z": VALUES}), st.sampled_from([None, 0, 2, "\t"])
 )
 def test_hooks_go_into_any_json_and_come_out_without_a_trace(settings, indent):
-    before, edit = json.dumps(settings, indent=indent), json_hooks("claude")
+    before, edit = json.dumps(settings, indent=indent), json_hooks(harness_named("claude"))
     after = edit.add(before)
-    assert edit.holds(after) and json.loads(after).get("z") == settings.get("z")
+    assert edit.is_in(after) and json.loads(after).get("z") == settings.get("z")
     assert edit.remove(after, before) == before
 
 
@@ -106,7 +111,7 @@ def test_hooks_go_into_any_json_and_come_out_without_a_trace(settings, indent):
 )
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_aider_keeps_reading_what_it_read(read, ending):
-    before, edit = f"{read}\nmodel: m\n".replace("\n", ending), AiderSettings(SKILL)
+    before, edit = f"{read}\nmodel: m\n".replace("\n", ending), YamlOptions(SKILL)
     theirs = ["A.md"] if "A.md" in read else []
     after = edit.add(before)
     assert yaml.safe_load(after) == {"read": [SKILL, *theirs], "model": "m", "git-commit-verify": True}
@@ -199,6 +204,7 @@ def test_when_the_program_is_gone_writes_are_refused_and_the_shell_still_works(r
     for name in JSON_HARNESSES:
         assert LAUNCHER in installed(repo, name, writing(name, repo, "new.txt"), code=2, **bare).stderr
         installed(repo, name, payload(name, repo, "Bash", {"command": '{"tool": "write"}'}), **bare)
+    installed(repo, "cursor", payload("cursor", repo, "search_replace", {"path": "new.txt"}), code=2, **bare)
 
 
 @pytest.mark.parametrize("is_newest_git", [False, True])
@@ -304,3 +310,35 @@ def test_doctor_tells_installed_from_running_and_names_what_would_skip_the_hook(
     shutil.rmtree(repo.path / ".gemini")
     report = {each["layer"]: each["message"] for each in repo.json("doctor", code=1)}
     assert "its launcher is gone" in report["claude"] and "is missing" in report["gemini"]
+
+
+def test_doctor_and_the_models_name_follow_a_moved_home_folder(repo):
+    moved = Repo(repo.sandbox, repo.sandbox.folder / "moved")
+    moved.write({".gemini/settings.json": '{"hooksConfig": {"enabled": false}, "model": {"name": "g"}}'})
+    env = {"GEMINI_CLI_HOME": str(moved)}
+    repo.auto("connect", "gemini")
+    assert f"`hooksConfig.enabled` is false in {moved}" in diagnosis(repo, "gemini", env=env)["message"]
+    assert find_model("gemini", None, env)[0] == "g"
+
+
+def test_an_unattended_opencode_keeps_the_users_plugins(sandbox):
+    sandbox.setenv(OPENCODE_CONFIG_CONTENT='{"plugin": ["theirs"], "model": "m"}')
+    repo = sandbox.repo()
+    launch = guard_work_tree(Repository.discover(repo.path), "opencode")
+    ours = repo.path / ".git/automaton-harness/opencode.js"
+    assert json.loads(launch.env["OPENCODE_CONFIG_CONTENT"]) == {"plugin": ["theirs", ours.as_uri()], "model": "m"}
+    assert "GitAutomaton" in ours.read_text()
+
+
+def test_what_the_first_release_connected_needs_no_change(sandbox):
+    """Codex would want every changed hook accepted again."""
+    repo, release = sandbox.repo(), Installation(sandbox)
+    repo.write(EXISTING)
+    repo.run(release.program, "init", "--approver-key", sandbox.key("ada"), "--yes")
+    before = snapshot(repo)
+    repo.run(release.program, "connect", *NAMES)
+    release.upgrade()
+    assert "has no task" in installed(repo, "codex", writing("codex", repo, "new.txt")).stdout
+    assert ".js" not in repo.auto("connect", *NAMES).stdout
+    uninstall(repo.ledger().repository)
+    assert snapshot(repo) == before

@@ -7,11 +7,13 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from gitflow_agent.agents.adapters.account import Account, Fields
-from gitflow_agent.agents.adapters.harness import Harness
+from gitflow_agent.agents.adapters.account import Account
+from gitflow_agent.agents.adapters.adapter import Adapter
+from gitflow_agent.agents.adapters.json_lines import LooseJson
 from gitflow_agent.agents.child import TRANSCRIPT
 from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Result, Usage
+from gitflow_agent.harnesses.aider import HARNESS
 from gitflow_agent.system.files import read_if_present, write_atomically
 
 _EVENTS, _MESSAGES, _PROMPT = "aider-events.jsonl", "aider-messages.log", "aider-prompt.md"
@@ -29,14 +31,13 @@ class AiderAccount(Account):
     def journal(self) -> Path:
         return self.call.folder / _EVENTS
 
-    def journalled(self, entry: Fields) -> None:
-        kind, used = entry.text("event"), entry["properties"]
+    def journalled(self, entry: LooseJson) -> None:
+        kind = entry.text("event")
         if kind == "message_send_starting":
             self._unanswered = True
         elif kind == "message_send":
             self._unanswered = False
-            model, tokens = used.text("main_model"), (used.count("prompt_tokens"), used.count("completion_tokens"))
-            self.spend(Usage(model, *tokens, 0, cost) if (cost := used.number("cost")) else priced(model, *tokens))
+            self.spend(_usage(entry["properties"]))
         elif kind == "exit":
             self.ended = True
 
@@ -54,11 +55,10 @@ class AiderAccount(Account):
         return (read_if_present(self.call.folder / name) or b"").decode(errors="replace")
 
 
-class Adapter(Harness):
-    name = "aider"
+class AiderAdapter(Adapter):
+    harness = HARNESS
     account = AiderAccount
     install = "uv tool install --python 3.12 aider-chat"
-    has_hook = False
 
     def arguments(self, call: Call) -> list[str]:
         write_atomically(call.folder / _PROMPT, call.prompt.encode(errors="replace"))
@@ -85,3 +85,11 @@ class Adapter(Harness):
             return super().run(call)
         finally:
             shutil.rmtree(cache, ignore_errors=True)
+
+
+def _usage(used: LooseJson) -> Usage:
+    model = used.text("main_model")
+    sent = used.count("prompt_tokens")
+    received = used.count("completion_tokens")
+    cost = used.number("cost")
+    return Usage(model, sent, received, 0, cost) if cost else priced(model, sent, received)

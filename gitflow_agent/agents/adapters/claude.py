@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from gitflow_agent.agents.adapters.account import Account, Fields
-from gitflow_agent.agents.adapters.harness import Harness
+from gitflow_agent.agents.adapters.account import Account, RunFailure
+from gitflow_agent.agents.adapters.adapter import Adapter
+from gitflow_agent.agents.adapters.json_lines import LooseJson
 from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
+from gitflow_agent.harnesses.claude import HARNESS
 
 # Some errors, such as not being logged in, have no status of their own.
 _STATUSES = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429}
@@ -16,7 +18,7 @@ _STATUSES = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 4
 class ClaudeAccount(Account):
     _status: int | None = None
 
-    def printed(self, event: Fields) -> None:
+    def printed(self, event: LooseJson) -> None:
         kind = event.text("type")
         if kind == "assistant" and event.text("error"):
             self._status = _STATUSES.get(event.text("error"))
@@ -31,19 +33,20 @@ class ClaudeAccount(Account):
         elif kind == "result":
             self._result(event)
 
-    def _message(self, message: Fields) -> None:
+    def _message(self, message: LooseJson) -> None:
         """Its output count is only the opening value, so this is a lower bound until the result comes."""
         self.failure = self._status = None
         usage = message["usage"]
-        written, read = usage.count("cache_creation_input_tokens"), usage.count("cache_read_input_tokens")
-        tokens = usage.count("input_tokens") + written, usage.count("output_tokens")
-        self.spend(priced(message.text("model"), *tokens, read, written), message.text("id"))
+        written = usage.count("cache_creation_input_tokens")
+        read = usage.count("cache_read_input_tokens")
+        sent = usage.count("input_tokens") + written
+        self.spend(priced(message.text("model"), sent, usage.count("output_tokens"), read, written), message.text("id"))
         for _, block in message.each("content"):
             self.say(block.text("text"))
             if block.text("type") == "tool_use":
                 self.use(block.text("name"))
 
-    def _result(self, event: Fields) -> None:
+    def _result(self, event: LooseJson) -> None:
         self.ended = True
         self.settle(
             Usage(
@@ -56,15 +59,16 @@ class ClaudeAccount(Account):
             for model, used in event.each("modelUsage")
         )
         if event.text("subtype") == "error_max_budget_usd":
-            self.failure = ("out_of_budget", "it reached the limit of its budget")
+            self.failure = RunFailure("out_of_budget", "it reached the limit of its budget")
         elif not event["is_error"].value:
-            self.failure, self.text = None, event.text("result")
+            self.failure = None
+            self.text = event.text("result")
         elif event.text("result") or not self.failure:
             self.fail(event.number("api_error_status") or self._status, event.text("result") or event.text("subtype"))
 
 
-class Adapter(Harness):
-    name = "claude"
+class ClaudeAdapter(Adapter):
+    harness = HARNESS
     account = ClaudeAccount
     install = "npm install -g @anthropic-ai/claude-code"
     keys = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")

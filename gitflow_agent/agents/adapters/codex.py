@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from gitflow_agent.agents.adapters.account import Account, Fields, GrowingFile
-from gitflow_agent.agents.adapters.harness import Harness, home_folder
+from gitflow_agent.agents.adapters.account import Account
+from gitflow_agent.agents.adapters.adapter import Adapter
+from gitflow_agent.agents.adapters.json_lines import GrowingFile, LooseJson
 from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
+from gitflow_agent.harnesses.codex import HARNESS
+from gitflow_agent.system.foreign_settings import read_settings
 
 # A failed turn has only a message. These are how Codex's own messages begin.
 _STATUS = re.compile(r"(?:unexpected status|exceeded retry limit, last status:) (\d{3})")
@@ -30,8 +32,9 @@ class CodexAccount(Account):
         super().__init__(name, call)
         self._later_sessions: dict[Path, GrowingFile] = {}
 
-    def printed(self, event: Fields) -> None:
-        kind, item = event.text("type"), event.text("item.type")
+    def printed(self, event: LooseJson) -> None:
+        kind = event.text("type")
+        item = event.text("item.type")
         if kind == "thread.started":
             self._thread = event.text("thread_id")
         elif kind == "item.completed" and item == "agent_message":
@@ -60,18 +63,19 @@ class CodexAccount(Account):
                     self._later_sessions.setdefault(path, GrowingFile(path, self._journalled_later)).catch_up()
 
     def _sessions(self) -> list[Path]:
-        sessions = home_folder(self.call.env, "CODEX_HOME", ".codex") / "sessions"
+        sessions = Path(HARNESS.home(self.call.env), "sessions")
         days = sorted(sessions.glob("*/*/*"))[-2:] if self._thread else []
         return [path for day in days for path in day.glob("rollout-*.jsonl")]
 
-    def _journalled_later(self, entry: Fields) -> None:
+    def _journalled_later(self, entry: LooseJson) -> None:
         """A sub-agent's file may begin with a copy of its parent's, and other runs keep their files here too."""
-        record, thread = entry["payload"], entry.text("payload.thread_id")
-        is_of_sub_agent = record.text("session_id") == self._thread != thread
+        record = entry["payload"]
+        thread = record.text("thread_id")
+        is_of_sub_agent = record.text("session_id") == self._thread and thread != self._thread
         if entry.text("type") == "token_usage_record" and is_of_sub_agent:
             self.spend_for(thread, self._usage(record["usage"], record.text("model")), record.text("response_id"))
 
-    def journalled(self, entry: Fields) -> None:
+    def journalled(self, entry: LooseJson) -> None:
         payload = entry["payload"]
         if entry.text("type") == "turn_context":
             self._model = payload.text("model")
@@ -81,14 +85,15 @@ class CodexAccount(Account):
             full = [window for _, window in payload.each("rate_limits") if window.count("used_percent") >= 100]
             self.retry_at = max((window["resets_at"].moment() or 0 for window in full), default=0) or None
 
-    def _usage(self, used: Fields, model: str = "") -> Usage:
-        read, written = used.count("cached_input_tokens"), used.count("cache_write_input_tokens")
-        tokens = max(0, used.count("input_tokens") - read), used.count("output_tokens")
-        return priced(model or self._model or self.call.model or "", *tokens, read, written)
+    def _usage(self, used: LooseJson, model: str = "") -> Usage:
+        read = used.count("cached_input_tokens")
+        written = used.count("cache_write_input_tokens")
+        sent = max(0, used.count("input_tokens") - read)
+        return priced(model or self._model or self.call.model or "", sent, used.count("output_tokens"), read, written)
 
 
-class Adapter(Harness):
-    name = "codex"
+class CodexAdapter(Adapter):
+    harness = HARNESS
     account = CodexAccount
     install = "npm install -g @openai/codex"
     keys = ("CODEX_API_KEY",)
@@ -96,16 +101,14 @@ class Adapter(Harness):
     def arguments(self, call: Call) -> list[str]:
         # It refuses a second choice of sandbox, so ours gives way to the user's.
         chosen = any(word == "-s" or (word.startswith("--") and "sandbox" in word) for word in self._extra)
-        return ["exec", "--json", *([] if chosen else ["--sandbox=workspace-write"]), "--dangerously-bypass-hook-trust"]
+        sandbox = [] if chosen else ["--sandbox=workspace-write"]
+        return ["exec", "--json", *sandbox, "--dangerously-bypass-hook-trust"]
 
     def key_variable(self, env: Mapping[str, str]) -> str | None:
-        with suppress(OSError, ValueError):
-            config = Fields(
-                tomllib.loads((home_folder(env, "CODEX_HOME", ".codex") / "config.toml").read_text("utf-8"))
-            )
-            provider = dict(config.each("model_providers")).get(config.text("model_provider"))
-            if provider and provider.text("env_key"):
-                return provider.text("env_key")
+        config = LooseJson(read_settings(Path(HARNESS.home(env), "config.toml")))
+        provider = dict(config.each("model_providers")).get(config.text("model_provider"))
+        if provider and provider.text("env_key"):
+            return provider.text("env_key")
         return super().key_variable(env)
 
 

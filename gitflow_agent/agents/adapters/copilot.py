@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from gitflow_agent.agents.adapters.account import Account, Fields
-from gitflow_agent.agents.adapters.harness import Harness, home_folder
+from gitflow_agent.agents.adapters.account import Account
+from gitflow_agent.agents.adapters.adapter import Adapter
+from gitflow_agent.agents.adapters.json_lines import LooseJson
 from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call
+from gitflow_agent.harnesses.copilot import HARNESS
 
 _STATUSES = {"authentication": 401, "authorization": 403, "quota": 402, "rate_limit": 429}
 _SESSION_FILE = "session"
@@ -19,8 +21,9 @@ _SESSION_FILE = "session"
 class CopilotAccount(Account):
     """It prints no token counts. Its session file has them, request by request."""
 
-    def printed(self, event: Fields) -> None:
-        kind, data = event.text("type"), event["data"]
+    def printed(self, event: LooseJson) -> None:
+        kind = event.text("type")
+        data = event["data"]
         if kind == "assistant.message":
             self.failure = None
             self.say(data.text("content"))
@@ -33,18 +36,19 @@ class CopilotAccount(Account):
 
     def journal(self) -> Path:
         session = (self.call.folder / _SESSION_FILE).read_text()
-        return home_folder(self.call.env, "COPILOT_HOME", ".copilot") / "session-state" / session / "events.jsonl"
+        return Path(HARNESS.home(self.call.env), "session-state", session, "events.jsonl")
 
-    def journalled(self, entry: Fields) -> None:
+    def journalled(self, entry: LooseJson) -> None:
         if entry.text("type") == "session.usage_record":
             used = entry["data.usage"]
-            read, written = used.count("cacheReadTokens"), used.count("cacheWriteTokens")
-            tokens = max(0, used.count("inputTokens") - read), used.count("outputTokens")
-            self.spend(priced(used.text("model"), *tokens, read, written))
+            read = used.count("cacheReadTokens")
+            written = used.count("cacheWriteTokens")
+            sent = max(0, used.count("inputTokens") - read)
+            self.spend(priced(used.text("model"), sent, used.count("outputTokens"), read, written))
 
 
-class Adapter(Harness):
-    name = "copilot"
+class CopilotAdapter(Adapter):
+    harness = HARNESS
     account = CopilotAccount
     install = "npm install -g @github/copilot"
     keys = ("COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")

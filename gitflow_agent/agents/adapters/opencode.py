@@ -8,10 +8,12 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from gitflow_agent.agents.adapters.account import Account, Fields
-from gitflow_agent.agents.adapters.harness import Harness, home_folder
+from gitflow_agent.agents.adapters.account import Account
+from gitflow_agent.agents.adapters.adapter import Adapter
+from gitflow_agent.agents.adapters.json_lines import LooseJson
 from gitflow_agent.agents.models.prices import priced
 from gitflow_agent.agents.protocol import Call, Usage
+from gitflow_agent.harnesses.opencode import HARNESS
 
 _MESSAGES_OF_SUB_AGENTS = """
 WITH RECURSIVE below (id) AS (
@@ -24,11 +26,13 @@ SELECT session_id, id, data FROM message WHERE session_id IN below
 class OpencodeAccount(Account):
     _session = ""
 
-    def printed(self, event: Fields) -> None:
-        kind, part = event.text("type"), event["part"]
+    def printed(self, event: LooseJson) -> None:
+        kind = event.text("type")
+        part = event["part"]
         self._session = self._session or event.text("sessionID")
         if kind == "step_start":
-            self.ended, self.failure = False, None
+            self.ended = False
+            self.failure = None
         elif kind == "text":
             self.say(part.text("text"))
         elif kind == "tool_use":
@@ -49,25 +53,25 @@ class OpencodeAccount(Account):
                 closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database,
             ):
                 for session, name, data in database.execute(_MESSAGES_OF_SUB_AGENTS, (self._session,)).fetchall():
-                    message = Fields(json.loads(data))
+                    message = LooseJson(json.loads(data))
                     if message.count("tokens.input", "tokens.output", "tokens.cache.read"):
                         model = f"{message.text('providerID')}/{message.text('modelID')}"
                         self.spend_for(session, self._usage(message, model), name)
 
     def _databases(self) -> list[Path]:
         """Each release channel has its own."""
-        folder = home_folder(self.call.env, "XDG_DATA_HOME", ".local/share").absolute() / "opencode"
+        folder = Path(HARNESS.data_folder(self.call.env)).absolute()
         chosen = self.call.env.get("OPENCODE_DB")
         return [folder / chosen] if chosen else list(folder.glob("opencode*.db"))
 
-    def _usage(self, step: Fields, model: str) -> Usage:
+    def _usage(self, step: LooseJson, model: str) -> Usage:
         used = step["tokens"]
         counts = used.count("input", "cache.write"), used.count("output", "reasoning"), used.count("cache.read")
         # It says 0 for a model whose price it does not know.
         cost = step.number("cost")
         return Usage(model, *counts, cost) if cost else priced(model, *counts, used.count("cache.write"))
 
-    def _error(self, error: Fields) -> None:
+    def _error(self, error: LooseJson) -> None:
         self.ended = True
         status = 401 if error.text("name") == "ProviderAuthError" else error.number("data.statusCode")
         self.fail(status, error.text("data.message") or error.text("name"))
@@ -75,8 +79,8 @@ class OpencodeAccount(Account):
             self.retry_at = time.time() + int(wait)
 
 
-class Adapter(Harness):
-    name = "opencode"
+class OpencodeAdapter(Adapter):
+    harness = HARNESS
     account = OpencodeAccount
     install = "npm install -g opencode-ai"
 

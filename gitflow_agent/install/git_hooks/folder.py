@@ -76,7 +76,8 @@ class HookFolder:
         added = b"".join(script(place).replace(self._our_line, b"").removeprefix(SHEBANG) for place in stubs)
         for place in stubs:
             place.unlink()
-        home, done = stubs[0] if stubs else places[0], []
+        home = stubs[0] if stubs else places[0]
+        done = []
         if self._is_kept(name):
             done += self._put_back(name, home)
         if added.strip():
@@ -84,7 +85,8 @@ class HookFolder:
         return done
 
     def _put_back(self, name: str, home: Path) -> list[str]:
-        kept, current = self.kept / name, script(self.path / name)
+        kept = self.kept / name
+        current = script(self.path / name)
         if current and (script(kept) == current or (LEFTHOOK_MARK in script(kept) and LEFTHOOK_MARK in current)):
             kept.unlink()
             return []

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.git.tracking import is_tracked
 from gitflow_agent.git.worktrees import checkouts
 from gitflow_agent.install.git_hooks.shim import CLIENT_HOOKS, LINE, SHEBANG, SHIM, remove_if_empty, script
+from gitflow_agent.install.scripts import shipped_script
 from gitflow_agent.system.files import write_atomically
-from gitflow_agent.system.templates import shipped
 
 _EARLIER_LINE = f"{LINE}\n".encode()
 _NEARBY = f'automaton_sh="${{GIT_DIR:-.git}}/{SHIM}"'
@@ -38,7 +39,7 @@ def join(repository: Repository, names: tuple[str, ...], watches: bool) -> None:
             if _LINE not in rest:
                 write_atomically(hook, first + b"\n" + _LINE + _without_ours(rest), 0o777)
         if watches and not (folder / _WATCH).exists():
-            write_atomically(folder / _WATCH, (shipped("hooks") / "git" / "watch.sh").read_bytes(), 0o777)
+            write_atomically(folder / _WATCH, shipped_script("git/watch.sh").encode(), 0o777)
         elif not watches:
             _stop_watching(folder)
 
@@ -49,7 +50,10 @@ def leave(repository: Repository) -> None:
         ours = [folder / name for name in (*CLIENT_HOOKS, _NEW_WORK_TREE) if LINE.encode() in script(folder / name)]
         for hook in ours:
             rest = _without_ours(script(hook))
-            hook.unlink() if rest == SHEBANG else hook.write_bytes(rest)
+            if rest == SHEBANG:
+                hook.unlink()
+            else:
+                hook.write_bytes(rest)
         if ours and [entry.name for entry in folder.iterdir()] == [".gitignore"]:
             (folder / ".gitignore").unlink()
             folder.rmdir()
@@ -77,6 +81,6 @@ def _folders(repository: Repository) -> list[Path]:
     if (relative := generated_folder(repository)) is None:
         return []
     roots = [root.resolve() for root in checkouts(repository)]
-    if repository.run("ls-files", "--", str(relative)):
+    if is_tracked(repository, relative.as_posix()):
         return []
     return [root / relative for root in roots if (root / relative).resolve() == root / relative]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from gitflow_agent.git.abilities import reads_config_hooks
+from gitflow_agent.git.hooks import active_folder
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
-from gitflow_agent.guard.installed import hooks_are_displaced
+from gitflow_agent.guard.installed import hooks_are_displaced, shim_is_outdated
 from gitflow_agent.guard.messages import TEMPLATE_COPY
 from gitflow_agent.install.git_hooks import husky, shim
 from gitflow_agent.install.git_hooks.folder import HookFolder
-from gitflow_agent.install.git_hooks.probe import config_section, probe, reads_config_hooks
-from gitflow_agent.install.git_hooks.shim import ALL_HOOKS, CLIENT_HOOKS, GATES, LINE, SERVER_HOOKS, SHIM, active_folder
+from gitflow_agent.install.git_hooks.probe import config_section, probe
+from gitflow_agent.install.git_hooks.shim import ALL_HOOKS, CLIENT_HOOKS, GATES, LINE, SERVER_HOOKS, SHIM
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.system.diagnosis import Diagnosis
@@ -38,6 +40,8 @@ def install(repository: Repository, names: tuple[str, ...] = CLIENT_HOOKS) -> li
 
 def equip(repository: Repository) -> None:
     """Gives the hooks to work trees that do not inherit them, and back to those that have lost them to another tool."""
+    if shim_is_outdated(repository):
+        shim.write_shim(repository)
     if "core.hookspath" not in repository.config and repository.project and hooks_are_displaced(repository):
         _share_folder(repository, CLIENT_HOOKS)
     if husky.generated_folder(repository) and (repository.common_dir / SHIM).exists():
@@ -92,7 +96,9 @@ def examine(ledger: Ledger) -> list[Diagnosis]:
         # A relative hooks path means another folder in each work tree.
         others = [Repository.discover(path) for path in checkouts(repository) if not path.samefile(repository.root)]
         found += [_diagnose(other, _COMMIT_GATE, f"hooks in {other.root}") for other in others]
-    return found + (_weak_spots(repository, names) if all(each.state == "ok" for each in found) else [])
+    if all(each.state == "ok" for each in found):
+        found += _weak_spots(repository, names)
+    return found
 
 
 def _share_folder(repository: Repository, names: tuple[str, ...]) -> list[str]:
@@ -141,7 +147,8 @@ def _remedy(repository: Repository, names: tuple[str, ...]) -> str:
 
 def _weak_spots(repository: Repository, names: tuple[str, ...]) -> list[Diagnosis]:
     """The hooks run now. These are the ways in which they could stop."""
-    gates, is_new = tuple(name for name in names if name in GATES), reads_config_hooks(repository)
+    gates = tuple(name for name in names if name in GATES)
+    is_new = reads_config_hooks(repository)
     if files := husky.without_tracked_line(repository, gates if is_new else names):
         whom = "a client with a git older than 2.54" if is_new else "git"
         until = "`start`, `advance` or `init`" if is_new else "`git add`, `git commit` or `git merge`"

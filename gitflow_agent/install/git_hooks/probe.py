@@ -6,20 +6,17 @@ import os
 import tempfile
 from pathlib import Path
 
+from gitflow_agent.git.abilities import reads_config_hooks
+from gitflow_agent.git.hooks import active_folder, command_to_run
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.guard.installed import PROBE
 from gitflow_agent.install.git_hooks.folder import FRAMEWORK_MARK
 from gitflow_agent.install.git_hooks.husky import generated_folder
-from gitflow_agent.install.git_hooks.shim import active_folder, script
-from gitflow_agent.install.setup import git_version
+from gitflow_agent.install.git_hooks.shim import script
 from gitflow_agent.system.environment import detached_environment
 from gitflow_agent.system.processes import run_bounded
 
 _SECONDS = 30
-
-
-def reads_config_hooks(repository: Repository) -> bool:
-    return git_version(repository) >= (2, 54)
 
 
 def config_section(name: str) -> str:
@@ -36,7 +33,7 @@ def probe(repository: Repository, name: str) -> str | None:
     env = {**detached_environment(), PROBE: token, f"{PROBE}_ALONE": "1"}
     with tempfile.NamedTemporaryFile() as message:
         arguments = {"pre-commit": [], "pre-receive": [], "pre-push": ["origin", "origin"]}.get(name, [message.name])
-        command = ["git", *_others_off(repository, name), "hook", "run", name, "--", *arguments]
+        command = command_to_run(repository, name, config_section(name), arguments)
         said = run_bounded(command, Path(repository.folder), env, _SECONDS).tail
     if f"{name} answers {token}" in said:
         return None
@@ -46,7 +43,8 @@ def probe(repository: Repository, name: str) -> str | None:
 
 def _could_lead_to_us(repository: Repository, hook: Path) -> bool:
     """A hook that cannot is not tried: it might run a test suite, rewrite files or deploy."""
-    config, section = repository.config, config_section(hook.name)
+    config = repository.config
+    section = config_section(hook.name)
     is_configured = f"{section}.command" in config and config.get(f"{section}.enabled") != "false"
     if is_configured and reads_config_hooks(repository):
         return True
@@ -57,10 +55,3 @@ def _could_lead_to_us(repository: Repository, hook: Path) -> bool:
         text += script(hook.parent.parent / hook.name)
     # A global hook may hand over to the repository's own.
     return b"automaton" in text or ("core.hookspath" in config and f"/hooks/{hook.name}".encode() in text)
-
-
-def _others_off(repository: Repository, name: str) -> list[str]:
-    sections = [key.removesuffix(".event") for key in repository.config if key.startswith("hook.")]
-    others = [each for each in sections if f"{each}.event" in repository.config and each != config_section(name)]
-    settings = [f"hook.{name}.jobs=1", *(f"{section}.enabled=false" for section in others)]
-    return [word for setting in settings for word in ("-c", setting)]

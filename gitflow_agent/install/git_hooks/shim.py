@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
-import sys
 from pathlib import Path
 
-import gitflow_agent
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.guard.installed import SHIM as SHIM
+from gitflow_agent.install.scripts import shipped_script, with_program
 from gitflow_agent.system.files import read_if_present, write_atomically
-from gitflow_agent.system.templates import fill, shipped
 
 CLIENT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "pre-push")
 SERVER_HOOKS = ("pre-receive",)
@@ -26,7 +23,7 @@ SHEBANG = b"#!/bin/sh\n"
 
 def stub() -> bytes:
     """What stands in the hooks folder under each hook's name."""
-    return (shipped("hooks") / "git" / "stub.sh").read_bytes()
+    return shipped_script("git/stub.sh").encode()
 
 
 def config_command(name: str) -> str:
@@ -36,10 +33,7 @@ def config_command(name: str) -> str:
 
 
 def write_shim(repository: Repository) -> None:
-    places = {"python": sys.executable, "entry": str(Path(gitflow_agent.__file__).with_name("entry.py"))}
-    template = (shipped("hooks") / "git" / "shim.sh").read_text(encoding="utf-8")
-    text = fill(template, {name: shlex.quote(place) for name, place in places.items()})
-    write_atomically(repository.common_dir / SHIM, text.encode(errors="surrogateescape"))
+    write_atomically(repository.common_dir / SHIM, with_program(shipped_script("git/shim.sh")))
     (repository.common_dir / SHIM).with_name("off").unlink(missing_ok=True)
 
 
@@ -48,11 +42,6 @@ def remove_shim(repository: Repository) -> None:
     shim.unlink(missing_ok=True)
     shim.with_name("off").unlink(missing_ok=True)
     remove_if_empty(shim.parent)
-
-
-def active_folder(repository: Repository) -> Path:
-    """Where git looks for this work tree's hooks."""
-    return Path(repository.folder) / repository.run("rev-parse", "--git-path", "hooks")
 
 
 def script(path: Path) -> bytes:

@@ -2,114 +2,80 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 from importlib.util import find_spec
-from typing import NamedTuple
 
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.git.worktrees import checkouts
-from gitflow_agent.guard.calls import SETTINGS
 from gitflow_agent.guard.traces import FOLDER, Traces
+from gitflow_agent.harnesses import NAMES as NAMES
+from gitflow_agent.harnesses import all_harnesses, harness_named
+from gitflow_agent.harnesses.facts import Harness, Launch
 from gitflow_agent.install.harnesses import post_checkout
 from gitflow_agent.install.harnesses.edits import Edit
-from gitflow_agent.install.harnesses.inventory import Inventory, stop_excluding
-from gitflow_agent.install.harnesses.settings import CODEX_SETTINGS, edits_for, json_hooks, plugin, write_launcher
-from gitflow_agent.install.harnesses.settings import NAMES as NAMES
+from gitflow_agent.install.harnesses.inventory import Inventory, connected, inventories, stop_excluding
+from gitflow_agent.install.harnesses.settings import edits_for, guard_edit, json_hooks, write_launcher
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.system.diagnosis import Diagnosis
 from gitflow_agent.system.files import write_atomically
-
-_SIGNS = {
-    "claude": (".claude", "CLAUDE.md"),
-    "codex": (".codex",),
-    "gemini": (".gemini", "GEMINI.md"),
-    "opencode": (".opencode", "opencode.json", "opencode.jsonc"),
-    "copilot": (".github/copilot-instructions.md", SETTINGS["copilot"]),
-    "cursor": (".cursor", ".cursorrules"),
-    "aider": (".aider.conf.yml",),
-}
-FIRST_STEP = {
-    "claude": "start `claude` here",
-    "codex": "start `codex` here, trust the project, and accept the hooks under `/hooks`",
-    "gemini": "start `gemini` here, and trust the folder",
-    "opencode": "start `opencode` here",
-    "copilot": "start `copilot` here, and trust the folder",
-    "cursor": "open the folder in Cursor, and trust the workspace",
-    "aider": "start `aider` at the top of the work tree. It has no hook, so its commits are stopped, not its edits",
-}
-
-
-class Launch(NamedTuple):
-    """What to add to a harness's command line and environment."""
-
-    arguments: list[str]
-    env: dict[str, str]
 
 
 def found(repository: Repository) -> list[str]:
     """Those on PATH, or with settings in the project, that are not connected yet."""
     if (project := repository.project) is None:
         return []
-    others = [name for name in NAMES if name not in Inventory(repository).names]
-    return [name for name in others if shutil.which(name) or any((project / sign).exists() for sign in _SIGNS[name])]
+    here = Inventory(repository).names
+    others = [harness for harness in all_harnesses() if harness.name not in here]
+    return [
+        harness.name
+        for harness in others
+        if shutil.which(harness.name) or any((project / sign).exists() for sign in harness.signs)
+    ]
 
 
 def connect(ledger: Ledger, name: str) -> list[str]:
     """In every work tree of the clone, though a tracked file is changed only in this one."""
-    repository, here, edits = ledger.repository, Inventory(ledger.repository), _edits(name)
+    repository = ledger.repository
+    harness = harness_named(name)
+    here = Inventory(repository)
+    edits = _usable_edits(harness)
     changed = here.apply(edits, name)
     write_launcher(repository)
     done = [f"wrote {path}" for path in changed]
     if tracked := [path for path in changed if here.is_tracked(path)]:
         done.append(f"{', '.join(tracked)} is tracked: stage it, run `git automaton approve --staged`, and commit it")
-    if SETTINGS.get(name) in changed:
-        Traces(str(repository.git_dir)).take(f"heard-{name}")
+    if harness.guard_file in changed:
+        Traces(str(repository.git_dir)).forget_beat(name)
     for other in inventories(repository):
-        done += _connect_untracked(other, name) if other.folder != here.folder else []
-    # Claude Code reads the main checkout's settings in any work tree.
-    if name != "claude" and not post_checkout.install(repository):
+        if other.folder != here.folder:
+            done += _connect_untracked(other, harness)
+    if not harness.reads_main_checkout and not post_checkout.install(repository):
         done.append(f"{post_checkout.UNGUARDED}; {post_checkout.remedy(repository, name)}")
-    if name == "codex" and CODEX_SETTINGS not in edits:
-        done.append(
-            "to work within Codex's sandbox, where .git is read-only, install `gitflow-agent[mcp]` and connect again"
-        )
-    return [*done, f"{name} is connected; {FIRST_STEP[name]}"]
+    if harness.mcp_file and harness.mcp_file not in edits:
+        done.append(harness.without_mcp)
+    return [*done, f"{name} is connected; {harness.first_step}"]
 
 
 def connect_work_tree(repository: Repository) -> list[str]:
     """Gives a new linked work tree the harnesses that the clone's others have. Returns what could not be done."""
     here = Inventory(repository)
-    return [line for name in connected(repository) for line in _connect_untracked(here, name)]
+    return [line for harness in connected(repository) for line in _connect_untracked(here, harness)]
 
 
 def guard_work_tree(repository: Repository, name: str) -> Launch:
     """For one unattended run in a linked work tree. It needs no `connect`, and leaves nothing to be committed."""
-    if name not in SETTINGS:
-        return Launch([], {})
+    harness = harness_named(name)
+    if not harness.has_hook:
+        return Launch()
     write_launcher(repository)
-    # These read hooks only from the project, the person's home or a file that root owns.
-    if name in ("gemini", "copilot", "cursor"):
-        Inventory(repository).apply_unseen(SETTINGS[name], json_hooks(name))
-        return Launch([], {})
-    if name == "codex":
-        hooks = json_hooks(name).hooks
-        return Launch([f"--config=hooks.{event}={_toml([entry])}" for event, entry in hooks.items()], {})
-    path = repository.git_dir / FOLDER / ("opencode.js" if name == "opencode" else f"{name}.json")
-    write_atomically(path, (plugin() if name == "opencode" else json_hooks(name).add(None)).encode())
-    if name == "claude":
-        return Launch(["--settings", str(path)], {})
-    settings = json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")
-    settings.plugin = [*settings.get("plugin", []), path.as_uri()]
-    return Launch([], {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)})
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{key}={_toml(item)}" for key, item in value.items()) + "}"
-    return "[" + ",".join(map(_toml, value)) + "]" if isinstance(value, list) else json.dumps(value)
+    if not harness.takes_hooks_at_launch:
+        Inventory(repository).apply_unseen(harness.guard_file, guard_edit(harness))
+        return Launch()
+    file = repository.git_dir / FOLDER / harness.launch_file
+    if harness.launch_file:
+        write_atomically(file, guard_edit(harness).add(None).encode())
+    return harness.launch(file, json_hooks(harness).entries, os.environ)
 
 
 def last_heard(repository: Repository, name: str) -> float | None:
@@ -118,7 +84,7 @@ def last_heard(repository: Repository, name: str) -> float | None:
 
 
 def uninstall(repository: Repository) -> list[str]:
-    edits = {path: edit for name in NAMES for path, edit in edits_for(name).items()}
+    edits = {path: edit for harness in all_harnesses() for path, edit in edits_for(harness).items()}
     done = [line for inventory in inventories(repository) for line in inventory.undo(edits)]
     stop_excluding(repository)
     done += post_checkout.uninstall(repository)
@@ -128,33 +94,27 @@ def uninstall(repository: Repository) -> list[str]:
 
 
 def examine(ledger: Ledger) -> list[Diagnosis]:
-    from gitflow_agent.install.harnesses.doctor import examine
+    from gitflow_agent.install.harnesses import doctor
 
-    return examine(ledger.repository) if ledger.repository.project else []
-
-
-def connected(repository: Repository) -> list[str]:
-    """In any work tree of the clone."""
-    names = {name for inventory in inventories(repository) for name in inventory.names}
-    return [name for name in NAMES if name in names]
+    repository = ledger.repository
+    return doctor.examine(repository, found(repository)) if repository.project else []
 
 
-def inventories(repository: Repository) -> list[Inventory]:
-    folders = [folder for folder in checkouts(repository) if (folder / ".git").exists()]
-    return [Inventory(Repository.discover(folder)) for folder in folders]
+def _usable_edits(harness: Harness) -> dict[str, Edit]:
+    edits = edits_for(harness)
+    if harness.mcp_file and not find_spec("mcp"):
+        del edits[harness.mcp_file]
+    return edits
 
 
-def _edits(name: str) -> dict[str, Edit]:
-    return {path: edit for path, edit in edits_for(name).items() if path != CODEX_SETTINGS or find_spec("mcp")}
-
-
-def _connect_untracked(inventory: Inventory, name: str) -> list[str]:
-    edits, root = _edits(name), inventory.repository.root
-    guard = next(iter(edits))
+def _connect_untracked(inventory: Inventory, harness: Harness) -> list[str]:
+    edits = _usable_edits(harness)
+    unguarded = f"{harness.name} is not guarded in {inventory.repository.root}"
     try:
-        inventory.apply_copies({path: edit for path, edit in edits.items() if not inventory.is_tracked(path)}, name)
-        if inventory.holds(guard, edits[guard]):
+        untracked = {path: edit for path, edit in edits.items() if not inventory.is_tracked(path)}
+        inventory.apply_copies(untracked, harness.name)
+        if inventory.has(harness.guard_file, edits[harness.guard_file]):
             return []
     except Refusal as refusal:
-        return [f"{name} is not guarded in {root}: {refusal.message}"]
-    return [f"{name} is not guarded in {root}, whose {guard} is tracked; run `git automaton connect {name}` there"]
+        return [f"{unguarded}: {refusal.message}"]
+    return [f"{unguarded}, whose {harness.guard_file} is tracked; run `git automaton connect {harness.name}` there"]

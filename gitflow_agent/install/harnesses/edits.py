@@ -5,17 +5,17 @@ from __future__ import annotations
 import json
 import re
 import tomllib
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
+from gitflow_agent.harnesses.facts import MARK
 from gitflow_agent.system import json_text
-
-MARK = "git-automaton"
 
 
 class Edit(Protocol):
     """None stands for no file. Text that cannot be understood raises ValueError."""
 
-    def holds(self, text: str) -> bool: ...
+    def is_in(self, text: str) -> bool: ...
 
     def add(self, text: str | None) -> str: ...
 
@@ -27,7 +27,7 @@ class WholeFile(NamedTuple):
 
     content: str
 
-    def holds(self, text: str) -> bool:
+    def is_in(self, text: str) -> bool:
         return text.replace("\r\n", "\n") == self.content
 
     def add(self, text: str | None) -> str:
@@ -38,19 +38,19 @@ class WholeFile(NamedTuple):
 
 
 class JsonHooks(NamedTuple):
-    hooks: dict[str, dict[str, Any]]
+    entries: Mapping[str, dict[str, Any]]
     """Our entry in each event's list."""
-    required: dict[str, Any]
+    required: Mapping[str, object]
 
-    def holds(self, text: str) -> bool:
+    def is_in(self, text: str) -> bool:
         found = _settings(text).get("hooks", {})
-        return all(entry in found.get(event, []) for event, entry in self.hooks.items())
+        return all(entry in found.get(event, []) for event, entry in self.entries.items())
 
     def add(self, text: str | None) -> str:
         text = self._without_entries(text) if text and text.strip("\ufeff \t\r\n") else "{}\n"
         if "hooks" not in _settings(text):
             text = json_text.insert(text, (), "hooks", {})
-        for event, entry in reversed(self.hooks.items()):
+        for event, entry in reversed(list(self.entries.items())):
             if event not in _settings(text)["hooks"]:
                 text = json_text.insert(text, ("hooks",), event, [])
             text = json_text.insert(text, ("hooks", event), None, entry)
@@ -59,9 +59,10 @@ class JsonHooks(NamedTuple):
         return text
 
     def remove(self, text: str, before: str | None) -> str | None:
-        text, earlier = self._without_entries(text), _settings(before or "")
+        text = self._without_entries(text)
+        earlier = _settings(before or "")
         for event, entries in _settings(text).get("hooks", {}).items():
-            if not entries and event in self.hooks and event not in earlier.get("hooks", {}):
+            if not entries and event in self.entries and event not in earlier.get("hooks", {}):
                 text = json_text.delete(text, ("hooks", event))
         if not _settings(text).get("hooks"):
             for key in ({"hooks", *self.required} & _settings(text).keys()) - earlier.keys():
@@ -74,9 +75,11 @@ class JsonHooks(NamedTuple):
             for index, entry in reversed(list(enumerate(entries))):
                 group = entry.get("hooks", [entry]) if isinstance(entry, dict) else []
                 ours = [at for at, hook in enumerate(group) if f"' {MARK} " in json.dumps(hook)]
-                places = [()] if ours and len(ours) == len(group) else [("hooks", at) for at in reversed(ours)]
-                for place in places:
-                    text = json_text.delete(text, ("hooks", event, index, *place))
+                if ours and len(ours) == len(group):
+                    text = json_text.delete(text, ("hooks", event, index))
+                    continue
+                for at in reversed(ours):
+                    text = json_text.delete(text, ("hooks", event, index, "hooks", at))
         return text
 
 
@@ -88,37 +91,38 @@ def _settings(text: str) -> dict[str, Any]:
     return dict(settings)
 
 
-class CodexServer:
-    """Not `required`, so Codex still starts for a teammate who lacks the program."""
+class McpServer:
+    """A table in TOML. It is not `required`, so the harness still starts for a teammate who lacks the program."""
 
     _TABLE = (
         '[mcp_servers.automaton]\ncommand = "git"\nargs = ["automaton", "mcp"]\n'
         'env_vars = ["AUTOMATON_HOME", "AUTOMATON_ROLE"]\ntool_timeout_sec = 1800\n'
     )
 
-    def holds(self, text: str) -> bool:
+    def is_in(self, text: str) -> bool:
         return "automaton" in tomllib.loads(text.removeprefix("\ufeff")).get("mcp_servers", {})
 
     def add(self, text: str | None) -> str:
         text = _appended(text or "", self._TABLE)
-        self.holds(text)
+        # Raises if the table does not fit what was there.
+        self.is_in(text)
         return text
 
     def remove(self, text: str, before: str | None) -> str | None:
         import tomlkit
 
         document: Any = tomlkit.parse(text.removeprefix("\ufeff"))
-        if self.holds(text) and not self.holds(before or ""):
+        if self.is_in(text) and not self.is_in(before or ""):
             del document["mcp_servers"]["automaton"]
         return tomlkit.dumps(document) or (before and "")
 
 
-class AiderSettings(NamedTuple):
-    """aider has no hook. It reads the instructions, and its commits go through git's hooks."""
+class YamlOptions(NamedTuple):
+    """For a harness without a hook: it is to read the instructions, and its commits are to go through git's hooks."""
 
     instructions: str
 
-    def holds(self, text: str) -> bool:
+    def is_in(self, text: str) -> bool:
         nodes = _yaml_nodes(text)
         is_verifying = "git-commit-verify" in nodes and nodes["git-commit-verify"].value == "true"
         return is_verifying and self.instructions in text
@@ -129,7 +133,9 @@ class AiderSettings(NamedTuple):
             text = _spliced(text, verify, "true" if verify.value else " true")
         else:
             text = _appended(text, "git-commit-verify: true\n")
-        text = text if self.instructions in text else self._with_instructions(text)
+        if self.instructions not in text:
+            text = self._with_instructions(text)
+        # Raises if the result is not valid.
         _yaml_nodes(text)
         return text
 
@@ -138,8 +144,9 @@ class AiderSettings(NamedTuple):
         if read is None:
             return _appended(text, f"read: [{self.instructions}]\n")
         if isinstance(read.value, str):
-            theirs = f", {json.dumps(read.value)}" if read.value else ""
-            return _spliced(text, read, f"{'' if theirs else ' '}[{self.instructions}{theirs}]")
+            if not read.value:
+                return _spliced(text, read, f" [{self.instructions}]")
+            return _spliced(text, read, f"[{self.instructions}, {json.dumps(read.value)}]")
         at = read.start_mark.index
         if read.flow_style:
             return f"{text[: at + 1]}{self.instructions}, {text[at + 1 :]}"
@@ -177,7 +184,9 @@ def _spliced(text: str, node: Any, new: str) -> str:
 
 
 def _appended(text: str, lines: str) -> str:
-    return text + ("\n" * (text[-1:] not in ("", "\n", "\r")) + lines).replace("\n", _newline(text))
+    if text and not text.endswith(("\n", "\r")):
+        lines = f"\n{lines}"
+    return text + lines.replace("\n", _newline(text))
 
 
 def _newline(text: str) -> str:

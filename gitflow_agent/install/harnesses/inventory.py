@@ -7,20 +7,29 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from gitflow_agent.checkouts.excused import OURS, excuse, excuse_installed
+from gitflow_agent.git import tracking
 from gitflow_agent.git.lookout import Lookout
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.guard.calls import SETTINGS
+from gitflow_agent.git.worktrees import checkouts
 from gitflow_agent.guard.traces import FOLDER
+from gitflow_agent.harnesses import NAMES, harness_named
+from gitflow_agent.harnesses.facts import MARK, Harness
 from gitflow_agent.install.git_hooks.shim import remove_if_empty
-from gitflow_agent.install.harnesses.edits import MARK, Edit, WholeFile
+from gitflow_agent.install.harnesses.edits import Edit, WholeFile
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.events import DOCUMENT_LIMIT
 from gitflow_agent.system.files import read_if_present, write_atomically
 
 _EXCLUDE_NOTE = b"# git automaton connect\n"
+
+
+class EditedFile(NamedTuple):
+    before: str | None
+    """None if there was no file."""
+    after: str
 
 
 class Inventory:
@@ -29,47 +38,55 @@ class Inventory:
         self.folder = repository.git_dir / FOLDER
         with _explained(self.folder / "installed.json"):
             kept = json.loads(read_if_present(self.folder / "installed.json") or b"{}")
+            self._files = {path: EditedFile(**change) for path, change in kept.get("files", {}).items()}
         self.names: list[str] = kept.get("names", [])
-        self._files: dict[str, dict[str, Any]] = kept.get("files", {})
         self._folders: list[str] = kept.get("folders", [])
         self._unseen: list[str] = kept.get("unseen", [])
 
-    def holds(self, path: str, edit: Edit) -> bool:
+    def has(self, path: str, edit: Edit) -> bool:
         with _explained(self.place(path)):
             text = self.read(path)
-            return text is not None and edit.holds(text)
+            return text is not None and edit.is_in(text)
 
     def is_tracked(self, path: str) -> bool:
-        return bool(self.repository.run("ls-files", "--", f":(literal){self._real(path)}"))
+        return tracking.is_tracked(self.repository, self._real(path))
 
     def apply(self, edits: Mapping[str, Edit], name: str | None) -> list[str]:
         """The paths that changed. If one file cannot be understood, none is written."""
-        changes = {}
-        for path, edit in edits.items():
-            with _explained(self.place(path)):
-                text, before = self.read(path), self._undone(path, edit)
-                after = text if text is not None and edit.holds(text) else edit.add(before)
-                if path in SETTINGS.values() and not edit.holds(after):
-                    hint = f"move it away, then run `git automaton connect {name}`"
-                    raise Refusal("file_exists", f"{path} holds other text, and is not ours to change", hint)
-            if after != text:
-                changes[path] = {"before": before, "after": after}
+        changes = {path: change for path, edit in edits.items() if (change := self._change(path, edit, name))}
         parents = {str(parent) for path in changes for parent in Path(self._real(path)).parents}
         self._folders += [folder for folder in parents if not (self.repository.root / folder).exists()]
         self._files |= changes
-        self.names += [name] if name and name not in self.names else []
-        kept = {"names": self.names, "files": self._files, "folders": self._folders, "unseen": self._unseen}
-        # Settings can hold keys.
-        write_atomically(self.folder / "installed.json", json.dumps(kept).encode(), 0o600)
+        if name and name not in self.names:
+            self.names.append(name)
+        self._save()
         for path, change in changes.items():
-            if change["before"] is None and _is_private(path):
+            if change.before is None and _is_private(path):
                 _exclude(self.repository, self._real(path))
-            self._write(path, change["after"])
+            self._write(path, change.after)
         excuse_installed(self.repository, map(self._real, changes))
         # People and harnesses go on to add settings of their own.
         untracked = [self._real(path) for path in changes if not (_is_private(path) or self.is_tracked(path))]
         excuse(self.repository, OURS, dict.fromkeys(untracked, "any"))
         return list(changes)
+
+    def _change(self, path: str, edit: Edit, name: str | None) -> EditedFile | None:
+        with _explained(self.place(path)):
+            text = self.read(path)
+            if text is not None and edit.is_in(text):
+                return None
+            before = self._undone(path, edit)
+            after = edit.add(before)
+            if name and path == harness_named(name).guard_file and not edit.is_in(after):
+                hint = f"move it away, then run `git automaton connect {name}`"
+                raise Refusal("file_exists", f"{path} holds other text, and is not ours to change", hint)
+        return None if after == text else EditedFile(before, after)
+
+    def _save(self) -> None:
+        files = {path: change._asdict() for path, change in self._files.items()}
+        kept = {"names": self.names, "files": files, "folders": self._folders, "unseen": self._unseen}
+        # Settings can contain keys.
+        write_atomically(self.folder / "installed.json", json.dumps(kept).encode(), 0o600)
 
     def apply_copies(self, edits: Mapping[str, Edit], name: str | None) -> None:
         """Where nobody ran `connect`. In a linked work tree, untracked files would stop `git worktree remove`.
@@ -85,28 +102,30 @@ class Inventory:
             self._watch_hidden(path)
 
     def _hide(self, changed: list[str]) -> None:
-        made = [Path(self._real(path)) for path in changed if self._files[path]["before"] is None]
+        if self.repository.git_dir == self.repository.common_dir:
+            return
+        made = [Path(self._real(path)) for path in changed if self._files[path].before is None]
         # A .gitignore at the top would be taken for the project's own.
         shared = [path for path in made if path.parent.name and not _is_private(str(path))]
-        for folder in {path.parent for path in shared} if self.repository.git_dir != self.repository.common_dir else ():
+        for folder in {path.parent for path in shared}:
             lines = "".join(f"/{path.name}\n" for path in shared if path.parent == folder)
             self.apply({(folder / ".gitignore").as_posix(): WholeFile(f"/.gitignore\n{lines}")}, None)
 
     def _watch_hidden(self, path: str) -> None:
         ignore = Path(self._real(path)).with_name(".gitignore").as_posix()
-        if path not in self._files or ignore not in self._files or self.read(ignore) != self._files[ignore]["after"]:
+        if path not in self._files or ignore not in self._files or self.read(ignore) != self._files[ignore].after:
             return
-        if self._files[path]["before"] is None and self.read(path) == self._files[path]["after"]:
+        if self._files[path].before is None and self.read(path) == self._files[path].after:
             Lookout(self.repository).watch_hidden(self._real(path))
         else:
             self._write(ignore, None)
 
     def apply_unseen(self, path: str, edit: Edit) -> None:
         """For a work tree of a loop's own: git is told to overlook our change even in a tracked file."""
-        if self.holds(path, edit):
+        if self.has(path, edit):
             return
         if self.is_tracked(path):
-            self.repository.run("update-index", "--skip-worktree", "--", self._real(path))
+            tracking.overlook_changes(self.repository, self._real(path))
             self._unseen.append(self._real(path))
         self._hide(self.apply({path: edit}, None))
 
@@ -116,9 +135,10 @@ class Inventory:
             try:
                 with _explained(self.place(path)):
                     edit = edits.get(path, WholeFile(""))
-                    text, before = self.read(path), self._undone(path, edit)
+                    text = self.read(path)
+                    before = self._undone(path, edit)
                     committed = self.repository.objects.find(f"HEAD:{self._real(path)}")
-                    is_shared = committed and (before is None or edit.holds((committed.data or b"").decode()))
+                    is_shared = committed and (before is None or edit.is_in((committed.data or b"").decode()))
             except Refusal as refusal:
                 done.append(f"left {path}, whose hooks now do nothing: {refusal.message}")
                 continue
@@ -130,7 +150,7 @@ class Inventory:
             elif text is not None:
                 done.append(f"left {path}, which somebody has edited")
         for path in self._unseen:
-            self.repository.attempt("update-index", "--no-skip-worktree", "--", path)
+            tracking.notice_changes(self.repository, path)
         for folder in sorted(self._folders, reverse=True):
             remove_if_empty(self.repository.root / folder)
         return done
@@ -146,11 +166,11 @@ class Inventory:
 
     def _undone(self, path: str, edit: Edit) -> str | None:
         """The file as it would be had we never touched it."""
-        text, kept = self.read(path), self._files.get(path)
+        text = self.read(path)
+        kept = self._files.get(path)
         if text is None or kept is None:
             return text
-        before: str | None = kept["before"]
-        return before if text == kept["after"] else edit.remove(text, before)
+        return kept.before if text == kept.after else edit.remove(text, kept.before)
 
     def _real(self, path: str) -> str:
         """Projects often link `.claude/skills` to `.agents/skills`. A link out of the work tree is not followed."""
@@ -173,6 +193,18 @@ class Inventory:
             write_atomically(place, text.encode())
 
 
+def inventories(repository: Repository) -> list[Inventory]:
+    """Of every work tree of the clone, the main checkout first."""
+    folders = [folder for folder in checkouts(repository) if (folder / ".git").exists()]
+    return [Inventory(Repository.discover(folder)) for folder in folders]
+
+
+def connected(repository: Repository) -> list[Harness]:
+    """In any work tree of the clone."""
+    names = {name for inventory in inventories(repository) for name in inventory.names}
+    return [harness_named(name) for name in NAMES if name in names]
+
+
 def _is_private(path: str) -> bool:
     """Wholly ours, or local by convention. Any other name a teammate may commit, and git overwrites ignored files."""
     return MARK in path or ".local." in path
@@ -181,7 +213,8 @@ def _is_private(path: str) -> bool:
 def _exclude(repository: Repository, path: str) -> None:
     """Else `git add -A` would stage a protected file, and `git stash -u` would switch the guard off."""
     exclude = repository.common_dir / "info" / "exclude"
-    content, lines = read_if_present(exclude) or b"", _EXCLUDE_NOTE + f"/{path}\n".encode(errors="surrogateescape")
+    content = read_if_present(exclude) or b""
+    lines = _EXCLUDE_NOTE + f"/{path}\n".encode(errors="surrogateescape")
     if lines not in content:
         write_atomically(exclude, lines + content)
 

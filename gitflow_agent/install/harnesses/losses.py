@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from gitflow_agent.checkouts.excused import OURS, excused
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.guard.calls import SETTINGS
+from gitflow_agent.harnesses import all_harnesses
 
 
 def lost_guards(repository: Repository) -> list[str]:
     """They are not written again unasked: `git stash pop` fails on a file that is there."""
-    written = excused(repository, OURS)
+    gone = {path for path in excused(repository, OURS) if not (repository.root / path).exists()}
+    if not gone:
+        return []
     return [
-        f"{name} is not guarded, because {path} is gone; run `git stash pop` if it was stashed,"
-        f" or else `git automaton connect {name}`"
-        for name, path in SETTINGS.items()
-        if path in written and not (repository.root / path).exists()
+        f"{harness.name} is not guarded, because {harness.guard_file} is gone; run `git stash pop` if it was stashed,"
+        f" or else `git automaton connect {harness.name}`"
+        for harness in all_harnesses()
+        if harness.has_hook and harness.guard_file in gone
     ]

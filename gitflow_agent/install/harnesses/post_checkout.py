@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from gitflow_agent.git.abilities import reads_config_hooks
+from gitflow_agent.git.hooks import active_folder
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.install.git_hooks.folder import FRAMEWORK_MARK
 from gitflow_agent.install.git_hooks.husky import generated_folder
-from gitflow_agent.install.git_hooks.probe import config_section, reads_config_hooks
-from gitflow_agent.install.git_hooks.shim import active_folder, remove_if_empty, script
+from gitflow_agent.install.git_hooks.probe import config_section
+from gitflow_agent.install.git_hooks.shim import remove_if_empty, script
 from gitflow_agent.install.harnesses.settings import LAUNCHER
 from gitflow_agent.system.files import write_atomically
 
@@ -47,8 +49,10 @@ def is_installed(repository: Repository) -> bool:
     if _CONFIG.keys() <= repository.config.keys() and reads_config_hooks(repository):
         return True
     hook = active_folder(repository) / _HOOK
-    huskys = [hook.parent.parent / _HOOK] if generated_folder(repository) else []
-    return any(LINE.encode() in script(place) for place in (hook, hook.with_suffix(".legacy"), *huskys))
+    places = [hook, hook.with_suffix(".legacy")]
+    if generated_folder(repository):
+        places.append(hook.parent.parent / _HOOK)
+    return any(LINE.encode() in script(place) for place in places)
 
 
 def remedy(repository: Repository, harness: str) -> str:
@@ -60,7 +64,8 @@ def remedy(repository: Repository, harness: str) -> str:
 def uninstall(repository: Repository) -> list[str]:
     for key in _CONFIG.keys() & repository.config.keys():
         repository.set_config(key, None)
-    hooks, kept = repository.common_dir / "hooks", repository.common_dir / _KEPT / _HOOK
+    hooks = repository.common_dir / "hooks"
+    kept = repository.common_dir / _KEPT / _HOOK
     home = hooks / _HOOK
     # Hook managers rename what they find.
     for path in hooks.glob(f"{_HOOK}*") if not hooks.is_symlink() else ():

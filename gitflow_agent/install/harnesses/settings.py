@@ -1,88 +1,80 @@
-"""What each harness is given. Nothing in it names this machine, so it can be committed."""
+"""What a harness is given. Nothing in it names this machine, so it can be committed."""
 
 from __future__ import annotations
 
 import json
-import shlex
-import sys
-from pathlib import Path
-from typing import Any
 
-import gitflow_agent
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.guard.calls import EVENTS, SETTINGS
 from gitflow_agent.guard.traces import FOLDER
-from gitflow_agent.install.harnesses.edits import MARK, AiderSettings, CodexServer, Edit, JsonHooks, WholeFile
+from gitflow_agent.harnesses import all_harnesses
+from gitflow_agent.harnesses.facts import MARK, Harness
+from gitflow_agent.install.harnesses.edits import Edit, JsonHooks, McpServer, WholeFile, YamlOptions
+from gitflow_agent.install.scripts import shipped_script, with_program
 from gitflow_agent.system.files import read_if_present, write_atomically
-from gitflow_agent.system.templates import fill, find_template, shipped
+from gitflow_agent.system.quick_json import write_json
+from gitflow_agent.system.templates import fill, find_template
 
-NAMES = (*SETTINGS, "aider")
 LAUNCHER = f"{FOLDER}/launcher.sh"
 """From the common git directory. It alone knows where the program is, and without it the hooks do nothing."""
-SKILL = ".agents/skills/git-automaton/SKILL.md"
-AIDER_SETTINGS = ".aider.conf.yml"
-CODEX_SETTINGS = ".codex/config.toml"
 _TIMEOUT_SECONDS = 30
 
 
-def edits_for(name: str) -> dict[str, Edit]:
-    """By path from the work tree's root. The first is the guard."""
+def edits_for(harness: Harness) -> dict[str, Edit]:
+    """By path from the work tree's root."""
     # Never the project's template: a stranger's text would be installed under our name.
     skill = WholeFile(find_template("skill/SKILL.md", None) or "")
-    if name == "aider":
-        return {AIDER_SETTINGS: AiderSettings(SKILL), SKILL: skill}
-    edits: dict[str, Edit] = {SETTINGS[name]: WholeFile(plugin()) if name == "opencode" else json_hooks(name)}
-    edits[SKILL.replace(".agents", ".claude") if name == "claude" else SKILL] = skill
-    return edits | ({CODEX_SETTINGS: CodexServer()} if name == "codex" else {})
+    edits = {harness.guard_file: guard_edit(harness), harness.skill_file: skill}
+    if harness.mcp_file:
+        edits[harness.mcp_file] = McpServer()
+    return edits
 
 
-def json_hooks(name: str) -> JsonHooks:
-    hooks = {theirs: _entry(name, event) for theirs, event in EVENTS[name].items()}
-    return JsonHooks(hooks, {"version": 1} if name in ("copilot", "cursor") else {})
+def guard_edit(harness: Harness) -> Edit:
+    match harness.guard_form:
+        case "json hooks":
+            return json_hooks(harness)
+        case "plugin":
+            plugin = shipped_script(f"harness/{harness.name}.js")
+            return WholeFile(fill(plugin, {"script": json.dumps(_script(harness))}))
+        case "yaml options":
+            return YamlOptions(harness.skill_file)
 
 
-def plugin() -> str:
-    return fill(_shipped("opencode.js"), {"script": json.dumps(_script("opencode", ""))})
+def json_hooks(harness: Harness) -> JsonHooks:
+    entries = {
+        theirs: harness.hook_entry(hook_command(harness, ours), _TIMEOUT_SECONDS, is_guard=ours == "before")
+        for theirs, ours in harness.events.items()
+    }
+    return JsonHooks(entries, harness.required_settings)
 
 
-def hook_command(name: str, event: str) -> str:
+def hook_command(harness: Harness, event: str) -> str:
     """Through `sh`, because some harnesses use the person's own shell, which may be fish."""
-    return f"sh -c '{_script(name, event)}' {MARK} {name} {event}"
+    script = _script(harness)
+    if event == "before" and (allowance := harness.allowance()):
+        # Reached only in a clone that is not connected.
+        script += f"; echo {json.dumps(write_json(allowance))}"
+    return f"sh -c '{script}' {MARK} {harness.name} {event}"
 
 
 def write_launcher(repository: Repository) -> None:
-    places = {"python": sys.executable, "entry": str(Path(gitflow_agent.__file__).with_name("entry.py"))}
-    text = fill(_shipped("launcher.sh"), {name: shlex.quote(place) for name, place in places.items()})
-    if read_if_present(path := repository.common_dir / LAUNCHER) != (content := text.encode(errors="surrogateescape")):
+    harnesses = all_harnesses()
+    keys = {key.replace("_", "") for harness in harnesses for key in harness.tool_keys}
+    tools = {tool for harness in harnesses for tool in harness.writing_tools}
+    patterns = {"tool_keys": "|".join(sorted(keys)), "writing_tools": "|".join(sorted(tools))}
+    content = with_program(fill(shipped_script("harness/launcher.sh"), patterns))
+    if read_if_present(path := repository.common_dir / LAUNCHER) != content:
         write_atomically(path, content)
 
 
-def _script(name: str, event: str) -> str:
+def _script(harness: Harness) -> str:
     """Asks git where the launcher is only where `.git` is not right here.
 
-    Gemini fills in any `$name` that its own environment has, so the names are unusual ones.
+    A harness may fill in any `$name` that its own environment has, so the names are unusual ones.
     """
-    project = "." if name in ("codex", "opencode") else "${CLAUDE_PROJECT_DIR:-.}"
+    project = f"${{{harness.project_variable}:-.}}" if harness.project_variable else "."
     common = 'git -C "$ga_dir" rev-parse --path-format=absolute --git-common-dir 2>/dev/null'
-    script = (
+    return (
         f'ga_dir={project}; ga_sh=$ga_dir/.git/{LAUNCHER}; [ -f "$ga_sh" ] || ga_sh=$({common})/{LAUNCHER}; '
         '[ ! -f "$ga_sh" ] || . "$ga_sh"'
     )
-    return script + ('; echo "{\\"permission\\":\\"allow\\"}"' if (name, event) == ("cursor", "before") else "")
-
-
-def _entry(name: str, event: str) -> dict[str, Any]:
-    """With no matcher, since the names of tools change. A hook that fails before a tool runs blocks it."""
-    command, is_guard = hook_command(name, event), event == "before"
-    if name == "copilot":
-        return {"type": "command", "bash": command, "timeoutSec": _TIMEOUT_SECONDS}
-    if name == "cursor":
-        return {"command": command, "timeout": _TIMEOUT_SECONDS, **({"failClosed": True} if is_guard else {})}
-    hook = {"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}
-    if name == "gemini":
-        return {"hooks": [{"name": MARK, **hook, "timeout": _TIMEOUT_SECONDS * 1000}]}
-    return {"hooks": [hook | ({"onFailure": "block"} if is_guard else {})]}
-
-
-def _shipped(name: str) -> str:
-    return (shipped("hooks") / "harness" / name).read_text(encoding="utf-8")

@@ -96,7 +96,9 @@ def _node_check(root: Path, package: dict[str, Any], name: str, script: str, has
     # `bun test` would start bun's own runner instead of the script.
     command = f"{manager} test" if name == "test" and manager != "bun" else f"{manager} run {name}"
     if watch := re.search(r"\bjest\b.* (--watch(?:All)?)(?!\S)|\bng test\b(?!.*watch)", script):
-        command += f"{' --' * (manager == 'npm')} {watch[1] or '--watch'}=false"
+        if manager == "npm":
+            command += " --"
+        command += f" {watch[1] or '--watch'}=false"
     if re.search(r"\b(react-scripts|craco) test\b", script):
         command = f"CI=true {command}"
     if not has_dependencies:
@@ -104,7 +106,7 @@ def _node_check(root: Path, package: dict[str, Any], name: str, script: str, has
     if manager == "npm":
         install = "npm ci" if locked == "npm" else "npm install --no-package-lock"
     else:
-        install = f"{manager} install{' --frozen-lockfile' * (locked == manager)}"
+        install = f"{manager} install --frozen-lockfile" if locked == manager else f"{manager} install"
     return f"(test -d node_modules || {install}) && {command}"
 
 

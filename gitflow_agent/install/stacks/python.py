@@ -10,7 +10,8 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 
-from gitflow_agent.git.location import quick_git
+from gitflow_agent.git.location import locate
+from gitflow_agent.git.quick_queries import unignored_paths
 from gitflow_agent.install.stacks.manifests import read_manifest, read_toml
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.system.processes import run_bounded
@@ -30,8 +31,7 @@ class PythonProject:
 
     @cached_property
     def tests(self) -> list[str]:
-        options = ("-z", "--cached", "--others", "--exclude-standard", "--", "*test*.py")
-        paths = quick_git(str(self._root), "ls-files", *options)[1].split("\0")[:-1]
+        paths = unignored_paths(str(self._root), "*test*.py")
         return [path for path in paths if matches(_TEST_FILES, path) and not self._is_in_environment(path)]
 
     @cached_property
@@ -57,11 +57,14 @@ class PythonProject:
             return f"uv run {self._uv_options()}python {run}"
         if manager := next((name for lock, name in _MANAGERS.items() if (self._root / lock).is_file()), None):
             return f"{manager} run python {run}"
-        environment, source = self._environment(), ["$PWD/src"] * self._has_source_folder()
+        environment = self._environment()
+        source = ["$PWD/src"] if self._has_source_folder() else []
         if self.runner == "pytest" and not environment and self._has_pytest_only_as_program():
             return f'PYTHONPATH="{":".join([*source, "$PWD"])}" {run.removeprefix("-m ")}'
         # An editable install leads to the main work tree, so without this a linked one would test the wrong files.
-        variables = [f'PATH="{environment}:$PATH"'] * bool(environment) + [f'PYTHONPATH="{each}"' for each in source]
+        variables = [f'PYTHONPATH="{each}"' for each in source]
+        if environment:
+            variables.insert(0, f'PATH="{environment}:$PATH"')
         return " ".join([*variables, "python3", run])
 
     def _pytest(self) -> str:
@@ -72,9 +75,9 @@ class PythonProject:
     def _unittest(self) -> str:
         """Discovery enters only packages, and passes when it has found nothing."""
         folder = posixpath.commonpath([posixpath.dirname(path) for path in self.tests])
-        parts = folder.split("/") if folder else []
         if not folder and (self._root / "tests").is_dir() and not any("/" not in path for path in self.tests):
-            folder, parts = "tests", ["tests"]
+            folder = "tests"
+        parts = folder.split("/") if folder else []
         is_package = all(self._root.joinpath(*parts[: n + 1], "__init__.py").is_file() for n in range(len(parts)))
         start = "" if is_package else f" -s {shlex.quote(folder)}"
         pattern = " -p '*test*.py'" if any(path.endswith("_test.py") for path in self.tests) else ""
@@ -83,7 +86,8 @@ class PythonProject:
     def _uv_options(self) -> str:
         """By itself uv installs only the dependencies and the group `dev`."""
         document = read_toml(self._root / "pyproject.toml")
-        project, groups = document.get("project", {}), document.get("dependency-groups", {})
+        project = document.get("project", {})
+        groups = document.get("dependency-groups", {})
         usual = [project.get("dependencies"), groups.get("dev"), document.get("tool", {}).get("uv")]
         if self.runner != "pytest" or "'pytest" in str(usual):
             return ""
@@ -95,8 +99,10 @@ class PythonProject:
 
     def _environment(self) -> str:
         """The programs of the project's virtual environment. A linked work tree borrows the main one's."""
-        common = quick_git(str(self._root), "rev-parse", "--path-format=absolute", "--git-common-dir")[1].rstrip("\n")
-        places = ((_MAIN_CHECKOUT, Path(common).parent), ("$PWD", self._root))
+        location = locate(str(self._root))
+        places = [("$PWD", self._root)]
+        if location:
+            places.insert(0, (_MAIN_CHECKOUT, Path(location.common_dir).parent))
         environments = [
             f"{shown}/{name}/bin"
             for shown, folder in places

@@ -14,6 +14,7 @@ from gitflow_agent.agents.child import result_file, run_child
 from gitflow_agent.agents.protocol import Call, Readiness, Result
 from gitflow_agent.agents.replies import read_reply
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.harnesses.facts import Harness
 from gitflow_agent.install.harnesses.connect import guard_work_tree
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.settings import Settings
@@ -21,19 +22,19 @@ from gitflow_agent.system.credentials import billing_keys
 from gitflow_agent.system.processes import child_environment, run_bounded
 
 
-class Harness:
-    name: str
+class Adapter:
+    harness: Harness
     account: type[Account]
     install: str
     """The command that installs it."""
     keys: tuple[str, ...] = ()
     """The variables that it bills, in its own order of preference. None are listed where that depends on the model."""
     variables: ClassVar[Mapping[str, str]] = {}
-    has_hook = True
     answers_interrupt = False
     """Whether Ctrl+C makes it report what it has spent."""
 
     def __init__(self, settings: Settings) -> None:
+        self.name = self.harness.name
         self._program: str = os.path.expanduser(settings.agents[self.name].program)
         self._extra = list(settings.agents[self.name].arguments)
 
@@ -48,12 +49,11 @@ class Harness:
     def check(self, worktree: Path, env: Mapping[str, str]) -> Readiness:
         done = run_bounded([self._find(env), "--version"], worktree, child_environment(env), 60)
         if done.code != 0:
-            message = f"`{self._program} --version` " + (
-                "hangs" if done.code is None else f"fails: {done.tail.strip()}"
-            )
+            fault = "hangs" if done.code is None else f"fails: {done.tail.strip()}"
+            message = f"`{self._program} --version` {fault}"
             raise EnvironmentFault("agent_missing", message, f"mend it, or install it again: {self.install}")
         version = re.search(r"\d+\.\d+\.\d+", done.tail)
-        return Readiness(version[0] if version else "", self.key_variable(env), self.has_hook)
+        return Readiness(version[0] if version else "", self.key_variable(env), self.harness.has_hook)
 
     def run(self, call: Call) -> Result:
         try:
@@ -75,8 +75,3 @@ class Harness:
             return os.path.abspath(found)
         hint = f"run `{self.install}`, or set `agents.{self.name}.program` in your own config.toml"
         raise EnvironmentFault("agent_missing", f"`{self._program}` is not on PATH", hint)
-
-
-def home_folder(env: Mapping[str, str], variable: str, name: str) -> Path:
-    """Where a harness keeps its settings and sessions."""
-    return Path(env.get(variable) or Path(env.get("HOME") or Path.home()) / name)

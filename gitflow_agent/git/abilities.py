@@ -1,0 +1,23 @@
+"""What this git, and this repository, are able to do."""
+
+from __future__ import annotations
+
+from gitflow_agent.git.repository import Repository
+
+
+def version_text(repository: Repository) -> str:
+    """Such as `git version 2.39.5`."""
+    return repository.run("version")
+
+
+def git_version(repository: Repository) -> tuple[int, int]:
+    major, minor = version_text(repository).split()[2].split(".")[:2]
+    return int(major), int(minor)
+
+
+def reads_config_hooks(repository: Repository) -> bool:
+    return git_version(repository) >= (2, 54)
+
+
+def uses_sha1(repository: Repository) -> bool:
+    return repository.run("rev-parse", "--show-object-format") == "sha1"

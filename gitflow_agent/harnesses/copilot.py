@@ -1,0 +1,58 @@
+"""GitHub Copilot CLI."""
+
+from __future__ import annotations
+
+from gitflow_agent.harnesses.facts import Harness
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from gitflow_agent.harnesses.facts import Json
+
+
+class Copilot(Harness):
+    name = "copilot"
+    signs = (".github/copilot-instructions.md", ".github/hooks/git-automaton.json")
+    markers = ("COPILOT_CLI",)
+
+    project_settings = (
+        ".github/hooks/git-automaton.json",
+        ".github/copilot/settings.local.json",
+        ".github/copilot/settings.json",
+    )
+    # As it starts, it moves any settings from the second to the first.
+    user_settings = ("settings.json", "config.json")
+    home_variable = "COPILOT_HOME"
+    model_variable = "COPILOT_MODEL"
+
+    guard_file = ".github/hooks/git-automaton.json"
+    required_settings: Mapping[str, object] = {"version": 1}
+    events: Mapping[str, str] = {
+        "sessionStart": "start",
+        "preToolUse": "before",
+        "postToolUse": "after",
+        "preCompact": "compact",
+        "agentStop": "stop",
+    }
+    first_step = "start `copilot` here, and trust the folder"
+
+    skipped_by = "an untrusted folder skips it; headless, pass `--trust-folder`"
+    off_key = "disableAllHooks"
+
+    def hook_entry(self, command: str, seconds: int, is_guard: bool) -> Json:
+        return {"type": "command", "bash": command, "timeoutSec": seconds}
+
+    def only_reads(self, tool: str, arguments: Json) -> bool:
+        """Only `str_replace_editor` is sure to go by its command."""
+        is_bare = tool == "edit" and arguments.keys() <= {"command", "path", "view_range"}
+        return arguments.get("command") == "view" and (is_bare or tool == "strreplaceeditor")
+
+    def denial(self, reason: str) -> Json:
+        return {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
+    def context(self, text: str, event: str, payload: Json) -> Json:
+        return {"additionalContext": text}
+
+
+HARNESS = Copilot()

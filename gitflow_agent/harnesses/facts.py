@@ -1,0 +1,204 @@
+"""What there is to know of a harness. The defaults are the conventions that most of them share.
+
+These are plain classes, because `typing` and `dataclasses` take longer to import than a hook takes to run.
+"""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+    from pathlib import Path
+    from typing import Any, Literal
+
+    Json = dict[str, Any]
+
+MARK = "git-automaton"
+"""Our name in a harness's settings."""
+
+
+class Launch:
+    """What to add to a harness's command line and environment."""
+
+    def __init__(self, arguments: Sequence[str] = (), env: Mapping[str, str] | None = None) -> None:
+        self.arguments = list(arguments)
+        self.env = dict(env or {})
+
+
+class Harness:
+    """Paths are from the work tree's root, and keys in settings are dotted."""
+
+    name: str
+    """Also that of its file here, and of its program."""
+
+    # How it is recognised.
+    signs: tuple[str, ...]
+    """Paths which show that a project uses it."""
+    markers: tuple[str, ...] = ()
+    """Variables that it sets in its agent's shell."""
+
+    # Where it keeps its own settings.
+    project_settings: tuple[str, ...] = ()
+    """The one that wins comes first."""
+    user_settings: tuple[str, ...] = ()
+    """In `home`. The project's win over these."""
+    home_variable = ""
+    """The variable that moves `home`."""
+    model_variable = ""
+
+    # What `connect` gives it.
+    guard_file: str
+    guard_form: Literal["json hooks", "plugin", "yaml options"] = "json hooks"
+    """A plugin is the file `hooks/harness/NAME.js`. Options are for a harness that has no hook."""
+    required_settings: Mapping[str, object] = {}
+    """What `guard_file` is not valid without."""
+    events: Mapping[str, str] = {
+        "SessionStart": "start",
+        "PreToolUse": "before",
+        "PostToolUse": "after",
+        "Stop": "stop",
+    }
+    """Our name for each of its events."""
+    skill_file = ".agents/skills/git-automaton/SKILL.md"
+    mcp_file = ""
+    """The TOML file that gets our MCP server, if it needs one."""
+    without_mcp = ""
+    """What to tell a person who has not installed that server."""
+    reads_main_checkout = False
+    """Whether the main checkout's `guard_file` guards every work tree."""
+    first_step: str
+
+    # How a loop's run of it is guarded.
+    takes_hooks_at_launch = False
+    """Otherwise they must be written to `guard_file`."""
+    launch_file = ""
+    """The name of a file that `launch` needs the hooks in."""
+
+    # What `doctor` looks for.
+    skipped_by: str
+    """The ways of starting it that skip the guard."""
+    off_variables: tuple[str, ...] = ()
+    off_key = ""
+    off_value = True
+    """The value of `off_key` that switches hooks off."""
+    disabled_hooks_key = ""
+    """A list of hooks that are switched off by name."""
+
+    # What it tells its hook. Tools and arguments are named in lower case, without underscores.
+    project_variable = "CLAUDE_PROJECT_DIR"
+    """Names the folder where the conversation began. Empty if it sets none, since it may have inherited another's."""
+    folder_keys: tuple[str, ...] = ("cwd", "directory", "workspace_roots")
+    tool_keys: tuple[str, ...] = ("tool_name", "toolName")
+    arguments_keys: tuple[str, ...] = ("tool_input", "toolArgs")
+    # Harnesses rename their tools after the model in use, so each is taken to have those of all.
+    writing_tools: tuple[str, ...] = (
+        *("write", "edit", "multiedit", "notebookedit", "editnotebook", "create", "delete", "replace", "strreplace"),
+        *("patch", "applypatch", "writefile", "strreplaceeditor", "searchreplace"),
+    )
+    shell_tools: tuple[str, ...] = (
+        *("bash", "shell", "powershell", "monitor"),
+        *("runshellcommand", "execcommand", "writestdin", "writebash"),
+    )
+    path_keys: tuple[str, ...] = ("filepath", "path", "notebookpath", "targetfile", "targetnotebook", "relativepath")
+    compacts_unannounced = False
+    """Whether its `compact` event comes before every request, so that only a new `summary` shows a compaction."""
+
+    # What its hook says.
+    brief_note = ""
+    """Follows the brief at the start of a conversation."""
+    has_brief_in_every_request = False
+    denies_by_exit_code = False
+    """Whether a caller that names no event may look only at the exit code."""
+
+    @property
+    def has_hook(self) -> bool:
+        return self.guard_form != "yaml options"
+
+    def marker(self, env: Mapping[str, str]) -> str | None:
+        return next((variable for variable in self.markers if env.get(variable)), None)
+
+    def home(self, env: Mapping[str, str]) -> str:
+        """Where it keeps the user's settings, login and sessions."""
+        return env.get(self.home_variable) or os.path.join(users_home(env), f".{self.name}")
+
+    def settings_files(self, project: Path | None, env: Mapping[str, str]) -> list[Path]:
+        """The one that wins comes first."""
+        from pathlib import Path
+
+        in_project = [project / name for name in self.project_settings] if project else []
+        return in_project + [Path(self.home(env), name) for name in self.user_settings]
+
+    def secret_places(self, env: Mapping[str, str]) -> list[str]:
+        """What a sandbox must hide."""
+        return [self.home(env)]
+
+    def hook_entry(self, command: str, seconds: int, is_guard: bool) -> Json:
+        """With no matcher, since the names of tools change. A guard that fails must block the tool."""
+        hook = {"type": "command", "command": command, "timeout": seconds}
+        if is_guard:
+            hook["onFailure"] = "block"
+        return {"hooks": [hook]}
+
+    def launch(self, file: Path, entries: Mapping[str, Json], env: Mapping[str, str]) -> Launch:
+        """For one that `takes_hooks_at_launch`. `entries` are by its events, and `file` is its `launch_file`."""
+        raise NotImplementedError
+
+    def missing_trust(self, roots: Sequence[Path], setting: Callable[..., object]) -> str | None:
+        """Why it distrusts the project at `roots`, where that can be told. `setting` takes a file and keys."""
+        return None
+
+    def caller(self, payload: Json) -> str:
+        """The harness that has really called this one's hook."""
+        return self.name
+
+    def tool_call(self, payload: Json) -> tuple[str, object]:
+        """The tool's name and its arguments."""
+        arguments = next((payload[key] for key in self.arguments_keys if key in payload), None)
+        return first_text(payload, *self.tool_keys), arguments
+
+    def only_reads(self, tool: str, arguments: Json) -> bool:
+        """Whether this call of a writing tool is sure to write nothing."""
+        return False
+
+    def summary(self, payload: Json) -> str:
+        """For one that `compacts_unannounced`: what stands for the earlier conversation, if anything does."""
+        raise NotImplementedError
+
+    def may_go_on(self, payload: Json) -> bool:
+        """Whether the agent stops of its own accord, and is free to work."""
+        return payload.get("status", "completed") == "completed" and payload.get("permission_mode") != "plan"
+
+    def allowance(self) -> Json:
+        """Empty for silence, so that the user's own permission rules still apply."""
+        return {}
+
+    def denial(self, reason: str) -> Json:
+        decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": decision}
+
+    def continuation(self, text: str) -> Json:
+        """Keeps a stopping agent going."""
+        return {"decision": "block", "reason": text}
+
+    def context(self, text: str, event: str, payload: Json) -> Json:
+        """Tells the model something, at our event `start` or `after`."""
+        usual = next(theirs for theirs, ours in self.events.items() if ours == event)
+        name = str(payload.get("hook_event_name") or usual)
+        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+
+
+def users_home(env: Mapping[str, str]) -> str:
+    return env.get("HOME") or os.path.expanduser("~")
+
+
+def first_text(values: Json, *keys: str) -> str:
+    """Of the first key that has a text, or a list that begins with one."""
+    for key in keys:
+        value = values.get(key)
+        if value and isinstance(value, list):
+            value = value[0]
+        if value and isinstance(value, str):
+            return value
+    return ""
