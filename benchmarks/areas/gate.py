@@ -65,7 +65,7 @@ def project(bench, earlier, path):
 
 def move_trunk(bench, folder):
     """By one more of the branch's commits, as if the host had merged it."""
-    following = bench.sh(folder, "git", "rev-list", "--reverse", "HEAD", "--not", "--remotes").split()[0]
+    following = bench.sh(folder, "git", "rev-list", "--reverse", "HEAD", "--not", "--remotes", "main").split()[0]
     bench.sh(folder, "git", "push", "-q", "--no-verify", "origin", f"{following}:refs/heads/main")
 
 
