@@ -15,16 +15,21 @@ if TYPE_CHECKING:
 class PolicyChange:
     """Make one, change its `draft`, and call `sign`. Making it refuses at once whoever could not sign."""
 
-    def __init__(self, app: App, key: str | None, yes: bool, draft: PolicyDraft | None = None) -> None:
+    def __init__(self, app: App, draft: PolicyDraft, key: str | None, yes: bool) -> None:
+        app.require_consent(yes)
+        self.draft = draft
+        self._admin = PersonsKey(app, key, ADMIN)
+        self._app = app
+        self._yes = yes
+
+    @classmethod
+    def after_fetch(cls, app: App, key: str | None, yes: bool, draft: PolicyDraft | None = None) -> PolicyChange:
         """Without a `draft`, it starts from the newest policy that the remote has."""
         from gitflow_agent.tasks.policy import PolicyDraft
 
         app.require_consent(yes)
         fetch(app)
-        self.draft = draft or PolicyDraft(app.ledger)
-        self._admin = PersonsKey(app, key, ADMIN)
-        self._app = app
-        self._yes = yes
+        return cls(app, draft or PolicyDraft(app.ledger), key, yes)
 
     def sign(self) -> None:
         from gitflow_agent.tasks.next_steps import awaiting_renewal

@@ -8,7 +8,7 @@ import click
 
 from gitflow_agent.cli.app import App, command
 from gitflow_agent.cli.policy_change import PolicyChange
-from gitflow_agent.cli.signing import signing_options
+from gitflow_agent.cli.signing import fetch, signing_options
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import refusal_text, visible
 from gitflow_agent.system.environment import at_terminal
@@ -33,7 +33,7 @@ def edit(app: App, key: str | None, yes: bool) -> None:
 
     if not at_terminal():
         raise Refusal("no_terminal", "there is no terminal for an editor", "run `git automaton policy set FILE`")
-    change = PolicyChange(app, key, yes)
+    change = PolicyChange.after_fetch(app, key, yes)
     draft = change.draft
     while True:
         draft.text = click.edit(draft.text, editor=users_editor(app.repository), extension=".toml") or draft.text
@@ -60,7 +60,36 @@ def set_policy(app: App, file: Path, key: str | None, yes: bool) -> None:
     if text is None:
         raise Refusal("no_file", f"there is no file {file}", "make one with `git automaton policy show > FILE`")
     # Begun before fetching: the file was written against the policy that this clone knew.
-    change = PolicyChange(app, key, yes, PolicyDraft(app.ledger))
+    change = PolicyChange.after_fetch(app, key, yes, PolicyDraft(app.ledger))
     change.draft.text = text
     change.draft.check_written()
+    change.sign()
+
+
+@command("upgrade", policy)
+@signing_options
+def upgrade(app: App, key: str | None, yes: bool) -> None:
+    """Raise the ledger to the newest format, and sign the result.
+
+    Versions of git automaton that do not know that format then stop at this ledger, so upgrade every clone, server and
+    CI job first. It offers the workflows that came with the format, and `--yes` takes them.
+    """
+    from gitflow_agent.tasks.format_upgrade import plan_upgrade, upgrade_policy
+    from gitflow_agent.tasks.policy import PolicyDraft
+
+    fetch(app)
+    planned = plan_upgrade(app.ledger.policy)
+    if planned is None:
+        app.emit({"changed": False}, f"the ledger has format {app.ledger.policy.format}, which is the newest")
+        return
+    change = PolicyChange(app, PolicyDraft(app.ledger), key, yes)
+    app.say(
+        f"warning: versions of git automaton that do not know format {planned.new_format} will stop at this ledger;"
+        " upgrade every clone, server and CI job first"
+    )
+    with_workflows = True
+    if planned.offered_workflows and not yes:
+        question = f"Add the new workflows ({', '.join(planned.offered_workflows)})?"
+        with_workflows = click.confirm(question, default=True, err=True)
+    change.draft.text = upgrade_policy(change.draft.text, planned, with_workflows)
     change.sign()

@@ -31,7 +31,7 @@ def add(app: App, name: str, keyfile: str, role: str | None, key: str | None, ye
     from gitflow_agent.ledger.signatures import key_fingerprint
 
     added = _given_keys(keyfile)
-    change = PolicyChange(app, key, yes)
+    change = PolicyChange.after_fetch(app, key, yes)
     for each in added:
         change.draft.add_key(name, each, role)
         app.say(f"the key's fingerprint is {key_fingerprint(each)}")
@@ -48,7 +48,7 @@ def remove(app: App, name: str, keyfile: str | None, key: str | None, yes: bool)
     Work that they approved and that has not landed needs a new approval, and is listed.
     """
     removed = None if keyfile is None else _given_keys(keyfile)
-    change = PolicyChange(app, key, yes)
+    change = PolicyChange.after_fetch(app, key, yes)
     change.draft.remove(name, removed)
     change.sign()
 
@@ -60,7 +60,7 @@ def recovery(app: App, key: str | None, yes: bool) -> None:
     from gitflow_agent.ledger.keys import new_recovery_code, recovery_signer
 
     code = new_recovery_code()
-    change = PolicyChange(app, key, yes)
+    change = PolicyChange.after_fetch(app, key, yes)
     change.draft.set_recovery_key(recovery_signer(code).key)
     change.sign()
     app.say(recovery_notice(code))
