@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitflow_agent.importing import earlier, plans, sources
+from gitflow_agent.importing.formats.registry import format_named
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, did_you_mean
 
@@ -23,7 +24,8 @@ def check_workflow(ledger: Ledger, workflow: str | None) -> None:
 
 
 def read_given(ledger: Ledger, path: Path, format: str | None) -> GivenPlan:
-    if str(path) == earlier.STANDARD_INPUT and format not in ("backlog", "folders"):
+    is_folder = format is not None and format_named(format).IS_FOLDER
+    if str(path) == earlier.STANDARD_INPUT and not is_folder:
         text = plans.as_text(sys.stdin.buffer.read(plans.SIZE_LIMIT + 1), "standard input")
         return GivenPlan(sources.read_text(text, "standard input", format), earlier.STANDARD_INPUT)
     path, found = sources.locate(path, format)

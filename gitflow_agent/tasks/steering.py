@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from gitflow_agent.changes.measure import branch_base, change_between
-from gitflow_agent.checkouts.excused import excuse_work_in_hand
 from gitflow_agent.ledger import queries
-from gitflow_agent.ledger.pins import pin
-from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Change, Remark, Task, change_key
 from gitflow_agent.rules.workflows import ENDED
-from gitflow_agent.tasks.artifacts import materialise
-from gitflow_agent.tasks.drift import committed_change
 from gitflow_agent.tasks.lookup import at_work_tree_of, is_checked_out
+
+if TYPE_CHECKING:
+    from gitflow_agent.ledger.signers import Signer
 
 
 def reject(ledger: Ledger, task: Task, reason: str, signer: Signer, to: str | None = None) -> Task:
@@ -91,6 +89,9 @@ def end_manual(ledger: Ledger) -> None:
 
 
 def _go_back(ledger: Ledger, task: Task, kind: str, fields: dict[str, str], signer: Signer | None) -> Task:
+    from gitflow_agent.checkouts.excused import excuse_work_in_hand
+    from gitflow_agent.tasks.artifacts import materialise
+
     ledger = at_work_tree_of(ledger, task)
     is_editing = task.phase not in ENDED and ledger.state.phase(task).edit != "nothing"
     is_measured = is_editing and is_checked_out(ledger, task)
@@ -104,6 +105,10 @@ def _go_back(ledger: Ledger, task: Task, kind: str, fields: dict[str, str], sign
 
 
 def _work_so_far(ledger: Ledger, task: Task, to: str) -> Change | None:
+    from gitflow_agent.changes.measure import branch_base, change_between
+    from gitflow_agent.ledger.pins import pin
+    from gitflow_agent.tasks.drift import committed_change
+
     repository = ledger.repository
     head = repository.commit("HEAD")
     # Going back to a review phase must not bring in code that skipped the edit phase.

@@ -32,7 +32,7 @@ class ImportReport(TypedDict):
     format: str
     dry_run: bool
     created: list[ImportedTask]
-    existing: list[str]
+    existing: list[TaskId]
     left_out: list[LeftOut]
 
 
@@ -52,7 +52,7 @@ def import_report(plan: Plan, intake: Intake, dry_run: bool) -> ImportReport:
         "format": plan.format,
         "dry_run": dry_run,
         "created": created,
-        "existing": list(intake.existing),
+        "existing": intake.existing,
         "left_out": [{"what": what, "where": places} for what, places in plan.left_out.items()],
     }
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from gitflow_agent.trunk.sync import SyncReport
 
 
-def sync_text(report: Mapping[str, Any]) -> str:
+def sync_text(report: SyncReport) -> str:
     moved = "mirrored" if report["mirror"] else f"received {report['received']} events, sent {report['sent']}"
     return f"{report['remote']}: {moved}"
 
 
-def sync_notices(report: Mapping[str, Any]) -> list[str]:
+def sync_notices(report: SyncReport) -> list[str]:
     """Not escaped yet."""
     notices = [f"`{event['summary']}` is void: {event['void']}" for event in report["void"]]
     notices += [f"{title} has landed" for title in report["landed"]]

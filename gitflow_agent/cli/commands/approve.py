@@ -9,9 +9,6 @@ from gitflow_agent.cli.signing import PersonsKey, fetch, publish, signing_option
 from gitflow_agent.rules.state import Change
 from gitflow_agent.rules.text import one_line
 from gitflow_agent.rules.workflows import COMPLETE
-from gitflow_agent.tasks.approval_outcomes import approved_change, is_change_in_force, request_unless_complete
-from gitflow_agent.tasks.approve import ApprovalRequest, request_for_range, request_for_staged, sign
-from gitflow_agent.views.approval_requests import request_text
 
 
 @command("approve")
@@ -32,6 +29,10 @@ def approve(
     yes: bool,
 ) -> None:
     """Show what is to be signed, sign it, and move the task on once enough people have."""
+    from gitflow_agent.tasks.approval_outcomes import request_unless_complete
+    from gitflow_agent.tasks.approve import ApprovalRequest, request_for_range, request_for_staged, sign
+    from gitflow_agent.views.approval_requests import request_text
+
     if (span and staged) or ((span or staged) and (names or land)):
         raise click.UsageError("give tasks, --change or --staged, and only one of them")
     if whole and (span or staged):
@@ -70,6 +71,8 @@ def approve(
 
 
 def _emit_change(app: App, change: Change, staged: bool) -> None:
+    from gitflow_agent.tasks.approval_outcomes import approved_change, is_change_in_force
+
     approved = approved_change(app.ledger, change)
     if not is_change_in_force(app.ledger, change):
         outcome = f"it needs {app.ledger.policy.change_approvals} people, and has {', '.join(approved['approved_by'])}"

@@ -8,14 +8,15 @@ import click
 
 from gitflow_agent.cli.app import App, command
 
-_FORMATS = ("jsonl", "checklist", "taskmaster", "backlog", "beads", "folders")
+# Spelt out, so that the help need not import every format.
+FORMAT_NAMES = ("jsonl", "checklist", "taskmaster", "backlog", "beads", "folders")
 
 
 @command("import")
 @click.argument("path", type=click.Path(allow_dash=True, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Show what would come in, and write nothing.")
 @click.option("--workflow", metavar="NAME", help="The workflow of every new task. Default: the policy's.")
-@click.option("--format", type=click.Choice(_FORMATS), help="What PATH holds, if its name and content do not tell.")
+@click.option("--format", type=click.Choice(FORMAT_NAMES), help="What PATH holds, if its name and content do not tell.")
 def import_tasks(app: App, path: Path, dry_run: bool, workflow: str | None, format: str | None) -> None:
     """Bring in tasks from a plan or another tracker: all of them or none, and none twice.
 

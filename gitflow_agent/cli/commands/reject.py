@@ -7,7 +7,6 @@ import click
 from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.cli.signing import PersonsKey, fetch, publish, signing_options
 from gitflow_agent.tasks import steering
-from gitflow_agent.tasks.approve import request_for_range
 
 
 @command("reject")
@@ -26,6 +25,8 @@ def reject(
         raise click.UsageError("give a task or --change, not both")
     fetch(app)
     if span:
+        from gitflow_agent.tasks.approve import request_for_range
+
         change = request_for_range(app.ledger, span).fields["change"]
         steering.withdraw(app.ledger, change, reason, PersonsKey(app, key).signer)
         publish(app)
