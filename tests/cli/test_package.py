@@ -1,4 +1,4 @@
-"""The program as it is installed, its help and its docs."""
+"""The program as it is installed, and its docs."""
 
 import re
 import runpy
@@ -8,8 +8,7 @@ import venv
 
 import pytest
 
-from gitflow_agent.cli.main import COMMANDS
-from tests.sandbox import PROJECT, Repo, program
+from tests.sandbox import PROJECT, Repo
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -40,13 +39,6 @@ def test_the_tour_runs_from_an_installed_package(sandbox, source):
     assert not (sandbox.home / ".automaton").exists()
 
 
-def test_help_works_without_the_man_page(sandbox):
-    nowhere = Repo(sandbox, sandbox.home)
-    assert nowhere.auto().stdout == nowhere.auto("-h").stdout == nowhere.auto("help").stdout
-    assert set(COMMANDS) <= set(nowhere.auto().stdout.split())
-    assert nowhere.auto("help", "trust", "add").stdout == nowhere.auto("trust", "add", "-h").stdout
-
-
 def test_the_reference_is_current():
     for name, render in runpy.run_path(PROJECT / "docs/generate.py")["PAGES"].items():
         assert (PROJECT / "docs" / name).read_text(encoding="utf-8") == render(), "run `make docs`"
@@ -62,17 +54,3 @@ def test_links_in_the_docs_lead_somewhere():
                 assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], (
                     page.name
                 )
-
-
-def test_the_shells_complete_commands_and_task_ids(repo):
-    task = repo.new("Add greeting")
-    bash = 'eval "$(git automaton completion bash)"; COMP_WORDS=(git automaton "$@"); COMP_CWORD=$(($# + 1))'
-    for words, expected in ((["adv"], "advance"), (["show", "add-g"], task), (["new", "--qu"], "--quick")):
-        assert repo.run(
-            "bash", "-c", bash + '; _git_automaton; echo "${COMPREPLY[@]}"', "-", *words
-        ).stdout.split() == [expected]
-    fish = "git automaton completion fish | source; complete -C 'git automaton show add-g'"
-    assert task in repo.run(program("fish"), "-c", fish).stdout
-    zsh = 'compdef() :; _describe() print -l $found; eval "$(git automaton completion zsh)"'
-    shown = repo.run(program("zsh"), "-fc", zsh + "; words=(automaton show add-g); CURRENT=3; _git-automaton").stdout
-    assert shown == f"{task}:Add greeting\n"

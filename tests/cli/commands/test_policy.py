@@ -34,3 +34,42 @@ def test_upgrade_warns_offers_the_new_workflows_and_signs(repo, answer, is_added
     assert "format = 2" in signed and ("[workflows.quick]" in signed) == is_added
     assert "format 2, which is the newest" in repo.run(*LATER_POLICY, "upgrade").stdout
     assert repo.refused("verify")["error"] == "upgrade_needed"
+
+
+def test_policy_edit_keeps_the_text_after_a_mistake(sandbox, repo):
+    editor = sandbox.folder / "editor"
+    editor.write_text('#!/bin/sh\nsleep 0.05\nsed -i \'s/^fre = .*/free = ["x"]/;t;s/^free =/fre =/\' "$1"\n')
+    editor.chmod(0o755)
+    shown = converse(
+        repo,
+        ["git", "automaton", "policy", "edit"],
+        ("again?", "y"),
+        ("Sign this policy?", "y"),
+        env={"GIT_EDITOR": str(editor)},
+    )
+    assert "did you mean `free`?" in shown
+    assert repo.json("policy", "show")["free"] == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("protected =", "protcted =", "did you mean `protected`"),
+        ("approvals = 1 }", "aprovals = 1 }", "workflows.full.phases[1].aprovals"),
+        ("iterations = 50", "iterations = 0", "limits.iterations"),
+        ("daily_cost_usd = 10.0", "daily_cost_usd = inf", "limits.daily_cost_usd"),
+        ('role = "admin"', 'role = "approver"', "at least one admin"),
+        ('trunk = "main"', 'trunk = "--force"', "not a valid branch name"),
+        ("free = []", "free = [", "not valid UTF-8 TOML"),
+        ("format = 1", "format = 2", "upgrade git automaton"),
+    ],
+)
+def test_a_bad_policy_is_refused_with_its_cause(repo, old, new, said):
+    repo.write({"../policy.toml": repo.auto("policy", "show").stdout.replace(old, new, 1)})
+    refusal = repo.refused("policy", "set", "../policy.toml", "--yes")
+    assert said in f"{refusal['message']} {refusal['hint']}"
+
+
+def test_a_policy_saved_on_windows_is_the_same_policy(repo):
+    repo.write({"../policy.toml": b"\xef\xbb\xbf" + repo.auto("policy", "show").stdout.replace("\n", "\r\n").encode()})
+    assert repo.json("policy", "set", "../policy.toml", "--yes") == {"changed": False}

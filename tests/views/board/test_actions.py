@@ -1,10 +1,9 @@
 """What the board does with a reply that the ledger will not take."""
 
 from tests.credentials import github_token, has_leaked
-from tests.views.test_board import board  # noqa: F401
 
 
-def test_a_reply_with_a_credential_is_refused_and_kept_for_mending(repo, board):  # noqa: F811
+def test_a_reply_with_a_credential_is_refused_and_kept_for_mending(repo, board):
     task, token = repo.new(), github_token()
     repo.auto("ask", task, "Which token?", code=None)
     terminal = board()

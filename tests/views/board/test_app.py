@@ -2,8 +2,6 @@
 
 import json
 import re
-import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -11,23 +9,6 @@ from gitflow_agent.tasks import steering
 from gitflow_agent.tasks.advance import advance
 from tests.sandbox import program
 from tests.views.scenes import HOSTILE, say, spend, submitted
-from tests.views.tmux import Tmux
-
-
-@pytest.fixture
-def board(repo):
-    opened = []
-
-    def open_board(*options, size=(120, 36)):
-        socket = Path(sockets) / str(len(opened))
-        opened.append(Tmux(program("tmux"), socket, repo.path, ["git", "automaton", "board", *options], size))
-        return opened[-1]
-
-    # A socket's path must be short.
-    with tempfile.TemporaryDirectory(dir="/tmp") as sockets:
-        yield open_board
-        for terminal in opened:
-            terminal.close()
 
 
 def last_event(repo, task):

@@ -77,41 +77,6 @@ def test_two_people_approve_a_phase_and_a_change(sandbox, repo):
         repo.auto("verify", "HEAD^..HEAD", code=code)
 
 
-def test_policy_edit_keeps_the_text_after_a_mistake(sandbox, repo):
-    editor = sandbox.folder / "editor"
-    editor.write_text('#!/bin/sh\nsleep 0.05\nsed -i \'s/^fre = .*/free = ["x"]/;t;s/^free =/fre =/\' "$1"\n')
-    editor.chmod(0o755)
-    shown = converse(
-        repo, [*AUTO, "policy", "edit"], ("again?", "y"), ("Sign this policy?", "y"), env={"GIT_EDITOR": str(editor)}
-    )
-    assert "did you mean `free`?" in shown
-    assert repo.json("policy", "show")["free"] == ["x"]
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "said"),
-    [
-        ("protected =", "protcted =", "did you mean `protected`"),
-        ("approvals = 1 }", "aprovals = 1 }", "workflows.full.phases[1].aprovals"),
-        ("iterations = 50", "iterations = 0", "limits.iterations"),
-        ("daily_cost_usd = 10.0", "daily_cost_usd = inf", "limits.daily_cost_usd"),
-        ('role = "admin"', 'role = "approver"', "at least one admin"),
-        ('trunk = "main"', 'trunk = "--force"', "not a valid branch name"),
-        ("free = []", "free = [", "not valid UTF-8 TOML"),
-        ("format = 1", "format = 2", "upgrade git automaton"),
-    ],
-)
-def test_a_bad_policy_is_refused_with_its_cause(repo, old, new, said):
-    repo.write({"../policy.toml": repo.auto("policy", "show").stdout.replace(old, new, 1)})
-    refusal = repo.refused("policy", "set", "../policy.toml", "--yes")
-    assert said in f"{refusal['message']} {refusal['hint']}"
-
-
-def test_a_policy_saved_on_windows_is_the_same_policy(repo):
-    repo.write({"../policy.toml": b"\xef\xbb\xbf" + repo.auto("policy", "show").stdout.replace("\n", "\r\n").encode()})
-    assert repo.json("policy", "set", "../policy.toml", "--yes") == {"changed": False}
-
-
 @pytest.mark.parametrize("behaviour", ["exit 1", "exec sleep 600", 'echo junk > "$7.sig"'])
 def test_a_signer_that_fails_or_hangs_moves_no_ref(sandbox, repo, behaviour, monkeypatch):
     stub, before = sandbox.folder / "signer", repo.tip()
