@@ -118,7 +118,7 @@ def _task(task: Task, timeline: list[EventRow]) -> dict[str, object]:
     remarks = [] if task.closed else [*task.questions, *filter(None, [task.parked])]
     optional = {
         "waiting": task.waiting,
-        "holder": task.claim and one_line(task.claim["name"]),
+        "claimed_by": task.claim and one_line(task.claim["name"]),
         "parent": task.parent,
         "after": task.after,
         "scope": list(map(one_line, task.scope)),

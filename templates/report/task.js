@@ -2,7 +2,7 @@ function card(task, withPhase) {
   const blocked = !isClosed(task) && task.after.some((id) => tasks.get(id).phase !== "landed");
   const tags = [
     task.waiting && html("span", { class: "waiting" }, `waits for ${task.waiting}`),
-    ...[`P${task.priority}`, withPhase && task.phase, blocked && "blocked", task.parent && "subtask", task.holder,
+    ...[`P${task.priority}`, withPhase && task.phase, blocked && "blocked", task.parent && "subtask", task.claimed_by,
       task.cost && dollars(task.cost)].filter(Boolean).map((text) => html("span", {}, text)),
   ];
   return html("a", { class: task.waiting ? "card waiting" : "card", href: `#task/${task.id}` },
@@ -29,7 +29,7 @@ function taskDetails(task) {
     ["Workflow", task.workflow],
     ["Priority", `P${task.priority}`],
     ["Scope", task.scope?.join(", ") ?? "the whole tree"],
-    ["Claimed by", task.holder],
+    ["Claimed by", task.claimed_by],
     ["Approved", task.approvals?.map(approval) ?? "by nobody"],
     ["Checks passed", task.checks?.join("; ")],
     ["Verdict", task.verdict],

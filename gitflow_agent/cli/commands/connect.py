@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import click
 
+from gitflow_agent import harnesses
 from gitflow_agent.cli.app import App, command
 from gitflow_agent.forges import jobs
-from gitflow_agent.install.harnesses import connect
 from gitflow_agent.rules.text import visible
 
 
 @command("connect")
-@click.argument("names", metavar="NAME...", nargs=-1, required=True, type=click.Choice([*connect.NAMES, *jobs.NAMES]))
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, type=click.Choice([*harnesses.NAMES, *jobs.NAMES]))
 @click.option("--report-only", is_flag=True, help="For a CI job: report, and never fail. Meant for the first week.")
 @click.option(
     "--source", metavar="URL", help="For a CI job: where pip gets git automaton. Default: where this one came from."
@@ -21,6 +21,8 @@ def connect_each(app: App, names: tuple[str, ...], report_only: bool, source: st
 
     The harnesses are claude, codex, gemini, opencode, copilot, cursor and aider.
     """
+    from gitflow_agent.install.harnesses import connect
+
     if (report_only or source) and not set(names) & set(jobs.NAMES):
         raise click.UsageError(f"--report-only and --source go with a CI job: {' or '.join(jobs.NAMES)}")
     done = []
