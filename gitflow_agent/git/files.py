@@ -8,8 +8,12 @@ from gitflow_agent.rules.ids import TreeId
 
 def ignored(repository: Repository) -> list[str]:
     """A folder that is ignored as a whole is one entry."""
-    listed = repository.run("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z")
-    return [path.removesuffix("/") for path in listed.split("\0")[:-1]]
+    return [path.removesuffix("/") for path in ignored_entries(repository)]
+
+
+def ignored_entries(repository: Repository) -> list[str]:
+    """Like `ignored`, and a folder ends in a slash."""
+    return _listed(repository, "--others", "--ignored", "--directory")
 
 
 def submodules(repository: Repository) -> list[str]:
@@ -19,7 +23,30 @@ def submodules(repository: Repository) -> list[str]:
 
 def untracked(repository: Repository) -> set[str]:
     """Those that are not ignored."""
-    return set(repository.run("ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1])
+    return set(_listed(repository, "--others"))
+
+
+def tracked(repository: Repository) -> set[str]:
+    return set(_listed(repository, "--cached"))
+
+
+def is_tracked(repository: Repository, path: str) -> bool:
+    """For a folder, whether any file in it is."""
+    return bool(_listed(repository, "--cached", "--", f":(literal){path}"))
+
+
+def modified(repository: Repository) -> set[str]:
+    """Tracked files that differ from the index."""
+    return set(_listed(repository, "--modified"))
+
+
+def unstaged(repository: Repository) -> set[str]:
+    """Modified, deleted and untracked files."""
+    return set(_listed(repository, "--modified", "--deleted", "--others"))
+
+
+def conflicted(repository: Repository) -> set[str]:
+    return {entry.partition("\t")[2] for entry in _listed(repository, "--unmerged")}
 
 
 def has_tracked_changes(repository: Repository) -> bool:
@@ -28,3 +55,7 @@ def has_tracked_changes(repository: Repository) -> bool:
 
 def staged_tree(repository: Repository) -> TreeId:
     return TreeId(repository.run("write-tree"))
+
+
+def _listed(repository: Repository, *options: str) -> list[str]:
+    return repository.run("ls-files", "-z", "--exclude-standard", *options).split("\0")[:-1]

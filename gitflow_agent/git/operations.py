@@ -66,6 +66,20 @@ def being_merged(repository: Repository) -> list[CommitId]:
     return [CommitId(word) for word in (read_if_present(repository.git_dir / "MERGE_HEAD") or b"").decode().split()]
 
 
+def is_merging(repository: Repository) -> bool:
+    return (repository.git_dir / "MERGE_HEAD").exists()
+
+
+def begin_merge(repository: Repository, commit: CommitId) -> None:
+    """Stops before the commit, with or without conflicts."""
+    repository.attempt("merge", "--no-commit", "--no-ff", "--quiet", commit, shielded=True)
+
+
+def quit_rebase(repository: Repository) -> None:
+    """If there is one. HEAD and the files stay where they are."""
+    repository.attempt("rebase", "--quit")
+
+
 def _head_of(git_dir: Path) -> str:
     return quick_git(str(git_dir), "--git-dir=.", "symbolic-ref", "-q", "HEAD", env=detached_environment())[1].strip()
 

@@ -48,7 +48,8 @@ class ScratchGitDir:
 
     def take_objects(self) -> None:
         """Also after a failure, since the index may name them. They are hashed again on the way."""
-        repository, env = self._repository, {"GIT_OBJECT_DIRECTORY": str(self._objects)}
+        repository = self._repository
+        env = {"GIT_OBJECT_DIRECTORY": str(self._objects)}
         names = repository.run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)", env=env)
         if names:
             pack = repository.attempt("pack-objects", "--stdout", "-q", input=f"{names}\n".encode(), env=env).stdout

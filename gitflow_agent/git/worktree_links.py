@@ -26,7 +26,8 @@ def mend_links(repository: Repository) -> dict[Path, bool]:
     for record in sorted(repository.common_dir.glob("worktrees/*/gitdir")):
         if (link := _read_path(record)) is None:
             continue
-        admin, folder = record.parent, link.parent
+        admin = record.parent
+        folder = link.parent
         if not _leads_to(folder, admin) and (adrift := next(_adrift(repository, admin, folder), None)):
             folder = adrift
             with suppress(OSError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gitflow_agent.git.repository import Repository
@@ -14,7 +14,6 @@ from gitflow_agent.git.worktree_links import mend_links
 from gitflow_agent.rules.ids import CommitId
 
 _HASH_LIMIT = 16 * 1024 * 1024
-# What git keeps in a work tree's git directory during each command that can stop half way.
 
 
 def checkouts(repository: Repository) -> dict[Path, str]:
@@ -38,6 +37,11 @@ def uncommitted(repository: Repository) -> dict[str, str]:
     return {path: fingerprint(root / path) for path in uncommitted_paths(str(root), repository.env)}
 
 
+def differing(before: dict[str, str], after: dict[str, str]) -> list[str]:
+    """The paths that changed between two answers of `uncommitted`."""
+    return sorted(path for path in before.keys() | after.keys() if before.get(path) != after.get(path))
+
+
 def fingerprint(path: Path) -> str:
     try:
         status = path.lstat()
@@ -55,6 +59,47 @@ def switch(repository: Repository, branch: str, start: str | None = None) -> Non
     arguments = ("--no-track", "--create", branch, start) if start else ("--no-guess", branch)
     repository.run("switch", "--quiet", "--no-overwrite-ignore", *arguments, shielded=True)
     repository.reread()
+
+
+def detach(repository: Repository, commit: CommitId) -> None:
+    """Like `switch`, to no branch."""
+    repository.run("switch", "--quiet", "--detach", commit, shielded=True)
+    repository.reread()
+
+
+def point_head_at_branch(repository: Repository, branch: str) -> None:
+    """Leaves the index and the files as they are."""
+    repository.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+    repository.reread()
+
+
+def point_head_at_commit(repository: Repository, commit: CommitId) -> None:
+    """Leaves the index and the files as they are."""
+    repository.run("update-ref", "--no-deref", "HEAD", commit)
+    repository.reread()
+
+
+def discard_branch(repository: Repository, branch: str) -> None:
+    """With its config. One that a work tree has stays."""
+    repository.attempt("branch", "--quiet", "-D", branch)
+
+
+def clear_locks(repository: Repository) -> None:
+    """Those of this work tree and its branch, after a git was killed there with no time to remove them."""
+    branch = repository.common_dir / "refs" / "heads" / f"{repository.branch}.lock"
+    for lock in (*repository.git_dir.glob("*.lock"), branch):
+        with suppress(OSError):
+            lock.unlink()
+
+
+def add_detached(repository: Repository, path: Path, commit: CommitId) -> None:
+    """Also where git remembers a work tree that has been deleted."""
+    repository.run("worktree", "add", "--quiet", "--force", "--detach", str(path), commit, shielded=True)
+
+
+def remove_worktree(repository: Repository, path: Path) -> None:
+    """With whatever is in it."""
+    repository.run("worktree", "remove", "--force", str(path))
 
 
 def add_worktree(repository: Repository, path: Path, branch: str, start: str | None = None) -> None:

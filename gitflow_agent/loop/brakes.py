@@ -1,15 +1,13 @@
-"""The brakes. They read the ledger's counters, so they hold across runs and crashes."""
+"""The brakes. They read the ledger's counters, so they last across runs and crashes."""
 
 from __future__ import annotations
 
 import time
 from typing import Literal, NamedTuple
 
-from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.loop.control import Halt
-from gitflow_agent.loop.run import Brake, Run
-from gitflow_agent.rules.loop_rules import BUDGET, FAILED, HUMAN, ITERATIONS, RUNNING, find_loop, limits_of
-from gitflow_agent.rules.policy import Limits
+from gitflow_agent.loop.control import Brake, Halt, Reach
+from gitflow_agent.loop.run import Run
+from gitflow_agent.rules.loop_rules import BUDGET, FAILED, HUMAN, ITERATIONS, RUNNING, find_loop
 from gitflow_agent.rules.spend_rules import PRECISION, day_of, day_record
 from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.tick_rules import effort_on, since, used_on
@@ -17,16 +15,22 @@ from gitflow_agent.rules.tick_rules import effort_on, since, used_on
 _ASSUMED = "; some of that is assumed: have the agent report `cost_usd`, or use `--billing subscription`"
 
 
-class Pot(NamedTuple):
+class Budget(NamedTuple):
     """One limit on money or tokens."""
 
     owner: str
-    reach: Literal["task", "loop", "run"]
-    is_money: bool
+    reach: Reach
+    unit: Literal["money", "tokens"]
     limit: float
     used: float
-    held: float = 0
+    reserved: float = 0
+    """For calls that have not ended."""
     advice: str = ""
+    is_daily: bool = False
+
+    @property
+    def is_money(self) -> bool:
+        return self.unit == "money"
 
     @property
     def left(self) -> float:
@@ -35,17 +39,25 @@ class Pot(NamedTuple):
     def brake(self) -> Brake:
         form = "${:,.2f}" if self.is_money else "{:,.0f} tokens"
         text = f"{self.owner} used {form.format(self.used)}, and the limit is {form.format(self.limit)}{self.advice}"
-        return Brake(Halt(BUDGET, text), self.reach)
+        return Brake(Halt(BUDGET, text), self.reach, self.is_daily)
+
+
+class Allowance(NamedTuple):
+    """For one call."""
+
+    dollars: float
+    tokens: int
 
 
 def task_brake(run: Run, state: State, task: Task) -> Halt | None:
     """Why the task must be parked before another attempt."""
-    effort, limits = effort_on(state, task), run.limits
+    effort = effort_on(state, task)
+    limits = run.limits
     if effort["failures"] >= limits.failures:
         return Halt(FAILED, f"{effort['failures']} attempts in a row failed; in the last, {effort['cause']}")
     if effort["stalled"] >= limits.plateau_window:
         return Halt(FAILED, f"{effort['stalled']} attempts got no better score than {effort['scores'][0]:g}")
-    if spent := next((pot for pot in pots(run, state, task) if pot.reach == "task" and pot.left <= 0), None):
+    if spent := first_spent([budget for budget in budgets(run, state, task) if budget.reach == "task"]):
         last = f"; in the last attempt, {effort['cause']}" if effort["failures"] else ""
         return Halt(BUDGET, spent.brake().halt.text + last)
     if (iterations := used_on(state, task)["iterations"]) >= limits.iterations:
@@ -57,13 +69,15 @@ def run_brake(run: Run, state: State) -> Brake | None:
     """Why no other tick may begin."""
     if stopped := stopped_loop(run, state):
         return stopped
-    if spent := next((pot for pot in pots(run, state, None) if pot.left <= 0), None):
+    if spent := first_spent(budgets(run, state, None)):
         return spent.brake()
     if loop := find_loop(state, run.loop):
-        iterations = since(loop["used"], loop["resumed_at"])["iterations"] + run.ticking
+        iterations = since(loop["used"], loop["resumed_at"])["iterations"] + run.meter.ticking
         if iterations >= run.limits.iterations:
             return Brake(Halt(ITERATIONS, f"the loop has had {iterations} iterations, which is its limit"), "loop")
-    if (iterations := run.used["iterations"] + run.ticking) >= (run.caps.iterations or run.limits.iterations):
+    if (iterations := run.meter.used["iterations"] + run.meter.ticking) >= (
+        run.caps.iterations or run.limits.iterations
+    ):
         return Brake(Halt(ITERATIONS, f"the run has had {iterations} iterations, which is its limit"), "run")
     return None
 
@@ -76,54 +90,62 @@ def stopped_loop(run: Run, state: State) -> Brake | None:
     return Brake(Halt(halt["reason"], halt["text"]), "loop")
 
 
-def pots(run: Run, state: State, task: Task | None) -> list[Pot]:
-    limits, caps, held, found = run.limits, run.caps, sum(list(run.held.values())), []
+def budgets(run: Run, state: State, task: Task | None) -> list[Budget]:
+    """Those that apply: the task's, the loop's, the run's and the day's."""
+    reserved = sum(run.meter.reserved.copy().values())
+    found = []
     if task:
         used = used_on(state, task)
-        found += [Pot("the task has", "task", True, limits.task_cost_usd, used["cost_usd"])]
-        found += [Pot("the task has", "task", False, limits.task_tokens, used["tokens"])]
+        found.append(Budget("the task has", "task", "money", run.limits.task_cost_usd, used["cost_usd"]))
+        found.append(Budget("the task has", "task", "tokens", run.limits.task_tokens, used["tokens"]))
     if loop := find_loop(state, run.loop):
         used = since(loop["used"], loop["resumed_at"])
-        found += [Pot("the loop has", "loop", True, loop["max_cost_usd"], used["cost_usd"], held)]
-        found += [Pot("the loop has", "loop", False, loop["max_tokens"], used["tokens"])]
-    owner, before = f"{run.root} has" if run.root else "the run has", run.used_before
-    found += [Pot(owner, "run", True, caps.cost_usd or 0, before["cost_usd"] + run.used["cost_usd"], held)]
-    found += [Pot(owner, "run", False, caps.tokens or 0, before["tokens"] + run.used["tokens"])]
-    today = day_record(state, day_of(time.time()))
-    daily = (limits.daily_cost_usd, today["cost_usd"], sum(today["held"].values()))
-    found += [Pot("today (UTC) all loops have", "run", True, *daily)]
-    if run.has_assumed_costs:
-        found = [pot._replace(advice=_ASSUMED * pot.is_money) for pot in found]
-    return [pot for pot in found if pot.limit and (run.billed or not pot.is_money)]
+        found.append(Budget("the loop has", "loop", "money", loop["max_cost_usd"], used["cost_usd"], reserved))
+        found.append(Budget("the loop has", "loop", "tokens", loop["max_tokens"], used["tokens"]))
+    found += _budgets_of_flags(run, reserved)
+    found.append(_budget_of_today(run, state))
+    if run.meter.has_assumed_costs:
+        found = [budget._replace(advice=_ASSUMED) if budget.is_money else budget for budget in found]
+    return [budget for budget in found if budget.limit and (run.billed or not budget.is_money)]
 
 
-def allowance(run: Run, found: list[Pot]) -> tuple[float, int] | None:
-    """The dollars and tokens for one call; None while other calls hold the money. Jobs share what they all draw on."""
-
-    def share(pot: Pot, least: float) -> float:
-        return pot.left if pot.reach == "task" else min(pot.left, max(pot.left / run.jobs, least))
-
-    least, money = run.limits.unknown_cost_usd, [pot for pot in found if pot.is_money]
-    tokens = int(min([run.limits.task_tokens, *(share(pot, 1) for pot in found if not pot.is_money)]))
-    wanted = min((share(pot, least) for pot in money), default=0)
-    free = round(min((pot.left - pot.held for pot in money), default=0), PRECISION)
-    return (min(wanted, free), tokens) if free >= min(wanted, least) else None
+def first_spent(found: list[Budget]) -> Budget | None:
+    return next((budget for budget in found if budget.left <= 0), None)
 
 
-def tightest(found: list[Pot]) -> Pot | None:
+def allowance(run: Run, found: list[Budget]) -> Allowance | None:
+    """None while the money is reserved for other calls. Jobs share what they all draw on."""
+
+    def share(budget: Budget, least: float) -> float:
+        return budget.left if budget.reach == "task" else min(budget.left, max(budget.left / run.jobs, least))
+
+    least = run.limits.unknown_cost_usd
+    money = [budget for budget in found if budget.is_money]
+    tokens = int(min([run.limits.task_tokens, *(share(budget, 1) for budget in found if not budget.is_money)]))
+    wanted = min((share(budget, least) for budget in money), default=0)
+    free = round(min((budget.left - budget.reserved for budget in money), default=0), PRECISION)
+    return Allowance(min(wanted, free), tokens) if free >= min(wanted, least) else None
+
+
+def tightest(found: list[Budget]) -> Budget | None:
     """The one that ended a call which ran out of budget."""
-    kinds = ([pot for pot in found if pot.is_money == is_money] for is_money in (True, False))
-    lowest = [min(kind, key=lambda pot: pot.left) for kind in kinds if kind]
-    return min(lowest, key=lambda pot: pot.left / pot.limit, default=None)
+    kinds = ([budget for budget in found if budget.unit == unit] for unit in ("money", "tokens"))
+    lowest = [min(kind, key=lambda budget: budget.left) for kind in kinds if kind]
+    return min(lowest, key=lambda budget: budget.left / budget.limit, default=None)
 
 
-def is_held_here(ledger: Ledger) -> bool:
-    """Whether a call of this clone holds some of today's money, and so will soon give back what it has not spent."""
-    state = ledger.state
-    held = day_record(state, day_of(time.time()))["held"]
-    return any(state.record(f"call/{call}").get("key") == ledger.worker.key for call in held)
+def _budgets_of_flags(run: Run, reserved: float) -> list[Budget]:
+    owner = f"{run.root} has" if run.root else "the run has"
+    cost = run.meter.used_before["cost_usd"] + run.meter.used["cost_usd"]
+    tokens = run.meter.used_before["tokens"] + run.meter.used["tokens"]
+    return [
+        Budget(owner, "run", "money", run.caps.cost_usd or 0, cost, reserved),
+        Budget(owner, "run", "tokens", run.caps.tokens or 0, tokens),
+    ]
 
 
-def with_daily_limit_now(run: Run, state: State) -> Limits:
-    now = limits_of(state.policy, find_loop(state, run.loop)).daily_cost_usd
-    return run.limits._replace(daily_cost_usd=min(now, run.limits.daily_cost_usd))
+def _budget_of_today(run: Run, state: State) -> Budget:
+    today = day_record(state, day_of(time.time()))
+    reserved = sum(today["held"].values())
+    owner = "today (UTC) all loops have"
+    return Budget(owner, "run", "money", run.limits.daily_cost_usd, today["cost_usd"], reserved, is_daily=True)

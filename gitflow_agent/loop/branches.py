@@ -26,7 +26,8 @@ _SECONDS = 120
 
 def publish(run: Run, ledger: Ledger, task: Task) -> bool:
     """Whether another machine could go on with the task. Pushes its branch, where the user has asked for that."""
-    repository, head = ledger.repository, branch_head(ledger, task)
+    repository = ledger.repository
+    head = branch_head(ledger, task)
     if ledger.remote is None or task.branch is None or head is None:
         return True
     elsewhere = [*target_tips(ledger, task), repository.resolve(f"refs/remotes/{ledger.remote}/{task.branch}")]
@@ -39,16 +40,16 @@ def publish(run: Run, ledger: Ledger, task: Task) -> bool:
     except Refusal as refusal:
         # A scanner may quote what it has found.
         cause = Screen(repository).masked(refusal.message)
-        run.notice(f"{task.branch} is not pushed: {cause}\n{refusal.hint}", task.id)
+        run.log.notice(f"{task.branch} is not pushed: {cause}\n{refusal.hint}", task.id)
         return False
     return True
 
 
 def _push(run: Run, ledger: Ledger, remote: str, branch: str) -> None:
     # Our own hook syncs too, but what it had to tell would reach nobody.
-    with run.syncing:
+    with run.sync_lock:
         for notice in try_exchange(ledger):
-            run.notice(notice)
+            run.log.notice(notice)
     seconds = _SECONDS if run.stop.is_set() else _SECONDS + run.limits.check_minutes * 60
     # Hooks are not written to run twice at once in one checkout.
     with FileLock(run.repository.private_dir / "loop" / "pushing"):
@@ -65,7 +66,8 @@ def _users_checkout(run: Run) -> Repository:
 
 def catch_up(ledger: Ledger, task: Task, is_checked_out: bool) -> None:
     """Another machine may have worked on it since this one did. Refuses, unless the branch here has that work."""
-    repository, head = ledger.repository, branch_head(ledger, task)
+    repository = ledger.repository
+    head = branch_head(ledger, task)
     if ledger.remote is None or task.branch is None or head is None:
         return
     theirs = try_fetch_branch(ledger, task.branch)
@@ -75,11 +77,11 @@ def catch_up(ledger: Ledger, task: Task, is_checked_out: bool) -> None:
             raise Overtaken("behind", f"{ledger.remote} has work on {task.branch} that the branch here lacks", hint)
         repository.move_ref(f"refs/heads/{task.branch}", theirs, head)
         head = theirs
-    if task.change and task.position > ledger.state.work_position(task) and not _holds_change(ledger, task, head):
+    if task.change and task.position > ledger.state.work_position(task) and not _has_change(ledger, task, head):
         raise Overtaken("behind", f"{task.branch} here does not hold the change that was judged for {task.id}", hint)
 
 
-def _holds_change(ledger: Ledger, task: Task, head: CommitId) -> bool:
+def _has_change(ledger: Ledger, task: Task, head: CommitId) -> bool:
     try:
         return has_judged_change(ledger, task) and bool(drift.committed_change(ledger, task, head))
     except Drift:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import Loop, require_loop
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line
@@ -16,7 +17,17 @@ _LINE_LENGTH = 600
 class Halt(NamedTuple):
     reason: str
     text: str
-    """Goes into the ledger, so it holds nothing that an agent or a check printed."""
+    """Goes into the ledger, so it has nothing that an agent or a check printed."""
+
+
+Reach = Literal["task", "loop", "run"]
+
+
+class Brake(NamedTuple):
+    halt: Halt
+    reach: Reach
+    """It parks the task, halts the loop until it is resumed, or only ends this run."""
+    is_daily_limit: bool = False
 
 
 def for_ledger(text: str) -> str:
@@ -49,3 +60,7 @@ def halt_loop(ledger: Ledger, name: str, halt: Halt) -> None:
 def resume_loop(ledger: Ledger, loop: Loop, signer: Signer) -> Loop:
     ledger.append("resume-loop", {"loop": loop["name"], "halt": loop["halt"]["id"] if loop["halt"] else "none"}, signer)
     return require_loop(ledger.state, loop["name"])
+
+
+def goal_task(loop: Loop) -> TaskId | None:
+    return loop["tasks"][0] if loop["source"] == "goal" and loop["tasks"] else None

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from gitflow_agent.agents.models.sizing import chosen_model
 from gitflow_agent.agents.prompts import load_prompt
@@ -19,13 +18,15 @@ _USUAL = ("agent.name", "agent.command")
 _IMPLEMENTER = ("roles.implement.agent", "roles.implement.command")
 
 
-class Member(NamedTuple):
+class RoleAgent(NamedTuple):
+    """Who acts in one role."""
+
     agent: Agent
     model: str | None
     prompt: str
 
 
-def layered(*layers: Mapping[str, Any]) -> Choices:
+def layered(*layers: Choices) -> Choices:
     """Later layers win. One that names an agent or a command replaces both."""
     settings: Choices = {}
     for layer in layers:
@@ -35,11 +36,12 @@ def layered(*layers: Mapping[str, Any]) -> Choices:
     return settings
 
 
-def not_heeded(settings: Settings, choices: Mapping[str, Any]) -> list[str]:
+def not_heeded(settings: Settings, choices: Choices) -> list[str]:
     """What to tell the user about the roles that keep their own agent or model although `choices` name one."""
     notices = []
     for role in ROLES:
-        agent, model = _agent_of(settings, role), _model_of(settings, role)
+        agent = _agent_of(settings, role)
+        model = _model_of(settings, role)
         if any(map(choices.get, _USUAL)) and agent != _choice(choices, _USUAL):
             notices.append(f"the {role} role keeps its own agent, as `roles.{role}` says")
         elif choices.get("model") and model != chosen_model(settings):
@@ -49,26 +51,26 @@ def not_heeded(settings: Settings, choices: Mapping[str, Any]) -> list[str]:
     return notices
 
 
-def settings_with(project: Path | None, *layers: Mapping[str, Any]) -> Settings:
+def settings_with(project: Path | None, *layers: Choices) -> Settings:
     settings = settings_from(layered(read_choices(project), *layers))
     if (billing := settings.agent.billing) not in BILLINGS:
         raise Refusal("bad_setting", f"`agent.billing` cannot be `{billing}`", did_you_mean(billing, list(BILLINGS)))
     return settings
 
 
-def assemble(settings: Settings, project: Path | None) -> dict[Role, Member]:
+def assemble(settings: Settings, project: Path | None) -> dict[Role, RoleAgent]:
     agents: dict[tuple[str, str], Agent] = {}
-    crew = {}
+    roles = {}
     for role in ROLES:
         choice = _agent_of(settings, role)
         if choice not in agents:
             agents[choice] = make_agent(*choice, settings)
         prompt = load_prompt(settings.roles[role].prompt, project)
-        crew[role] = Member(agents[choice], _model_of(settings, role), prompt)
-    return crew
+        roles[role] = RoleAgent(agents[choice], _model_of(settings, role), prompt)
+    return roles
 
 
-def _outranked(earlier: Choices, layer: Mapping[str, Any]) -> list[str]:
+def _outranked(earlier: Choices, layer: Choices) -> list[str]:
     """A later choice of agent or model is meant for the work itself. The reviewers keep theirs, to stay independent."""
     own = _choice(earlier, _IMPLEMENTER)
     if any(own) and any(map(layer.get, _USUAL)) and own != _choice(layer, _USUAL):
@@ -77,7 +79,7 @@ def _outranked(earlier: Choices, layer: Mapping[str, Any]) -> list[str]:
     return ["roles.implement.model"] if layer.get("model") and is_usual else []
 
 
-def _choice(settings: Mapping[str, Any], keys: tuple[str, str]) -> tuple[str, str]:
+def _choice(settings: Choices, keys: tuple[str, str]) -> tuple[str, str]:
     return settings.get(keys[0], ""), settings.get(keys[1], "")
 
 

@@ -8,15 +8,18 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
 from threading import Event
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.loop import brakes, branches, briefing, control, jobs, sources, workspaces
-from gitflow_agent.loop.calls import Stopped
+from gitflow_agent.loop import brakes, branches, control, sources, task_job, workspaces
+from gitflow_agent.loop.feedback import Feedback, keep_feedback
+from gitflow_agent.loop.job import Stopped
 from gitflow_agent.loop.merged_checks import check_commit
+from gitflow_agent.loop.notifications import call_person
 from gitflow_agent.loop.recovery import recover
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.summary import Summary, summarise
@@ -28,8 +31,6 @@ from gitflow_agent.rules.tick_rules import used_on
 from gitflow_agent.trunk import landing
 
 _POLL_SECONDS = 0.1
-_PROPOSING = ""
-"""Stands in for a task's id while the loop looks for work."""
 
 
 def drive(run: Run, ledger: Ledger) -> Summary:
@@ -38,9 +39,9 @@ def drive(run: Run, ledger: Ledger) -> Summary:
         return _drive(run, ledger)
     finally:
         # Limits that were raised for this run end with it, however it ends.
-        if (loop := find_loop(ledger.state, run.loop)) and (loop["source"], loop["state"]) == ("run", RUNNING):
+        if (loop := find_loop(ledger.state, run.loop)) and loop["source"] == "run" and loop["state"] == RUNNING:
             ledger.append("finish", {"loop": loop["name"]})
-            jobs.share(run, ledger)
+            task_job.share(run, ledger)
 
 
 def _drive(run: Run, ledger: Ledger) -> Summary:
@@ -48,14 +49,14 @@ def _drive(run: Run, ledger: Ledger) -> Summary:
         if not is_free:
             return Summary("idle", "busy", f"another tick of {run.loop} is running")
         dispatcher = Dispatcher(run, ledger)
-        jobs.share(run, ledger)
+        task_job.share(run, ledger)
         for task in map(ledger.state.task, recover(run, ledger)):
-            if sources.is_workable(ledger.state, task) and not run.offer(f"Go on with {task.id} from there?"):
+            if sources.is_workable(ledger.state, task) and not run.log.offer(f"Go on with {task.id} from there?"):
                 run.skipped[task.id] = "you chose not to go on with it"
         for task in sources.family(ledger.state, run.root) if run.root else ():
             used = used_on(ledger.state, task)
-            run.used_before["cost_usd"] += used["cost_usd"]
-            run.used_before["tokens"] += used["tokens"]
+            run.meter.used_before["cost_usd"] += used["cost_usd"]
+            run.meter.used_before["tokens"] += used["tokens"]
         dispatcher.work()
         _close(run, ledger)
         return summarise(run, ledger)
@@ -77,96 +78,114 @@ def ticking(repository: Repository, loop: str | None, seconds: float = 0) -> Ite
         lock.release()
 
 
+class RunningJob(NamedTuple):
+    task: TaskId | None
+    """None for the job that looks for new work."""
+    stop: Event
+
+
 class Dispatcher:
     def __init__(self, run: Run, ledger: Ledger) -> None:
-        self._run, self._ledger = run, ledger
+        self._run = run
+        self._ledger = ledger
         self._deadline = time.monotonic() + (run.caps.seconds or float("inf"))
-        self._running: dict[Future[object], tuple[str, Event]] = {}
+        self._running: dict[Future[object], RunningJob] = {}
+        self._errors: list[BaseException] = []
         loop = find_loop(ledger.state, run.loop)
-        self._may_propose = loop is not None and loop["source"] in ("audit", "checks", "explore")
+        self._may_look_for_work = loop is not None and loop["source"] in ("audit", "checks", "explore")
 
     def work(self) -> None:
-        run, errors = self._run, []
-        with ThreadPoolExecutor(run.jobs) as pool:
-            done: set[Future[object]] | None = None
-            while done is None or done or self._running:
+        """Until no job is running, and none has just ended."""
+        with ThreadPoolExecutor(self._run.jobs) as pool:
+            has_news = True
+            while has_news or self._running:
                 try:
                     self._watch()
-                    if done != set() and not run.stop.is_set():
+                    if has_news and not self._run.stop.is_set():
                         self._land()
                         self._hand_out(pool)
                 except BaseException as error:
-                    errors += self._fail(error)
-                done = wait(self._running, _POLL_SECONDS, FIRST_COMPLETED).done
-                for future in done:
-                    name, _ = self._running.pop(future)
-                    if failure := future.exception():
-                        errors += self._fail(failure)
-                    elif name == _PROPOSING:
-                        self._may_propose = bool(future.result())
-        if errors:
-            raise errors[0]
+                    self._fail(error)
+                has_news = self._collect_ended_jobs()
+        if self._errors:
+            raise self._errors[0]
 
-    def _fail(self, error: BaseException) -> list[BaseException]:
+    def _collect_ended_jobs(self) -> bool:
+        """Waits a moment for one. Whether there was any."""
+        ended = wait(self._running, _POLL_SECONDS, FIRST_COMPLETED).done
+        for future in ended:
+            job = self._running.pop(future)
+            if error := future.exception():
+                self._fail(error)
+            elif job.task is None:
+                self._may_look_for_work = bool(future.result())
+        return bool(ended)
+
+    def _fail(self, error: BaseException) -> None:
         """Ctrl+C also ends the git that we were running, and that is no error of its own."""
-        is_fallout = self._run.ending in ("interrupted", "time_limit") and isinstance(error, Refusal | OSError)
+        is_fallout = self._run.was_cut_short and isinstance(error, Refusal | OSError)
+        if not is_fallout:
+            self._errors.append(error)
         self._run.end("failed")
-        for _, stop in self._running.values():
-            stop.set()
-        return [] if is_fallout else [error]
+        for job in self._running.values():
+            job.stop.set()
 
     def _watch(self) -> None:
-        run, state = self._run, self._ledger.state
+        run = self._run
+        state = self._ledger.state
         if time.monotonic() >= self._deadline:
             run.end("time_limit")
-        if not run.known.get("explored") and (brake := brakes.stopped_loop(run, state)):
+        if not run.exploration.conclusion and (brake := brakes.stopped_loop(run, state)):
             run.end("halted", brake)
-        for name, stop in self._running.values():
-            task = state.task(TaskId(name)) if name else None
-            if run.stop.is_set() or (task and task.closed):
-                stop.set()
+        for job in self._running.values():
+            if run.stop.is_set() or (job.task and state.task(job.task).closed):
+                job.stop.set()
+
+    def _has_job(self, task: Task) -> bool:
+        return any(job.task == task.id for job in self._running.values())
 
     def _hand_out(self, pool: ThreadPoolExecutor) -> None:
-        run, ledger = self._run, self._ledger
-        taken = {name for name, _ in self._running.values()}
-        has_ticked = run.once and run.used["iterations"] > 0
-        for task in sources.candidates(run, ledger):
+        run = self._run
+        has_ticked = run.has_had_its_tick
+        for task in sources.candidates(run, self._ledger):
             if len(self._running) >= run.jobs:
                 return
-            if task.id not in taken:
+            if not self._has_job(task):
                 if self._is_braked() or has_ticked:
                     return
-                taken.add(task.id)
-                self._submit(pool, task.id, partial(jobs.work_on, run, task_id=task.id))
-        if self._may_propose and not self._running and not has_ticked and not self._is_braked():
-            from gitflow_agent.loop.proposals import replenish
+                self._submit(pool, task.id, partial(task_job.work_on, run, task_id=task.id))
+        if self._may_look_for_work and not self._running and not has_ticked and not self._is_braked():
+            from gitflow_agent.loop.new_tasks import replenish
 
-            self._submit(pool, _PROPOSING, partial(replenish, run))
+            self._submit(pool, None, partial(replenish, run))
 
     def _is_braked(self) -> bool:
         """A brake ends the run only if it keeps it from work, once the ticks that are under way have ended."""
         run = self._run
-        with run.lock:
+        with run.meter.lock:
             brake = run.brake or brakes.run_brake(run, self._ledger.state)
         if brake and not self._running:
             run.end("halted", brake)
         return brake is not None
 
-    def _submit(self, pool: ThreadPoolExecutor, name: str, work: Callable[..., object]) -> None:
-        stop, folder = Event(), self._run.repository.folder
+    def _submit(self, pool: ThreadPoolExecutor, task: TaskId | None, work: Callable[..., object]) -> None:
+        stop = Event()
+        folder = self._run.repository.folder
         future = pool.submit(lambda: work(ledger=Ledger.open(Hookless.discover(folder)), stop=stop))
-        self._running[future] = name, stop
+        self._running[future] = RunningJob(task, stop)
 
     def _land(self) -> None:
-        run, ledger = self._run, self._ledger
-        busy = {name for name, _ in self._running.values()}
-        for task in (task for task in sources.landable(run, ledger) if task.id not in busy):
+        run = self._run
+        ledger = self._ledger
+        for task in sources.landable(run, ledger):
+            if self._has_job(task):
+                continue
             try:
                 landing.land(ledger, task, partial(self._test, task), workspaces.arranging(ledger.repository))
                 if task.parent:
                     branches.publish(run, ledger, ledger.state.task(task.parent))
                 run.worked[task.id] = None
-                run.say("landed", f"landed on {ledger.state.target(task)}", task.id)
+                run.log.say("landed", f"landed on {ledger.state.target(task)}", task.id)
             except Unreadable:
                 raise
             except Stopped:
@@ -184,21 +203,21 @@ class Dispatcher:
 
     def _cannot_land(self, task: Task, refusal: Refusal) -> None:
         """A merge that conflicts or fails the checks goes back to an agent, unless a person has signed the change."""
-        run, ledger = self._run, self._ledger
+        run = self._run
+        ledger = self._ledger
         if not isinstance(refusal, WorkFault) or task.change_approvers:
             run.skipped[task.id] = f"{refusal.message}; {refusal.hint}"
-            run.notice(f"{task.id} did not land: {run.skipped[task.id]}", task.id)
+            run.log.notice(f"{task.id} did not land: {run.skipped[task.id]}", task.id)
             return
-        briefing.keep_feedback(ledger.repository, task.id, briefing.Feedback(refusal.message, must_merge=True))
-        ledger.append(
-            "reopen", {"task": task.id, "step": task.step, "to": task.phases[ledger.state.work_position(task)]}
-        )
+        keep_feedback(ledger.repository, task.id, Feedback(refusal.message, must_merge=True))
+        phase = task.phases[ledger.state.work_position(task)]
+        ledger.append("reopen", {"task": task.id, "step": task.step, "to": phase})
         cause = refusal.message.partition("\n")[0]
-        run.say("conflict", f"{cause}, so it goes back to an agent", task.id)
+        run.log.say("conflict", f"{cause}, so it goes back to an agent", task.id)
 
 
 def _close(run: Run, ledger: Ledger) -> None:
-    if run.ending in ("interrupted", "time_limit"):
+    if run.was_cut_short:
         ledger.repository.objects.close()
         recover(run, ledger)
     loop = find_loop(ledger.state, run.loop)
@@ -206,7 +225,7 @@ def _close(run: Run, ledger: Ledger) -> None:
         if loop and loop["source"] != "run" and run.brake.reach == "loop":
             control.halt_loop(ledger, loop["name"], run.brake.halt)
         # A schedule would otherwise report the day's limit at every tick.
-        is_old_news = run.once and not run.worked and (run.brake.reach, run.brake.halt.reason) == ("run", BUDGET)
+        is_old_news = run.once and not run.worked and run.brake.reach == "run" and run.brake.halt.reason == BUDGET
         if not is_old_news:
-            run.call_person(*run.brake.halt)
-    jobs.share(run, ledger)
+            call_person(run, *run.brake.halt)
+    task_job.share(run, ledger)

@@ -8,14 +8,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+from gitflow_agent.git import files
 from gitflow_agent.guard.permit import is_protected
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.loop.journal import CrashJournal
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import some
-
-if TYPE_CHECKING:
-    from gitflow_agent.loop.workspaces import Workspace
 
 # What package managers and compilers fill from tracked files.
 _REBUILT = frozenset(
@@ -26,62 +26,78 @@ _REBUILT = frozenset(
 )
 
 
-def listed(workspace: Workspace) -> set[str]:
-    """A folder that is ignored as a whole is one entry. Our own and the harnesses' files are left out."""
-    options = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
-    protected = [*workspace.ledger.policy.protected, "/.automaton/", "/.aider*"]
-    paths = workspace.repository.run("ls-files", *options).split("\0")[:-1]
-    return {
-        path.removesuffix("/")
-        for path in paths
-        if _REBUILT.isdisjoint(path.split("/")) and not is_protected(protected, [], path + "_" * path.endswith("/"))
-    }
+class PutAway(NamedTuple):
+    folder: Path
+    """Among the snapshots."""
+    paths: list[str]
+
+    def notice(self) -> str:
+        if not self.paths:
+            return ""
+        return f"git ignores {some(self.paths)}, so no commit has it; it is kept in {self.folder}"
 
 
-@contextmanager
-def accepting(workspace: Workspace, apart_from: frozenset[str] = frozenset()) -> Iterator[None]:
-    """What setup or a check makes in the block belongs here."""
-    before = listed(workspace)
-    try:
-        yield
-    finally:
-        if made := listed(workspace) - before - apart_from:
-            workspace.note(ignored=sorted({*workspace.notes.get("ignored", []), *made}))
+class IgnoredFiles:
+    """Of one work tree, whose journal says which of them belong there."""
 
+    def __init__(self, ledger: Ledger, journal: CrashJournal) -> None:
+        self._ledger = ledger
+        self._journal = journal
+        self._root = ledger.repository.root
 
-def put_away(workspace: Workspace) -> tuple[Path, list[str]]:
-    """Where they are now, among the snapshots, and their paths."""
-    known = [*workspace.notes.get("ignored", []), *workspace.notes.get("copied", [])]
-    folder = workspace.repository.private_dir / "snapshots"
-    folder /= f"{workspace.name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-ignored"
-    moved = []
-    for path in sorted(listed(workspace) - set(known)):
-        is_related = any(f"{path}/".startswith(f"{each}/") or each.startswith(f"{path}/") for each in known)
-        if not is_related and os.path.lexists(workspace.path / path):
-            (folder / path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            shutil.move(workspace.path / path, folder / path)
-            moved.append(path)
-    return folder, moved
+    @contextmanager
+    def accepting(self, apart_from: frozenset[str] = frozenset()) -> Iterator[None]:
+        """What setup or a check makes in the block belongs here."""
+        before = self._listed()
+        try:
+            yield
+        finally:
+            if made := self._listed() - before - apart_from:
+                self._journal.ignored = sorted({*self._journal.ignored, *made})
+                self._journal.save()
 
+    def put_away(self) -> PutAway:
+        known = [*self._journal.ignored, *self._journal.copied]
+        name = f"{self._root.name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}-ignored"
+        folder = self._ledger.repository.private_dir / "snapshots" / name
+        moved = []
+        for path in sorted(self._listed() - set(known)):
+            is_related = any(f"{path}/".startswith(f"{each}/") or each.startswith(f"{path}/") for each in known)
+            if not is_related and os.path.lexists(self._root / path):
+                (folder / path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                shutil.move(self._root / path, folder / path)
+                moved.append(path)
+        return PutAway(folder, moved)
 
-@contextmanager
-def only_committed(workspace: Workspace) -> Iterator[str]:
-    """For the checks. If they fail, the files come back and the agent is told. Yields what a person should know."""
-    folder, moved = put_away(workspace)
-    try:
-        with accepting(workspace, frozenset(moved)):
-            yield kept_notice(folder, moved)
-    except BaseException as error:
-        for path in moved:
-            if not os.path.lexists(workspace.path / path):
+    @contextmanager
+    def only_committed(self) -> Iterator[PutAway]:
+        """For the checks. If they fail, the files come back and the agent is told."""
+        away = self.put_away()
+        try:
+            with self.accepting(frozenset(away.paths)):
+                yield away
+        except BaseException as error:
+            self._bring_back(away)
+            if away.paths and isinstance(error, Refusal):
+                names = some(away.paths, 20)
+                error.message += f"\nThe checks ran without {names}, which git ignores, so no commit has it."
+            raise
+
+    def _bring_back(self, away: PutAway) -> None:
+        for path in away.paths:
+            if not os.path.lexists(self._root / path):
                 with suppress(OSError):
-                    shutil.move(folder / path, workspace.path / path)
-        if moved and not any(names for _, _, names in os.walk(folder)):
-            shutil.rmtree(folder)
-        if moved and isinstance(error, Refusal):
-            error.message += f"\nThe checks ran without {some(moved, 20)}, which git ignores, so no commit has it."
-        raise
+                    shutil.move(away.folder / path, self._root / path)
+        if away.paths and not any(names for _, _, names in os.walk(away.folder)):
+            shutil.rmtree(away.folder)
 
-
-def kept_notice(folder: Path, moved: list[str]) -> str:
-    return f"git ignores {some(moved)}, so no commit has it; it is kept in {folder}" if moved else ""
+    def _listed(self) -> set[str]:
+        """A folder that is ignored as a whole is one entry. Our own and the harnesses' files are left out."""
+        protected = [*self._ledger.policy.protected, "/.automaton/", "/.aider*"]
+        found = set()
+        for entry in files.ignored_entries(self._ledger.repository):
+            # Globs match files, so a folder is judged by one that might be in it.
+            file = f"{entry}_" if entry.endswith("/") else entry
+            if _REBUILT.isdisjoint(entry.split("/")) and not is_protected(protected, [], file):
+                found.add(entry.removesuffix("/"))
+        return found

@@ -5,13 +5,14 @@ from __future__ import annotations
 from contextlib import suppress
 
 from gitflow_agent.checkouts.excused import own_uncommitted
+from gitflow_agent.git.worktrees import clear_locks
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.loop import saving, snapshots, workspaces
-from gitflow_agent.loop.charging import settle_unfinished
-from gitflow_agent.loop.control import Halt
-from gitflow_agent.loop.occupying import vacate
-from gitflow_agent.loop.records import Verdict, record_tick, take_back_unverified
-from gitflow_agent.loop.run import Brake, Run
+from gitflow_agent.loop import agent_work, snapshots, workspaces
+from gitflow_agent.loop.charges import settle_unfinished
+from gitflow_agent.loop.control import Brake, Halt
+from gitflow_agent.loop.run import Run
+from gitflow_agent.loop.task_workspaces import vacate
+from gitflow_agent.loop.tick_records import Ruling, record_tick, take_back_unverified, task_of
 from gitflow_agent.loop.workspaces import Workspace
 from gitflow_agent.rules.errors import Drift, Refusal
 from gitflow_agent.rules.ids import TaskId
@@ -31,38 +32,40 @@ def recover(run: Run, ledger: Ledger) -> list[TaskId]:
             elif (workspace.path / ".git").exists():
                 with suppress(Refusal):
                     workspace.open()
-            is_open = "ledger" in vars(workspace)
-            if "tick" in workspace.notes:
-                found += filter(None, [workspace.notes["tick"]["task"]])
-                _close_tick(run, ledger, workspace, is_open)
-            if is_open and workspace.repository.branch:
+            if tick := workspace.journal.tick:
+                if tick.task:
+                    found.append(tick.task)
+                _close_tick(run, ledger, workspace)
+            if workspace.is_open and workspace.repository.branch:
                 vacate(run, workspace)
     return found
 
 
-def _close_tick(run: Run, ledger: Ledger, workspace: Workspace, is_open: bool) -> None:
-    noted, facts = workspace.notes["tick"], []
-    if (cost := settle_unfinished(ledger, workspace)) is not None:
+def _close_tick(run: Run, ledger: Ledger, workspace: Workspace) -> None:
+    tick = workspace.journal.open_tick
+    facts = []
+    if (cost := settle_unfinished(ledger, workspace.journal)) is not None:
         facts.append(f"its last call is charged ${cost:.2f}")
-    take_back_unverified(ledger, workspace)
-    task: Task | None = ledger.state.record(f"task/{noted['task']}")
-    verdict = Verdict(STOPPED, "the run ended unexpectedly")
-    if task and noted["phase"] in task.phases and (task.position > task.phases.index(noted["phase"]) or task.submitted):
-        verdict = Verdict(PASSED, "the run ended unexpectedly after that")
-    if task and is_open:
-        verdict = _save(run, workspace, task, facts) or verdict
-    what = f"{task.id} in {noted['phase']}" if task else noted["loop"]
-    run.notice("; ".join([f"an earlier run ended unexpectedly while working on {what}", *facts]), noted["task"] or "")
-    record_tick(run, ledger, workspace, verdict, is_ours=False)
+    take_back_unverified(ledger, tick)
+    task = task_of(ledger.state, tick)
+    ruling = Ruling(STOPPED, "the run ended unexpectedly")
+    if task and tick.phase in task.phases and (task.position > task.phases.index(tick.phase) or task.submitted):
+        ruling = Ruling(PASSED, "the run ended unexpectedly after that")
+    if task and workspace.is_open:
+        ruling = _save(run, workspace, task, facts) or ruling
+    what = f"{task.id} in {tick.phase}" if task else tick.loop
+    run.log.notice("; ".join([f"an earlier run ended unexpectedly while working on {what}", *facts]), tick.task or "")
+    record_tick(run, ledger, workspace.journal, ruling, is_ours=False)
 
 
-def _save(run: Run, workspace: Workspace, task: Task, facts: list[str]) -> Verdict | None:
-    noted, repository = workspace.notes["tick"], workspace.repository
-    workspace.clear_locks()
+def _save(run: Run, workspace: Workspace, task: Task, facts: list[str]) -> Ruling | None:
+    tick = workspace.journal.open_tick
+    repository = workspace.repository
+    clear_locks(repository)
     try:
-        saving.judge_work(run, workspace, task, noted["head"] if task.step == noted["step"] else None)
+        agent_work.judge_work(run, workspace, task, tick.head if task.step == tick.step else None)
     except Drift as refusal:
-        return Verdict(DRIFTED, refusal.message, brake=Brake(Halt(DRIFT, refusal.message), "task"))
+        return Ruling(DRIFTED, refusal.message, brake=Brake(Halt(DRIFT, refusal.message), "task"))
     if paths := list(own_uncommitted(repository)):
         facts.append(
             f"its work on {some(paths)} is in {workspace.path}, and in {snapshots.snapshot(workspace, task.id)}"

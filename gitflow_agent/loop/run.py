@@ -2,45 +2,68 @@
 
 from __future__ import annotations
 
-import os
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Event, RLock
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 from gitflow_agent.agents.confinement import confined_runner, secret_files
 from gitflow_agent.agents.protocol import Role
 from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.loop.control import Halt
-from gitflow_agent.loop.crew import Member
-from gitflow_agent.loop.messages import Said, log
+from gitflow_agent.loop.caps import Caps
+from gitflow_agent.loop.control import Brake
+from gitflow_agent.loop.crew import RoleAgent
+from gitflow_agent.loop.run_log import RunLog
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import Used, nothing_used
 from gitflow_agent.rules.policy import Limits
-from gitflow_agent.rules.text import one_line
 from gitflow_agent.settings import Settings
-from gitflow_agent.system.processes import child_environment, run_bounded
+from gitflow_agent.system.processes import child_environment
 
-_NOTIFY_SECONDS = 30
 Ending = Literal["interrupted", "time_limit", "halted", "failed"]
 
 
-class Caps(NamedTuple):
-    """What flags ask of one run. None leaves it to the policy or the mandate."""
+@dataclass
+class Meter:
+    """What the run has used, and is using. The brakes read it, and whoever decides by them takes the lock."""
 
-    iterations: int | None = None
-    cost_usd: float | None = None
-    tokens: int | None = None
-    agent_seconds: float | None = None
-    seconds: float | None = None
+    lock: RLock = field(default_factory=RLock)
+    used: Used = field(default_factory=nothing_used)
+    used_before: Used = field(default_factory=nothing_used)
+    """By earlier runs on the same task."""
+    ticking: int = 0
+    """Ticks that have begun and are not counted yet."""
+    reserved: dict[str, float] = field(default_factory=dict)
+    """The money for each call that has not ended."""
+    has_assumed_costs: bool = False
 
 
-class Brake(NamedTuple):
-    halt: Halt
-    reach: Literal["task", "loop", "run"]
-    """It parks the task, halts the loop until it is resumed, or only ends this run."""
+@dataclass
+class Known:
+    """What is slow to find out. The first job that needs it does so under the lock, while the others wait."""
+
+    lock: RLock = field(default_factory=RLock)
+    secret_files: list[Path] | None = None
+    hooked_agents: set[str] | None = None
+    """The names of those in which our hook should run. None until every agent has been seen to start."""
+    can_commit: bool = False
+    runnable_checks: list[list[str]] = field(default_factory=list)
+    hooked_workspaces: set[str] = field(default_factory=set)
+    """The names of those in which git runs our hooks."""
+    context_budget: int | None = None
+    """The tokens that a subtask may take of the implementing model."""
+
+
+@dataclass
+class Exploration:
+    """Of a run in which the orchestrator proposes the tasks."""
+
+    prompt: str = ""
+    failures: int = 0
+    """In a row."""
+    conclusion: str = ""
+    """Why nothing more is worth doing, once it has said so."""
 
 
 @dataclass(eq=False)
@@ -48,7 +71,7 @@ class Run:
     repository: Repository
     """The user's checkout. Jobs use only its paths and git commands, since its objects belong to one thread."""
     settings: Settings
-    crew: dict[Role, Member]
+    roles: dict[Role, RoleAgent]
     limits: Limits
     """As they stood at the start."""
     caps: Caps = field(default_factory=Caps)
@@ -58,29 +81,22 @@ class Run:
     jobs: int = 1
     land: bool = False
     once: bool = False
-    report: Callable[[Said], None] = lambda said: None
-    offer: Callable[[str], bool] = lambda question: True
+    exploration: Exploration = field(default_factory=Exploration)
 
-    stop: Event = field(default_factory=Event)
-    ending: Ending | None = None
-    brake: Brake | None = None
-    lock: RLock = field(default_factory=RLock)
-    used: Used = field(default_factory=nothing_used)
-    used_before: Used = field(default_factory=nothing_used)
-    """By earlier runs on `root`."""
-    ticking: int = 0
-    has_assumed_costs: bool = False
-    held: dict[str, float] = field(default_factory=dict)
-    """Money set aside for each call that has not ended."""
-    worked: dict[TaskId, None] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
-    """Tasks that this run cannot take, and why."""
-    notices: list[str] = field(default_factory=list)
-    known: dict[str, Any] = field(default_factory=dict)
-    noting: RLock = field(default_factory=RLock)
-    """Git drops a note that races another."""
-    syncing: RLock = field(default_factory=RLock)
-    _first_times: RLock = field(default_factory=RLock)
+    def __post_init__(self) -> None:
+        self.log = RunLog(self.repository, self.loop)
+        self.meter = Meter()
+        self.known = Known()
+        self.stop = Event()
+        self.ending: Ending | None = None
+        self.brake: Brake | None = None
+        self.worked: dict[TaskId, None] = {}
+        """In the order in which it took them."""
+        self.skipped: dict[TaskId, str] = {}
+        """Tasks that this run cannot take, and why."""
+        self.notes_lock = RLock()
+        """Git drops a note that races another."""
+        self.sync_lock = RLock()
 
     @property
     def billed(self) -> bool:
@@ -95,53 +111,32 @@ class Run:
         """Without this variable, a reviewer that runs Python tests would leave files behind."""
         return child_environment() | {"PYTHONDONTWRITEBYTECODE": "1"}
 
+    @property
+    def has_had_its_tick(self) -> bool:
+        """Of a run that is to make only one."""
+        return self.once and self.meter.used["iterations"] > 0
+
+    @property
+    def was_cut_short(self) -> bool:
+        return self.ending in ("interrupted", "time_limit")
+
     def runner(self, repository: Repository, stop: Event | None, sandboxed: bool = True) -> CheckRunner:
-        secrets = self.first_time("secret files", lambda: secret_files(repository))
+        with self.known.lock:
+            if self.known.secret_files is None:
+                self.known.secret_files = secret_files(repository)
         return confined_runner(
             repository,
             self.settings,
             sandboxed=sandboxed and self.sandboxed,
             stop=stop,
             env=self.env,
-            secrets=secrets,
+            secrets=self.known.secret_files,
             started_in=self.repository.root,
         )
-
-    def first_time(self, name: str, work_out: Callable[[], Any]) -> Any:
-        """Worked out by one job, while the others wait."""
-        with self._first_times:
-            if name not in self.known:
-                self.known[name] = work_out()
-            return self.known[name]
 
     def end(self, ending: Ending, brake: Brake | None = None) -> None:
         """Ends every agent now. The first cause stands."""
         if self.ending is None:
-            self.ending, self.brake = ending, brake
+            self.ending = ending
+            self.brake = brake
         self.stop.set()
-
-    def say(self, kind: str, text: str, task: str = "", **payload: Any) -> None:
-        self.relay(Said(time.time(), self.loop or "", task, kind, "loop", "person", text, payload))
-
-    def relay(self, said: Said) -> None:
-        log(self.repository, said)
-        self.report(said)
-
-    def notice(self, text: str, task: str = "") -> None:
-        """Something that belongs in the closing summary too."""
-        if text not in self.notices:
-            self.notices.append(text)
-            self.say("notice", text, task)
-
-    def call_person(self, reason: str, text: str, task: str = "") -> None:
-        if command := self.settings.notify:
-            values = {"TASK": task, "LOOP": self.loop or "", "REASON": reason, "MESSAGE": one_line(text)[:2000]}
-            env = {**os.environ, **{f"AUTOMATON_{name}": value for name, value in values.items()}}
-            done = run_bounded(command, self.repository.root, env, _NOTIFY_SECONDS)
-            if done.code != 0:
-                self.notice(f"the `notify` command failed: {done.tail.strip()[-300:] or f'exit code {done.code}'}")
-
-
-def new_id() -> str:
-    """For a tick or a call. They sort by time."""
-    return f"{time.time_ns() // 1_000_000:012x}{os.urandom(4).hex()}"

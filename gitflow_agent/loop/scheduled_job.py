@@ -2,7 +2,7 @@
 
 import sys
 
-from gitflow_agent.schedule.job import main
+from gitflow_agent.schedule.scheduled_tick import main
 
 if __name__ == "__main__":
     sys.exit(main(sys.argv[1]))

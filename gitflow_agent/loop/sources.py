@@ -28,8 +28,11 @@ def family(state: State, task_id: TaskId) -> list[Task]:
 def own_tasks(run: Run, state: State) -> list[Task] | None:
     """None where the run takes any ready task."""
     loop = find_loop(state, run.loop)
-    roots = [run.root] if run.root else loop["tasks"] if loop and loop["source"] in ("audit", "checks") else None
-    return None if roots is None else [task for root in roots for task in family(state, root)]
+    if run.root:
+        return family(state, run.root)
+    if loop and loop["source"] in ("audit", "checks"):
+        return [task for root in loop["tasks"] for task in family(state, root)]
+    return None
 
 
 def is_workable(state: State, task: Task) -> bool:
@@ -66,7 +69,8 @@ def landable(run: Run, ledger: Ledger) -> list[Task]:
 
 def why_not(run: Run, ledger: Ledger, state: State, task: Task) -> str:
     """Why this run leaves the task alone, if it does."""
-    owner, loop = find_loop(state, task.mandate), find_loop(state, run.loop)
+    owner = find_loop(state, task.mandate)
+    loop = find_loop(state, run.loop)
     if task.id in run.skipped:
         return run.skipped[task.id]
     if owner and owner["name"] != run.loop and owner["state"] != FINISHED:

@@ -2,42 +2,53 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from gitflow_agent.checkouts.excused import own_uncommitted
-from gitflow_agent.git import worktrees
+from gitflow_agent.git import files, worktrees
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.git.worktree_links import default_work_tree, mend_links
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.loop import ignored
+from gitflow_agent.loop.ignored import IgnoredFiles
+from gitflow_agent.loop.journal import CrashJournal
 from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import ARTIFACT_FOLDER
-from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.tasks.artifacts import unsaved_drafts
 
 PREFIX = "automaton-"
+_LITTER_KEPT = 5000
 
 
 class Workspace:
-    """`notes` outlast a crash. They hold the tick and the call in progress, and what the work tree was set up for."""
+    """One of the loop's work trees, with its lock and its journal. `acquire` it, then `open` it."""
 
     def __init__(self, repository: Repository, name: str) -> None:
         self.name = name
         self.path = _place(repository, name)
-        self._file = _folder(repository) / f"{name}.json"
-        self._lock = FileLock(self._file.with_suffix(".lock"), thread_local=False)
-        self.notes: dict[str, Any] = {}
-        self.ledger: Ledger
+        self.journal = CrashJournal(_folder(repository) / f"{name}.json")
         self.has_persons_draft = False
+        self._lock = FileLock(_folder(repository) / f"{name}.lock", thread_local=False)
+        self._ledger: Ledger | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._ledger is not None
+
+    @property
+    def ledger(self) -> Ledger:
+        assert self._ledger is not None
+        return self._ledger
+
+    @property
+    def ignored(self) -> IgnoredFiles:
+        return IgnoredFiles(self.ledger, self.journal)
 
     @property
     def repository(self) -> Repository:
@@ -57,63 +68,47 @@ class Workspace:
             self._lock.acquire(blocking=False)
         except Timeout:
             return False
-        with suppress(ValueError, TypeError):
-            self.notes = dict(json.loads(read_if_present(self._file) or b"{}"))
+        self.journal.load()
         return True
 
     def release(self) -> None:
-        if "ledger" in vars(self):
+        if self.is_open:
             self.repository.objects.close()
         self._lock.release()
 
     def open(self) -> None:
-        self.ledger = Ledger.open(Hookless.discover(self.path))
-
-    def note(self, **values: Any) -> None:
-        """None removes a note."""
-        self.notes = {name: value for name, value in (self.notes | values).items() if value is not None}
-        write_atomically(self._file, json.dumps(self.notes).encode(), mode=0o600)
+        self._ledger = Ledger.open(Hookless.discover(self.path))
 
     def is_idle(self) -> bool:
         """On no branch, where we left it, and with nothing of anybody's in it."""
-        if self.repository.branch or "tick" in self.notes or own_uncommitted(self.repository):
+        if self.repository.branch or self.journal.tick or own_uncommitted(self.repository):
             return False
-        return self.repository.resolve("HEAD") == self.notes.get("left_at")
+        return self.repository.resolve("HEAD") == self.journal.left_at
 
     def has_drafts(self) -> bool:
         """Of any task that was ever here, and never handed in."""
         return any(map(unsaved_drafts, (self.path / ARTIFACT_FOLDER).glob("*/")))
 
-    def clear_locks(self) -> None:
-        """After a git here was killed. A sandbox ends at once, and so gives git no time to remove them."""
-        repository = self.repository
-        branch = repository.common_dir / "refs" / "heads" / f"{repository.branch}.lock"
-        for lock in (*repository.git_dir.glob("*.lock"), branch):
-            with suppress(OSError):
-                lock.unlink()
-
     def detach(self, commit: CommitId) -> None:
-        self.note(left_at=commit)
-        self.repository.run("switch", "--quiet", "--detach", commit, shielded=True)
-        self.repository.reread()
+        self.journal.left_at = commit
+        self.journal.save()
+        worktrees.detach(self.repository, commit)
 
     @contextmanager
     def sweeping(self) -> Iterator[None]:
         """Removes the untracked files that checks make, and remembers their names: a reviewer will make them too."""
-        before = self._untracked()
+        before = files.untracked(self.repository)
         try:
             yield
         finally:
-            if made := self._untracked() - before:
-                self.note(litter=sorted({*self.notes.get("litter", []), *made})[:5000])
+            if made := files.untracked(self.repository) - before:
+                self.journal.litter = sorted({*self.journal.litter, *made})[:_LITTER_KEPT]
+                self.journal.save()
                 self._remove(made)
 
     def sweep(self) -> None:
-        if litter := self.notes.get("litter"):
-            self._remove(self._untracked() & set(litter))
-
-    def _untracked(self) -> set[str]:
-        return set(self.repository.run("ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1])
+        if litter := self.journal.litter:
+            self._remove(files.untracked(self.repository) & set(litter))
 
     def _remove(self, paths: set[str]) -> None:
         for path in paths:
@@ -126,7 +121,7 @@ def arranging(repository: Repository) -> FileLock:
     return FileLock(_folder(repository).with_suffix(".lock"))
 
 
-def holding(repository: Repository, path: Path) -> Workspace | None:
+def workspace_at(repository: Repository, path: Path) -> Workspace | None:
     """The workspace at `path`, locked; None if that is not one of ours."""
     workspace = Workspace(repository, path.name)
     if not path.name.startswith(PREFIX) or workspace.path.resolve() != path.resolve():
@@ -144,12 +139,11 @@ def idle_workspace(repository: Repository, pool: str, commit: CommitId) -> Works
         workspace = Workspace(repository, f"{PREFIX}{pool}-{number}")
         if not workspace.acquire():
             continue
-        if not workspace.path.exists() and "tick" not in workspace.notes:
-            workspace.notes = {}
-            workspace.note(left_at=commit)
-            repository.run(
-                "worktree", "add", "--quiet", "--force", "--detach", str(workspace.path), commit, shielded=True
-            )
+        if not workspace.path.exists() and not workspace.journal.tick:
+            workspace.journal.clear()
+            workspace.journal.left_at = commit
+            workspace.journal.save()
+            worktrees.add_detached(repository, workspace.path, commit)
             present.add(workspace.path.resolve())
         if workspace.path.resolve() in present:
             workspace.open()
@@ -171,7 +165,7 @@ def unattended(repository: Repository) -> Iterator[Workspace]:
 
 
 def uninstall(repository: Repository) -> list[str]:
-    """Removes the idle work trees. One that is in use, or holds anything unsaved, stays."""
+    """Removes the idle work trees. One that is in use, or has anything unsaved, stays."""
     done = []
     for workspace in unattended(repository):
         with suppress(Refusal):
@@ -179,8 +173,9 @@ def uninstall(repository: Repository) -> list[str]:
             if not workspace.is_idle() or workspace.has_drafts():
                 done.append(f"kept {workspace.path}, which holds unfinished work")
                 continue
-            done += filter(None, [ignored.kept_notice(*ignored.put_away(workspace))])
-            repository.run("worktree", "remove", "--force", str(workspace.path))
+            if notice := workspace.ignored.put_away().notice():
+                done.append(notice)
+            worktrees.remove_worktree(repository, workspace.path)
             done.append(f"removed the work tree {workspace.path}")
             with suppress(OSError):
                 workspace.path.parent.rmdir()
@@ -191,7 +186,8 @@ def forget_deleted(repository: Repository, workspace: Workspace) -> None:
     """Git would go on counting its branch as checked out."""
     for folder in mend_links(repository):
         if folder.name == workspace.name and not folder.exists():
-            repository.attempt("worktree", "remove", "--force", str(folder))
+            with suppress(Refusal):
+                worktrees.remove_worktree(repository, folder)
 
 
 def _place(repository: Repository, name: str) -> Path:

@@ -13,23 +13,23 @@ from contextlib import suppress
 from pathlib import Path
 
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
-from gitflow_agent.schedule.job import Job
+from gitflow_agent.schedule.entry import ScheduleEntry
 
 
 class Scheduler:
     program: str
 
-    def files(self, job: Job) -> dict[Path, bytes]:
+    def files(self, entry: ScheduleEntry) -> dict[Path, bytes]:
         """Written before `start`, and removed after `stop`."""
         return {}
 
-    def start(self, job: Job) -> None:
+    def start(self, entry: ScheduleEntry) -> None:
         raise NotImplementedError
 
-    def stop(self, job: Job) -> None:
+    def stop(self, entry: ScheduleEntry) -> None:
         raise NotImplementedError
 
-    def has(self, job: Job) -> bool:
+    def has(self, entry: ScheduleEntry) -> bool:
         raise NotImplementedError
 
     def is_running(self) -> bool:
@@ -39,7 +39,8 @@ class Scheduler:
         return []
 
     def _attempt(self, *arguments: str, input: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        command, env = [self.program, *arguments], {**os.environ, "LC_ALL": "C"}
+        command = [self.program, *arguments]
+        env = {**os.environ, "LC_ALL": "C"}
         try:
             return subprocess.run(command, input=input, capture_output=True, env=env, timeout=60)
         except (OSError, subprocess.TimeoutExpired) as error:
@@ -59,24 +60,24 @@ class Scheduler:
 class Cron(Scheduler):
     program = "crontab"
 
-    def line(self, job: Job) -> bytes:
-        if any("\\" in word for word in job.command):
+    def line(self, entry: ScheduleEntry) -> bytes:
+        if any("\\" in word for word in entry.command):
             hint = "rename the folder, or pass --scheduler systemd"
             raise Refusal("bad_schedule", "kinds of cron disagree about a backslash in a path", hint)
         # Outside the quotes, the backslash is removed by cron, or by the shell where cron has no use for it.
-        command = " ".join("\\%".join(map(shlex.quote, word.split("%"))) for word in job.command)
-        minute = {1: "*", 60: "0"}.get(job.wake_minutes, f"*/{job.wake_minutes}")
-        return os.fsencode(f"{minute} * * * * {command} # {job.label}\n")
+        command = " ".join("\\%".join(map(shlex.quote, word.split("%"))) for word in entry.command)
+        minute = {1: "*", 60: "0"}.get(entry.wake_minutes, f"*/{entry.wake_minutes}")
+        return os.fsencode(f"{minute} * * * * {command} # {entry.label}\n")
 
-    def start(self, job: Job) -> None:
-        self._replace(job, self.line(job))
+    def start(self, entry: ScheduleEntry) -> None:
+        self._replace(entry, self.line(entry))
 
-    def stop(self, job: Job) -> None:
+    def stop(self, entry: ScheduleEntry) -> None:
         if shutil.which(self.program):
-            self._replace(job, b"")
+            self._replace(entry, b"")
 
-    def has(self, job: Job) -> bool:
-        return self.line(job) in self._attempt("-l").stdout.splitlines(keepends=True)
+    def has(self, entry: ScheduleEntry) -> bool:
+        return self.line(entry) in self._attempt("-l").stdout.splitlines(keepends=True)
 
     def is_running(self) -> bool:
         if sys.platform != "linux" or not super().is_running():
@@ -90,7 +91,7 @@ class Cron(Scheduler):
     def notices(self) -> list[str]:
         return [] if self.is_running() else ["no cron daemon seems to be running, and nothing ticks until one is"]
 
-    def _replace(self, job: Job, line: bytes) -> None:
+    def _replace(self, entry: ScheduleEntry, line: bytes) -> None:
         import fcntl
 
         # All of a user's repositories share one crontab. Locking the home folder leaves no file behind.
@@ -98,9 +99,12 @@ class Cron(Scheduler):
         try:
             with suppress(OSError):
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            old, mark = self._table(), f" # {job.label}".encode()
+            old = self._table()
+            mark = f" # {entry.label}".encode()
             kept = b"".join(each for each in old.splitlines(keepends=True) if not each.rstrip().endswith(mark))
-            new = kept + (b"\n" if line and kept and not kept.endswith(b"\n") else b"") + line
+            if line and kept and not kept.endswith(b"\n"):
+                kept += b"\n"
+            new = kept + line
             if new != old:
                 self._run("-" if new else "-r", input=new)
         finally:
@@ -117,28 +121,28 @@ class Cron(Scheduler):
 class Systemd(Scheduler):
     program = "systemctl"
 
-    def files(self, job: Job) -> dict[Path, bytes]:
-        folder = Path(job.env.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
+    def files(self, entry: ScheduleEntry) -> dict[Path, bytes]:
+        folder = Path(entry.env.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
         escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$"})
-        # The program's own path may not hold every character that an argument may.
-        start = f'ExecStart=/bin/sh -c "exec {shlex.join(job.command).translate(escapes)}"'
-        unit = f"[Unit]\nDescription=git automaton: {job.label}\n\n"
-        minute = "00" if job.wake_minutes == 60 else f"00/{job.wake_minutes}"
+        # The program's own path may not contain every character that an argument may.
+        start = f'ExecStart=/bin/sh -c "exec {shlex.join(entry.command).translate(escapes)}"'
+        unit = f"[Unit]\nDescription=git automaton: {entry.label}\n\n"
+        minute = "00" if entry.wake_minutes == 60 else f"00/{entry.wake_minutes}"
         timer = f"[Timer]\nOnCalendar=*:{minute}\nAccuracySec=1s\n\n[Install]\nWantedBy=timers.target\n"
         return {
-            folder / f"{job.label}.service": os.fsencode(f"{unit}[Service]\nType=oneshot\n{start}\n"),
-            folder / f"{job.label}.timer": (unit + timer).encode(),
+            folder / f"{entry.label}.service": os.fsencode(f"{unit}[Service]\nType=oneshot\n{start}\n"),
+            folder / f"{entry.label}.timer": (unit + timer).encode(),
         }
 
-    def start(self, job: Job) -> None:
+    def start(self, entry: ScheduleEntry) -> None:
         self._run("--user", "daemon-reload")
-        self._run("--user", "enable", "--now", f"{job.label}.timer")
+        self._run("--user", "enable", "--now", f"{entry.label}.timer")
 
-    def stop(self, job: Job) -> None:
-        self._attempt("--user", "disable", "--now", f"{job.label}.timer")
+    def stop(self, entry: ScheduleEntry) -> None:
+        self._attempt("--user", "disable", "--now", f"{entry.label}.timer")
 
-    def has(self, job: Job) -> bool:
-        return not self._attempt("--user", "is-active", f"{job.label}.timer").returncode
+    def has(self, entry: ScheduleEntry) -> bool:
+        return not self._attempt("--user", "is-active", f"{entry.label}.timer").returncode
 
     def is_running(self) -> bool:
         return not self._attempt("--user", "show-environment").returncode
@@ -150,19 +154,19 @@ class Systemd(Scheduler):
 class Launchd(Scheduler):
     program = "launchctl"
 
-    def files(self, job: Job) -> dict[Path, bytes]:
-        agent = {"Label": job.label, "ProgramArguments": job.command, "StartInterval": job.wake_minutes * 60}
-        return {Path.home() / "Library/LaunchAgents" / f"{job.label}.plist": plistlib.dumps(agent)}
+    def files(self, entry: ScheduleEntry) -> dict[Path, bytes]:
+        agent = {"Label": entry.label, "ProgramArguments": entry.command, "StartInterval": entry.wake_minutes * 60}
+        return {Path.home() / "Library/LaunchAgents" / f"{entry.label}.plist": plistlib.dumps(agent)}
 
-    def start(self, job: Job) -> None:
-        # The graphical session is the one whose keychain holds the harnesses' logins.
-        self._run("bootstrap", f"gui/{os.getuid()}", *map(str, self.files(job)))
+    def start(self, entry: ScheduleEntry) -> None:
+        # The graphical session is the one whose keychain has the harnesses' logins.
+        self._run("bootstrap", f"gui/{os.getuid()}", *map(str, self.files(entry)))
 
-    def stop(self, job: Job) -> None:
-        self._attempt("bootout", f"gui/{os.getuid()}/{job.label}")
+    def stop(self, entry: ScheduleEntry) -> None:
+        self._attempt("bootout", f"gui/{os.getuid()}/{entry.label}")
 
-    def has(self, job: Job) -> bool:
-        return not self._attempt("print", f"gui/{os.getuid()}/{job.label}").returncode
+    def has(self, entry: ScheduleEntry) -> bool:
+        return not self._attempt("print", f"gui/{os.getuid()}/{entry.label}").returncode
 
     def notices(self) -> list[str]:
         return ["macOS keeps background jobs out of Desktop, Documents and Downloads unless you allow them in"]
@@ -171,16 +175,16 @@ class Launchd(Scheduler):
 class Schtasks(Scheduler):
     program = "schtasks"
 
-    def start(self, job: Job) -> None:
-        every = ("/SC", "MINUTE", "/MO", str(job.wake_minutes))
-        self._run("/Create", "/F", "/TN", job.label, *every, "/TR", subprocess.list2cmdline(job.command))
+    def start(self, entry: ScheduleEntry) -> None:
+        every = ("/SC", "MINUTE", "/MO", str(entry.wake_minutes))
+        self._run("/Create", "/F", "/TN", entry.label, *every, "/TR", subprocess.list2cmdline(entry.command))
 
-    def stop(self, job: Job) -> None:
-        if self.has(job):
-            self._run("/Delete", "/F", "/TN", job.label)
+    def stop(self, entry: ScheduleEntry) -> None:
+        if self.has(entry):
+            self._run("/Delete", "/F", "/TN", entry.label)
 
-    def has(self, job: Job) -> bool:
-        return not self._attempt("/Query", "/TN", job.label).returncode
+    def has(self, entry: ScheduleEntry) -> bool:
+        return not self._attempt("/Query", "/TN", entry.label).returncode
 
 
 BY_NAME: dict[str, Scheduler] = {"cron": Cron(), "systemd": Systemd(), "launchd": Launchd(), "schtasks": Schtasks()}

@@ -1,4 +1,4 @@
-"""Scheduled ticks."""
+"""A loop's schedule: making it, removing it, and seeing that it works."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from gitflow_agent.git.worktrees import checkouts
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, did_you_mean
 from gitflow_agent.rules.text import slug, some
-from gitflow_agent.schedule.job import Job, given_variables, read_job, variables_file
+from gitflow_agent.schedule.entry import ScheduleEntry, read_entry
+from gitflow_agent.schedule.scheduled_tick import given_variables, variables_file
 from gitflow_agent.schedule.schedulers import BY_NAME, usual_scheduler
 from gitflow_agent.system.credentials import billing_keys
 from gitflow_agent.system.diagnosis import Diagnosis
@@ -52,32 +53,32 @@ def schedule(
         raise Refusal("usage", f"there is no scheduler `{scheduler}`", hint, EXIT_USAGE)
     missing = sorted(set(billing_keys(os.environ)) - set(given_variables()))
     steering = sorted(name for name in os.environ.keys() - given_variables().keys() if name.endswith(_STEERING))
-    job = _new_job(repository, name, seconds, scheduler or usual_scheduler(), arguments)
-    if earlier := _job(_record(repository, name)):
+    entry = _new_entry(repository, name, seconds, scheduler or usual_scheduler(), arguments)
+    if earlier := _entry(_record(repository, name)):
         _remove(earlier)
     try:
-        _install(job)
+        _install(entry)
     except Refusal:
         if earlier:
             _install(earlier)
         raise
-    notices = BY_NAME[job.scheduler].notices()
-    if job.minutes * 60 != seconds:
-        notices.append(f"schedulers count in minutes, so it ticks every {job.minutes}")
+    notices = BY_NAME[entry.scheduler].notices()
+    if entry.minutes * 60 != seconds:
+        notices.append(f"schedulers count in minutes, so it ticks every {entry.minutes}")
     if missing:
         notices.append(f"scheduled ticks will not see {some(missing)}; a key to bill goes in {variables_file()}")
     if steering:
         notices.append(f"scheduled ticks will not see {some(steering)}; what they need goes in {variables_file()}")
-    return _described(job)._replace(notices=tuple(notices))
+    return _described(entry)._replace(notices=tuple(notices))
 
 
 def unschedule(repository: Repository, name: str) -> list[str]:
     """What was removed."""
-    return [_forget(job)] if (job := _job(_record(repository, name))) else []
+    return [_forget(entry)] if (entry := _entry(_record(repository, name))) else []
 
 
 def scheduled(repository: Repository, name: str) -> Schedule | None:
-    return _described(job) if (job := _job(_record(repository, name))) else None
+    return _described(entry) if (entry := _entry(_record(repository, name))) else None
 
 
 def last_failure(repository: Repository, name: str) -> str | None:
@@ -87,32 +88,35 @@ def last_failure(repository: Repository, name: str) -> str | None:
 
 
 def uninstall(repository: Repository) -> list[str]:
-    return [_forget(job) for job in _jobs(repository)]
+    return [_forget(entry) for entry in _entries(repository)]
 
 
 def examine(ledger: Ledger) -> list[Diagnosis]:
-    return [_diagnosis(ledger.repository, job) for job in _jobs(ledger.repository)]
+    return [_diagnosis(ledger.repository, entry) for entry in _entries(ledger.repository)]
 
 
-def _diagnosis(repository: Repository, job: Job) -> Diagnosis:
-    layer, scheduler = f"schedule of {job.name}", BY_NAME[job.scheduler]
-    again = f"run `git automaton loop schedule {job.name}`"
-    if gone := next((path for path in (job.python, job.folder) if not os.path.exists(path)), None):
+def _diagnosis(repository: Repository, entry: ScheduleEntry) -> Diagnosis:
+    layer = f"schedule of {entry.name}"
+    scheduler = BY_NAME[entry.scheduler]
+    again = f"run `git automaton loop schedule {entry.name}`"
+    if gone := next((path for path in (entry.python, entry.folder) if not os.path.exists(path)), None):
         return Diagnosis(layer, "failed", f"it needs {gone}, which has moved", again)
-    if not scheduler.has(job):
-        return Diagnosis(layer, "failed", f"{job.scheduler} no longer has it", again)
+    if not scheduler.has(entry):
+        return Diagnosis(layer, "failed", f"{entry.scheduler} no longer has it", again)
     if not scheduler.is_running():
-        return Diagnosis(layer, "failed", f"{job.scheduler} is not running", f"start {job.scheduler}")
-    if failure := last_failure(repository, job.name):
-        return Diagnosis(layer, "failed", f"its latest tick failed: {failure}", f"see {job.file('log')}")
-    return Diagnosis(layer, "ok", f"{job.scheduler} runs it every {job.minutes} min")
+        return Diagnosis(layer, "failed", f"{entry.scheduler} is not running", f"start {entry.scheduler}")
+    if failure := last_failure(repository, entry.name):
+        return Diagnosis(layer, "failed", f"its latest tick failed: {failure}", f"see {entry.file('log')}")
+    return Diagnosis(layer, "ok", f"{entry.scheduler} runs it every {entry.minutes} min")
 
 
-def _new_job(repository: Repository, name: str, seconds: float, scheduler: str, arguments: Sequence[str]) -> Job:
+def _new_entry(
+    repository: Repository, name: str, seconds: float, scheduler: str, arguments: Sequence[str]
+) -> ScheduleEntry:
     record = str(_record(repository, name))
     if not (record + sys.executable).isprintable():
         raise Refusal("bad_schedule", f"a scheduler cannot be given the path {record!r}", "rename the folder")
-    return Job(
+    return ScheduleEntry(
         name=name,
         label=f"git-automaton-{slug(name)}-{_digest(record)}",
         scheduler=scheduler,
@@ -127,58 +131,60 @@ def _new_job(repository: Repository, name: str, seconds: float, scheduler: str, 
     )
 
 
-def _install(job: Job) -> None:
-    files = BY_NAME[job.scheduler].files(job)
-    job = job._replace(made=sorted({str(up) for path in files for up in path.parents if not up.exists()}))
+def _install(entry: ScheduleEntry) -> None:
+    files = BY_NAME[entry.scheduler].files(entry)
+    entry = entry._replace(made=sorted({str(up) for path in files for up in path.parents if not up.exists()}))
     # The record comes first, so that whatever a crash leaves can be found and undone.
-    write_atomically(job.record, json.dumps(job._asdict(), indent=2).encode(), mode=0o600)
+    write_atomically(entry.record, json.dumps(entry._asdict(), indent=2).encode(), mode=0o600)
     try:
         for path, content in files.items():
             write_atomically(path, content, mode=0o644)
-        BY_NAME[job.scheduler].start(job)
+        BY_NAME[entry.scheduler].start(entry)
     except Refusal:
         with suppress(Refusal):
-            BY_NAME[job.scheduler].stop(job)
-        _remove_files(job)
+            BY_NAME[entry.scheduler].stop(entry)
+        _remove_files(entry)
         raise
 
 
-def _remove(job: Job) -> None:
-    BY_NAME[job.scheduler].stop(job)
-    _remove_files(job)
+def _remove(entry: ScheduleEntry) -> None:
+    BY_NAME[entry.scheduler].stop(entry)
+    _remove_files(entry)
 
 
-def _remove_files(job: Job) -> None:
-    for path in [*BY_NAME[job.scheduler].files(job), job.file("json")]:
+def _remove_files(entry: ScheduleEntry) -> None:
+    for path in [*BY_NAME[entry.scheduler].files(entry), entry.file("json")]:
         path.unlink(missing_ok=True)
-    for folder in reversed(job.made):
+    for folder in reversed(entry.made):
         with suppress(OSError):
             os.rmdir(folder)
 
 
-def _forget(job: Job) -> str:
-    _remove(job)
+def _forget(entry: ScheduleEntry) -> str:
+    _remove(entry)
     for kind in ("log", "older", "started", "failure"):
-        job.file(kind).unlink(missing_ok=True)
+        entry.file(kind).unlink(missing_ok=True)
     with suppress(OSError):
-        job.file("json").parent.rmdir()
-    return f"removed the {job.scheduler} schedule of {job.name}"
+        entry.file("json").parent.rmdir()
+    return f"removed the {entry.scheduler} schedule of {entry.name}"
 
 
-def _described(job: Job) -> Schedule:
-    return Schedule(job.name, job.scheduler, job.minutes * 60, str(job.file("log")))
+def _described(entry: ScheduleEntry) -> Schedule:
+    return Schedule(entry.name, entry.scheduler, entry.minutes * 60, str(entry.file("log")))
 
 
-def _jobs(repository: Repository) -> list[Job]:
-    return [job for record in sorted((repository.private_dir / "schedules").glob("*.json")) if (job := _job(record))]
+def _entries(repository: Repository) -> list[ScheduleEntry]:
+    return [
+        entry for record in sorted((repository.private_dir / "schedules").glob("*.json")) if (entry := _entry(record))
+    ]
 
 
-def _job(record: Path) -> Job | None:
-    """A repository that was moved keeps its jobs. A copy does not get the original's."""
-    job = read_job(record)
-    if job is None or (os.path.exists(job.record) and not record.samefile(job.record)):
+def _entry(record: Path) -> ScheduleEntry | None:
+    """A repository that was moved keeps its entries. A copy does not get the original's."""
+    entry = read_entry(record)
+    if entry is None or (os.path.exists(entry.record) and not record.samefile(entry.record)):
         return None
-    return job._replace(record=str(record))
+    return entry._replace(record=str(record))
 
 
 def _record(repository: Repository, name: str) -> Path:

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import gitflow_agent
-from gitflow_agent.git.repository import OWN_IDENTITY, Repository
+from gitflow_agent.git import source_clone, staged_files
+from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.transport import Transport, Unreachable
 from gitflow_agent.git.worktrees import uncommitted
 from gitflow_agent.rules.errors import EXIT_USAGE, EnvironmentFault, Refusal
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.text import some
 from gitflow_agent.settings import load_settings
 from gitflow_agent.system.environment import automaton_home, detached_environment
@@ -21,17 +23,17 @@ from gitflow_agent.system.files import write_atomically
 from gitflow_agent.system.processes import run_bounded
 from gitflow_agent.system.templates import read_text, shipped
 
-LOOP = "self-improvement"
 UPDATED = "automaton.updated"
 """In git's config: the trunk as the last update left it. What came from the source is no finding of the audit."""
 _TRUNK = "main"
-_FETCHED, _MERGED = "refs/automaton-source/fetched", "refs/automaton-source/merged"
+_FETCHED = "refs/automaton-source/fetched"
+_MERGED = "refs/automaton-source/merged"
 _SECONDS = 900
 
 
 class Updated(NamedTuple):
     source: str
-    commit: str
+    commit: CommitId
     changed: bool
 
 
@@ -41,7 +43,9 @@ def source_folder() -> Path:
 
 def bring_source(given: str | None) -> tuple[Repository, str]:
     """The clone, with the source's newest commit and what has landed here, and that source. A new one is remembered."""
-    source = (os.path.abspath(given) if given and os.path.exists(given) else given) or load_settings(None).update.source
+    source = given or load_settings(None).update.source
+    if given and os.path.exists(given):
+        source = os.path.abspath(given)
     if not source:
         raise Refusal("usage", "no source is set", "give `--source GIT_URL`", EXIT_USAGE)
     folder = source_folder()
@@ -49,7 +53,7 @@ def bring_source(given: str | None) -> tuple[Repository, str]:
     try:
         if is_new:
             folder.mkdir(parents=True)
-            run_bounded(["git", "init", "--quiet", f"--initial-branch={_TRUNK}"], folder, detached_environment(), 60)
+            source_clone.initialise(folder, _TRUNK)
         elif not (folder / ".git").exists():
             raise Refusal("not_ours", f"{folder} is not a clone", "move it away, and run the command again")
         repository = Repository.discover(folder)
@@ -69,7 +73,8 @@ def update(given: str | None) -> Updated:
         message = f"this copy runs from the checkout {package.parent}"
         raise Refusal("editable", message, "run `git pull` there")
     repository, source = bring_source(given)
-    commit, stamp = repository.commit("HEAD"), repository.private_dir / "installed"
+    commit = repository.commit("HEAD")
+    stamp = repository.private_dir / "installed"
     # The package's own time tells when something else has been installed over it since.
     if read_text(stamp) == _installed(commit, package):
         return Updated(source, commit, changed=False)
@@ -82,7 +87,7 @@ def update(given: str | None) -> Updated:
     return Updated(source, commit, changed=True)
 
 
-def _installed(commit: str, package: Path) -> str:
+def _installed(commit: CommitId, package: Path) -> str:
     return f"{commit} {package} {(package / '__init__.py').stat().st_mtime_ns}"
 
 
@@ -103,7 +108,7 @@ def _fetch(repository: Repository, source: str) -> None:
     except Unreachable as error:
         raise Refusal(error.code, error.message, "check the address; `--source GIT_URL` changes it") from None
     try:
-        name = tomllib.loads(repository.ask("show", f"{_FETCHED}:pyproject.toml") or "")["project"]["name"]
+        name = tomllib.loads(source_clone.text_at(repository, _FETCHED, "pyproject.toml") or "")["project"]["name"]
     except (KeyError, TypeError, ValueError):
         name = None
     if name != "gitflow-agent":
@@ -113,14 +118,15 @@ def _fetch(repository: Repository, source: str) -> None:
 
 def _merge(repository: Repository, source: str) -> None:
     """Changes that a person has landed here are kept."""
-    head, fetched, folder = repository.resolve("HEAD"), repository.commit(_FETCHED), repository.root
+    head = repository.resolve("HEAD")
+    fetched = repository.commit(_FETCHED)
+    folder = repository.root
     if head and (repository.branch != _TRUNK or uncommitted(repository)):
         message = f"{folder} is not on {_TRUNK}, or has uncommitted work: {some(list(uncommitted(repository)))}"
         raise Refusal("uncommitted", message.rstrip(": "), f"put that away, and switch to {_TRUNK}")
     if head in (None, repository.resolve(_MERGED)):
-        repository.run("reset", "--quiet", "--hard", fetched)
-    elif repository.attempt("merge", "--quiet", "--no-edit", "--no-gpg-sign", fetched, env=OWN_IDENTITY).returncode:
-        repository.attempt("merge", "--abort")
+        staged_files.reset_discarding_files(repository, fetched)
+    elif not source_clone.merge_cleanly(repository, fetched):
         message = f"what has landed in {folder} does not merge with {source}"
         raise Refusal("conflict", message, f"run `git merge {_FETCHED}` there, and resolve it")
     repository.move_ref(_MERGED, fetched)

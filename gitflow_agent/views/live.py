@@ -8,8 +8,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from threading import Event, Lock, Thread
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -32,7 +33,8 @@ def line_of(said: Said) -> str:
     speaker = "" if said.sender == "loop" else f"{said.sender} > {said.recipient} ({said.type}): "
     detail = str(said.payload.get("detail") or "").strip().rpartition("\n")[2] if said.type == "tick" else ""
     text = said.text + (f" ({shorten(detail, 200)})" if detail and detail not in said.text else "")
-    return one_line(f"{said.task + ': ' if said.task and said.type != 'notice' else ''}{speaker}{text}")
+    task = f"{said.task}: " if said.task and said.type != "notice" else ""
+    return one_line(task + speaker + text)
 
 
 def print_plainly(said: Said) -> None:
@@ -46,11 +48,12 @@ def print_plainly(said: Said) -> None:
 def showing(run: Run) -> Iterator[None]:
     """Sets how the run reports, and how it asks whether to go on after a crash."""
     if not at_terminal() or os.environ.get("TERM") == "dumb":
-        run.report = print_plainly
+        run.log.report = print_plainly
         yield
         return
     view = LiveView(run)
-    run.report, run.offer = view.report, view.offer
+    run.log.report = view.report
+    run.log.offer = view.offer
     view.start()
     try:
         yield
@@ -58,13 +61,36 @@ def showing(run: Run) -> Iterator[None]:
         view.stop()
 
 
+@dataclass
+class LiveRow:
+    """A task's tick, as the table shows it."""
+
+    phase: str
+    attempt: int
+    since: float
+    cost_usd: float
+    call_usd: float = 0
+    """What the call that is under way has reported, and is not charged yet."""
+    doing: str = ""
+
+    def update(self, said: Said) -> None:
+        if said.type == "usage":
+            self.call_usd = said.payload.get("cost_usd") or 0
+        elif said.type == "charged":
+            self.cost_usd += said.payload["cost_usd"]
+            self.call_usd = 0
+        else:
+            self.doing = line_of(said._replace(task=""))
+
+
 class LiveView:
     def __init__(self, run: Run) -> None:
         from rich.console import Console
         from rich.live import Live
 
-        self._run, self._lock = run, Lock()
-        self._rows: dict[str, dict[str, Any]] = {}
+        self._run = run
+        self._lock = Lock()
+        self._rows: dict[str, LiveRow] = {}
         self._live = Live(console=Console(stderr=True), get_renderable=self._render, transient=True)
         self._restore_keys: Callable[[], None] = lambda: None
 
@@ -85,15 +111,12 @@ class LiveView:
     def report(self, said: Said) -> None:
         with self._lock:
             if said.type == "begin":
-                self._rows[said.task] = {**said.payload, "since": said.time, "doing": "", "call_usd": 0}
+                begun = said.payload
+                self._rows[said.task] = LiveRow(begun["phase"], begun["attempt"], said.time, begun["cost_usd"])
             elif said.type == "leave":
                 self._rows.pop(said.task, None)
             elif row := self._rows.get(said.task):
-                if said.type in ("usage", "charged"):
-                    row["call_usd"] = (said.payload.get("cost_usd") or 0) if said.type == "usage" else 0
-                    row["cost_usd"] += said.payload["cost_usd"] if said.type == "charged" else 0
-                else:
-                    row["doing"] = line_of(said._replace(task=""))
+                row.update(said)
         if said.type in _LASTING:
             self._live.console.print(line_of(said), markup=False, highlight=False, emoji=False)
 
@@ -105,17 +128,18 @@ class LiveView:
         with self._lock:
             lines = [self._row(task, row) for task, row in self._rows.items()]
         limit = f" of ${run.caps.cost_usd:.2f}" if run.caps.cost_usd else ""
-        money = f"${run.used['cost_usd']:.2f}{limit}, " if run.billed else ""
+        money = f"${run.meter.used['cost_usd']:.2f}{limit}, " if run.billed else ""
         keys = "stopping and saving the work" if run.stop.is_set() else "Esc stops and saves"
-        total = f"{run.used['iterations']} of {run.caps.iterations or run.limits.iterations} iterations"
-        lines.append(f"{total}, {money}{run.used['tokens']:,} tokens; {keys}")
+        total = f"{run.meter.used['iterations']} of {run.caps.iterations or run.limits.iterations} iterations"
+        lines.append(f"{total}, {money}{run.meter.used['tokens']:,} tokens; {keys}")
         return Group(*(Text(line, no_wrap=True, overflow="ellipsis") for line in lines))
 
-    def _row(self, task: str, row: dict[str, Any]) -> str:
-        limits, (minutes, seconds) = self._run.limits, divmod(int(time.time() - row["since"]), 60)
-        money = f"${row['cost_usd'] + row['call_usd']:.2f} of ${limits.task_cost_usd:.2f}  " if self._run.billed else ""
-        attempt = f"attempt {row['attempt']} of {limits.failures}"
-        return f"{task}  {row['phase']}  {attempt}  {money}{minutes}:{seconds:02}  {row['doing']}"
+    def _row(self, task: str, row: LiveRow) -> str:
+        limits = self._run.limits
+        minutes, seconds = divmod(int(time.time() - row.since), 60)
+        money = f"${row.cost_usd + row.call_usd:.2f} of ${limits.task_cost_usd:.2f}  " if self._run.billed else ""
+        attempt = f"attempt {row.attempt} of {limits.failures}"
+        return f"{task}  {row.phase}  {attempt}  {money}{minutes}:{seconds:02}  {row.doing}"
 
 
 def _listen_for_keys(interrupt: Callable[[], None]) -> Callable[[], None]:
@@ -129,10 +153,14 @@ def _listen_for_keys(interrupt: Callable[[], None]) -> Callable[[], None]:
     with suppress(OSError):
         if os.tcgetpgrp(0) != os.getpgrp():
             return lambda: None
-    usual, done = termios.tcgetattr(0), Event()
+    done = Event()
+    usual = termios.tcgetattr(0)
     raw = termios.tcgetattr(0)
     raw[3] &= ~(termios.ICANON | termios.ECHO)
-    raw[6][termios.VINTR], raw[6][termios.VMIN], raw[6][termios.VTIME] = os.fpathconf(0, "PC_VDISABLE"), 1, 0
+    keys = raw[6]
+    keys[termios.VINTR] = os.fpathconf(0, "PC_VDISABLE")
+    keys[termios.VMIN] = 1
+    keys[termios.VTIME] = 0
     termios.tcsetattr(0, termios.TCSANOW, raw)
 
     def listen() -> None:

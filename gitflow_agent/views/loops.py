@@ -12,41 +12,56 @@ from gitflow_agent.rules.text import one_line
 from gitflow_agent.views.terminal import facts, moment, next_line, quoted, standing, table
 
 if TYPE_CHECKING:
-    from gitflow_agent.loop.summary import Summary
+    from gitflow_agent.loop.summary import Summary, TaskReport
+    from gitflow_agent.loop.terms import Mandate
 
 Row = Mapping[str, Any]
+"""A loop, or a part of one, as `--json` shows it."""
 _FAILURE_LINES = 6
+_SOURCES = {
+    "backlog": "the ready tasks",
+    "audit": "the audit's findings",
+    "checks": "failing checks on the trunk",
+    "goal": "a goal",
+    "explore": "tasks that it proposes",
+    "run": "one run, with raised limits",
+}
 
 
 def summary_text(summary: Summary) -> str:
     reason = f" ({summary.reason})" if summary.outcome == "halted" else ""
     parts = [f"{style(summary.outcome.replace('_', ' ') + reason, bold=True)}: {one_line(summary.message)}"]
-    parts += [_task_lines(task) for task in summary.tasks]
-    parts += ["not worked on:", *map(_task_lines, summary.blocked)] if summary.blocked else []
+    parts += map(_task_lines, summary.tasks)
+    if summary.blocked:
+        parts += ["not worked on:", *map(_task_lines, summary.blocked)]
     parts += [f"note: {one_line(notice)}" for notice in summary.notices]
     if summary.iterations or summary.cost_usd:
         parts.append(f"this run: {_used(summary._asdict())}")
-    return "\n".join([*parts, *([next_line(summary.next)] if summary.next else [])])
+    if summary.next:
+        parts.append(next_line(summary.next))
+    return "\n".join(parts)
 
 
-def mandate_text(fields: Row, usual: Limits) -> str:
-    limits, makes_tasks = usual._replace(**fields["limits"]), fields["source"] not in ("run", "backlog")
+def mandate_text(mandate: Mandate, usual: Limits) -> str:
+    terms = mandate.terms
     changed = [
         f"{name} {getattr(usual, name):,g} > {value:,g}"
-        for name, value in fields["limits"].items()
+        for name, value in terms.limits.items()
         if value != getattr(usual, name)
     ]
+    others = len(mandate.workers) - 1
+    stands_in_for = "approval of its own specs and plans; each change still needs a person's"
     pairs = [
-        ("work", _SOURCES[fields["source"]]),
-        ("may change", makes_tasks and (", ".join(fields["scope"]) or "the whole tree")),
-        ("workflow", makes_tasks and fields["workflow"]),
-        ("limits", _limits({**fields, "limits": limits._asdict()})),
+        ("work", _SOURCES[terms.source]),
+        ("may change", terms.makes_tasks and (", ".join(terms.scope) or "the whole tree")),
+        ("workflow", terms.makes_tasks and terms.workflow),
+        ("limits", _limits(terms.limits_over(usual), terms.max_cost_usd, terms.max_tokens)),
         ("not the policy's", ", ".join(changed)),
-        ("workers", "this clone" + (f" and {more} more" if (more := len(fields["workers"]) - 1) else "")),
-        ("stands in for", makes_tasks and "approval of its own specs and plans; each change still needs a person's"),
+        ("workers", f"this clone and {others} more" if others else "this clone"),
+        ("stands in for", terms.makes_tasks and stands_in_for),
     ]
-    goal = fields.get("goal") and quoted(fields["goal"])
-    return "\n".join(filter(None, [style(f"A mandate for {fields['loop']}", bold=True), goal, facts(pairs)]))
+    parts = [style(f"A mandate for {terms.loop}", bold=True), terms.goal and quoted(terms.goal), facts(pairs)]
+    return "\n".join(filter(None, parts))
 
 
 def loop_rows(loops: Sequence[Row]) -> str:
@@ -61,7 +76,7 @@ def loop_text(loop: Row) -> str:
         ("mandate", loop["signed_by"] and f"signed by {loop['signed_by']}"),
         ("interval", loop["interval"] and f"{loop['interval'] / 60:g} minutes"),
         ("schedule", loop.get("schedule")),
-        ("limits", _limits(loop)),
+        ("limits", _limits(Limits(**loop["limits"]), loop["max_cost_usd"], loop["max_tokens"])),
         ("used", _used(loop["used"])),
         ("in all", loop["used"]["iterations"] != loop["iterations"] and _used(loop)),
         ("last tick", _tick(loop["last_tick"])),
@@ -80,25 +95,18 @@ def progress_text(loops: Sequence[Row]) -> str:
         tick = loop["last_tick"]
         failure = loop.get("last_failure") or (tick and tick["outcome"] in ("failed", "drifted") and _tick(tick))
         parts += [f"loop {loop['name']}: {_state(loop)}, {_used(loop)}", _plan(loop)]
-        parts += [f"  last failure: {one_line(failure)}" if failure else ""]
+        if failure:
+            parts.append(f"  last failure: {one_line(failure)}")
     return "\n".join(filter(None, parts))
 
 
-_SOURCES = {
-    "backlog": "the ready tasks",
-    "audit": "the audit's findings",
-    "checks": "failing checks on the trunk",
-    "goal": "a goal",
-    "explore": "tasks that it proposes",
-    "run": "one run, with raised limits",
-}
-
-
-def _task_lines(task: Row) -> str:
-    cost = f", ${task['cost_usd']:.2f}" if task["cost_usd"] else ""
-    lines = [f"  {task['id']}: {standing(task)}{cost}" + (f": {one_line(task['why'])}" if task["why"] else "")]
-    if task["last_failure"]:
-        telling = [line for line in quoted(task["last_failure"]).split("\n") if line.strip("│ -=_^~")]
+def _task_lines(report: TaskReport) -> str:
+    task = report.task
+    cost = f", ${task.cost_usd:.2f}" if task.cost_usd else ""
+    why = f": {one_line(report.why)}" if report.why else ""
+    lines = [f"  {task.id}: {standing(task.summary())}{cost}{why}"]
+    if report.last_failure:
+        telling = [line for line in quoted(report.last_failure).split("\n") if line.strip("│ -=_^~")]
         lines += [f"    {line}" for line in telling[-_FAILURE_LINES:]]
     return "\n".join(lines)
 
@@ -115,17 +123,18 @@ def _state(loop: Row) -> str:
 
 
 def _used(used: Row) -> str:
-    count = used["iterations"]
-    return f"{count} iteration{'s' * (count != 1)}, ${used['cost_usd']:.2f}, {used['tokens']:,} tokens"
+    iterations = "1 iteration" if used["iterations"] == 1 else f"{used['iterations']} iterations"
+    return f"{iterations}, ${used['cost_usd']:.2f}, {used['tokens']:,} tokens"
 
 
-def _limits(loop: Row) -> str:
-    limits = loop["limits"]
-    whole = [f"{limits['iterations']} iterations"]
-    whole += [f"${loop['max_cost_usd']:.2f}"] if loop.get("max_cost_usd") else []
-    whole += [f"{loop['max_tokens']:,} tokens"] if loop.get("max_tokens") else []
-    task = f"${limits['task_cost_usd']:.2f} and {limits['task_tokens']:,} tokens a task"
-    return f"{', '.join(whole)} in all; {task}; ${limits['daily_cost_usd']:.2f} a day"
+def _limits(limits: Limits, max_cost_usd: float | None, max_tokens: int | None) -> str:
+    whole = [f"{limits.iterations} iterations"]
+    if max_cost_usd:
+        whole.append(f"${max_cost_usd:.2f}")
+    if max_tokens:
+        whole.append(f"{max_tokens:,} tokens")
+    task = f"${limits.task_cost_usd:.2f} and {limits.task_tokens:,} tokens a task"
+    return f"{', '.join(whole)} in all; {task}; ${limits.daily_cost_usd:.2f} a day"
 
 
 def _tick(tick: Row | None) -> str:

@@ -9,7 +9,7 @@ import pytest
 from gitflow_agent.agents.protocol import Readiness, Result, Usage
 from gitflow_agent.ledger import queries
 from gitflow_agent.loop import figures
-from gitflow_agent.loop.charging import charges
+from gitflow_agent.loop.charges import charges
 from gitflow_agent.loop.crew import assemble, settings_with
 from gitflow_agent.loop.engine import drive
 from gitflow_agent.loop.run import Run

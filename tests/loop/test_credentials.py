@@ -3,7 +3,7 @@
 import pytest
 
 from gitflow_agent.agents.protocol import Result, Usage
-from gitflow_agent.loop.charging import charges
+from gitflow_agent.loop.charges import charges
 from gitflow_agent.loop.control import Halt, park
 from tests.credentials import github_token, has_leaked, noise, published
 from tests.loop.agents import Script, approved, task_of

@@ -1,6 +1,6 @@
 import pytest
 
-from gitflow_agent.loop.terms import load_template
+from gitflow_agent.loop.templates import load_template
 from tests.loop.agents import Script, approved, ended, is_gone, task_of, work_trees
 from tests.sandbox import program
 from tests.system.waiting import wait_until

@@ -11,7 +11,8 @@ import pytest
 
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import Refusal
-from gitflow_agent.schedule import job, schedules
+from gitflow_agent.schedule import scheduled_tick, schedules
+from gitflow_agent.schedule.entry import read_entry
 from tests.sandbox import Repo, program
 from tests.schedule.agent import AGENT
 
@@ -43,8 +44,8 @@ def repository(sandbox, table):
     return Repository.discover(sandbox.repo(AWKWARD).path)
 
 
-def job_of(repository):
-    return job.read_job(repository.private_dir / "schedules/nightly.json")
+def entry_of(repository):
+    return read_entry(repository.private_dir / "schedules/nightly.json")
 
 
 def as_cron_would(table):
@@ -56,7 +57,7 @@ def as_cron_would(table):
 def stand_in_for_the_tick(sandbox, repository, script):
     (sandbox.folder / "python").write_text(f"#!/bin/sh\n{script}\n")
     (sandbox.folder / "python").chmod(0o755)
-    return job_of(repository)._replace(python=str(sandbox.folder / "python"))
+    return entry_of(repository)._replace(python=str(sandbox.folder / "python"))
 
 
 def test_cron_leaves_other_entries_alone_and_is_undone_exactly(sandbox, repository, table):
@@ -133,7 +134,7 @@ def test_a_moved_repository_can_unschedule_and_a_copy_cannot(sandbox, repository
 
 def test_systemd_accepts_the_units(sandbox, repository):
     schedules.schedule(repository, "nightly", 900, "systemd")
-    units, label = sorted((sandbox.home / ".config/systemd/user").iterdir()), job_of(repository).label
+    units, label = sorted((sandbox.home / ".config/systemd/user").iterdir()), entry_of(repository).label
     env = {**os.environ, "XDG_RUNTIME_DIR": str(sandbox.folder / "tmp"), "SYSTEMD_LOG_LEVEL": "debug"}
     done = subprocess.run([program("systemd-analyze"), "--user", "verify", *units], env=env, capture_output=True)
     said = (done.stdout + done.stderr).decode()
@@ -143,24 +144,24 @@ def test_systemd_accepts_the_units(sandbox, repository):
 
 def test_launchd_and_schtasks_are_given_the_job(sandbox, repository):
     schedules.schedule(repository, "nightly", 900, "launchd")
-    (path,), job = (sandbox.home / "Library/LaunchAgents").iterdir(), job_of(repository)
+    (path,), entry = (sandbox.home / "Library/LaunchAgents").iterdir(), entry_of(repository)
     agent = plistlib.loads(path.read_bytes())
-    assert agent == {"Label": job.label, "ProgramArguments": job.command, "StartInterval": 900}
+    assert agent == {"Label": entry.label, "ProgramArguments": entry.command, "StartInterval": 900}
     schedules.schedule(repository, "nightly", 900, "schtasks")
     calls = (sandbox.folder / "calls").read_text().splitlines()
-    assert calls[:2] == [f"bootstrap gui/{os.getuid()} {path}", f"bootout gui/{os.getuid()}/{job.label}"]
-    assert calls[2].startswith(f"/Create /F /TN {job.label} /SC MINUTE /MO 15 /TR ")
+    assert calls[:2] == [f"bootstrap gui/{os.getuid()} {path}", f"bootout gui/{os.getuid()}/{entry.label}"]
+    assert calls[2].startswith(f"/Create /F /TN {entry.label} /SC MINUTE /MO 15 /TR ")
 
 
 def test_an_interval_that_cron_cannot_write_is_kept_by_the_job(sandbox, repository, table):
     schedules.schedule(repository, "nightly", 90 * 60, "cron")
     assert table.read_text().startswith("*/30 * * * * ")
-    job, ticks = stand_in_for_the_tick(sandbox, repository, "echo tick"), []
-    job.run(job)
+    entry, ticks = stand_in_for_the_tick(sandbox, repository, "echo tick"), []
+    scheduled_tick.run(entry)
     for minutes in (30, 60, 90):
-        os.utime(job.file("started"), (time.time() - minutes * 60 + 2,) * 2)
-        job.run(job)
-        ticks.append(job.file("log").read_text().count("tick"))
+        os.utime(entry.file("started"), (time.time() - minutes * 60 + 2,) * 2)
+        scheduled_tick.run(entry)
+        ticks.append(entry.file("log").read_text().count("tick"))
     assert ticks == [1, 1, 2]
 
 
@@ -173,9 +174,9 @@ def test_a_tick_gets_only_the_keys_that_the_user_wrote_down(sandbox, repository,
     Repo(sandbox, sandbox.home).write({".automaton/schedule.env": content})
     schedules.schedule(repository, "nightly", 60, "cron")
     sandbox.setenv(B_API_KEY="ambient")
-    job = stand_in_for_the_tick(sandbox, repository, 'echo "[$A_API_KEY] [$B_API_KEY] $*"')
-    assert job.run(job) == 0
-    assert job.file("log").read_text().endswith("[a#b=c] [] -P -m gitflow_agent loop tick nightly\n")
+    entry = stand_in_for_the_tick(sandbox, repository, 'echo "[$A_API_KEY] [$B_API_KEY] $*"')
+    assert scheduled_tick.run(entry) == 0
+    assert entry.file("log").read_text().endswith("[a#b=c] [] -P -m gitflow_agent loop tick nightly\n")
 
 
 def test_a_bad_line_of_keys_is_refused_without_being_shown(sandbox, repository):
@@ -187,9 +188,9 @@ def test_a_bad_line_of_keys_is_refused_without_being_shown(sandbox, repository):
 
 def test_the_latest_failure_is_kept_until_a_tick_succeeds(sandbox, repository):
     schedules.schedule(repository, "nightly", 60, "cron")
-    assert job.run(stand_in_for_the_tick(sandbox, repository, "echo not logged in >&2; exit 1")) == 1
+    assert scheduled_tick.run(stand_in_for_the_tick(sandbox, repository, "echo not logged in >&2; exit 1")) == 1
     assert schedules.last_failure(repository, "nightly").endswith("exited with 1: not logged in")
-    assert job.run(stand_in_for_the_tick(sandbox, repository, "exit 3")) == 0
+    assert scheduled_tick.run(stand_in_for_the_tick(sandbox, repository, "exit 3")) == 0
     assert schedules.last_failure(repository, "nightly") is None
 
 

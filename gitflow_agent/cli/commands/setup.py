@@ -1,96 +1,83 @@
-"""`setup` and `update`: the tool looking after itself."""
+"""`setup`."""
 
 from __future__ import annotations
 
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from gitflow_agent.cli import running
 from gitflow_agent.cli.app import App, command
-from gitflow_agent.cli.signing import note_unused_key, open_key, signing_options
-from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
-from gitflow_agent.rules.loop_rules import find_loop
+from gitflow_agent.cli.run_options import agent_options, limit_options, source_option
+from gitflow_agent.cli.run_terminal import TerminalOperator
+from gitflow_agent.cli.signing import new_key, open_key, signing_options
+from gitflow_agent.loop.caps import Caps
 from gitflow_agent.system.environment import at_terminal
 from gitflow_agent.views.terminal import facts, next_line
 
 if TYPE_CHECKING:
     from gitflow_agent.ledger.signers import Signer
-
-_source = click.option("--source", metavar="GIT_URL", help="The tool's git repository. It is remembered.")
+    from gitflow_agent.loop.self_improvement import Scheduling
+    from gitflow_agent.settings import Choices
 
 
 @command("setup")
-@_source
+@source_option
 @click.option("--scope", multiple=True, metavar="GLOB", help="What it may change. Default: templates, tests and docs.")
 @click.option("--check", "checks", multiple=True, metavar="CMD", help="A command that must pass. Default: detected.")
 @click.option("--schedule/--no-schedule", default=None, help="Whether it ticks by itself. Default: ask, or else no.")
-@running.agent_options
-@running.limit_options
+@agent_options
+@limit_options
 @signing_options
-def setup(app: App, source: str | None, checks: tuple[str, ...], schedule: bool | None, **options: Any) -> None:
+def setup(
+    app: App,
+    source: str | None,
+    scope: tuple[str, ...],
+    checks: tuple[str, ...],
+    schedule: bool | None,
+    choices: Choices,
+    caps: Caps,
+    key: str | None,
+    yes: bool,
+) -> None:
     """Make ~/.automaton, with the tool's source and a loop that improves it.
 
     The loop works through the audit's findings there. It never lands anything, and it is scheduled only if you say so,
     because it spends money: --yes does not.
     """
-    from gitflow_agent.cli.standing import change_loop, create_loop, schedule_loop, with_flags
-    from gitflow_agent.loop import terms
-    from gitflow_agent.schedule import schedules, self_update
+    from gitflow_agent.loop import self_improvement
+    from gitflow_agent.loop.standing_loops import LoopFlags
+    from gitflow_agent.schedule.self_update import bring_source
 
-    choices = running.choices_in(options)
-    app.require_consent(options["yes"])
-    app.repository, source = self_update.bring_source(source)
-    signer = None if app.repository.location.tip else _start_ledger(app, options["key"], list(checks))
-    loop, there = (
-        find_loop(app.ledger.state, self_update.LOOP),
-        f"git -C {shlex.quote(str(app.repository.root))} automaton",
-    )
-    if checks and list(checks) != app.ledger.policy.checks:
-        message = "the ledger exists already, and its policy has other checks"
-        raise Refusal("usage", message, f"leave out --check, or run `{there} policy edit`", EXIT_USAGE)
-    options["interval"] = None
-    if loop is None:
-        loop = create_loop(app, self_update.LOOP, options | {"template": self_update.LOOP}, signer)
-    else:
-        wanted = with_flags(terms.terms_of(loop), options)
-        if wanted == terms.terms_of(loop):
-            note_unused_key(app, options["key"])
-        else:
-            loop = running.sign_mandate(app, wanted, options["key"], options["yes"])
-        change_loop(app, loop, options, choices)
-    if (
-        schedule is None
-        and at_terminal()
-        and not options["yes"]
-        and not schedules.scheduled(app.repository, self_update.LOOP)
-    ):
-        schedule = click.confirm(f"Run it every {loop['interval'] / 60:g} minutes? It spends money.", err=True)
-    if schedule:
-        schedule_loop(app, loop, {})
-    elif schedule is False:
-        app.say(*schedules.unschedule(app.repository, self_update.LOOP))
-    is_scheduled = schedules.scheduled(app.repository, self_update.LOOP) is not None
-    shown = {"source": source, "folder": str(app.repository.root), "loop": self_update.LOOP}
-    step = f"run `{there} loop {'show' if is_scheduled else 'tick'} {self_update.LOOP}`"
+    app.require_consent(yes)
+    app.repository, source = bring_source(source)
+    admin = None if app.repository.location.tip else _start_ledger(app, key, list(checks))
+    operator = TerminalOperator(app, key, yes, admin)
+    loop = self_improvement.settle_loop(app.ledger, list(checks), LoopFlags(choices, caps, scope), operator)
+    is_scheduled = self_improvement.settle_schedule(app.ledger, loop, _scheduling(schedule, yes), _confirm, operator)
+    shown = {"source": source, "folder": str(app.repository.root), "loop": loop["name"]}
+    verb = "show" if is_scheduled else "tick"
+    step = f"run `{self_improvement.command_in(app.repository)} loop {verb} {loop['name']}`"
     text = facts([*shown.items(), ("scheduled", "yes" if is_scheduled else "no")])
     app.emit({**shown, "scheduled": is_scheduled}, f"{text}\n{next_line(step)}")
 
 
 def _start_ledger(app: App, key: str | None, checks: list[str]) -> Signer:
-    """A ledger of the user's own, which is never published: the source's has other approvers."""
-    from gitflow_agent.cli.signing import new_key
-    from gitflow_agent.install import setup as installing
-    from gitflow_agent.install.git_hooks import install as git_hooks
-    from gitflow_agent.install.stacks.detect import detect_checks
+    """Returns its admin's key, so that the passphrase is asked for only once."""
     from gitflow_agent.ledger.keys import default_key_path
+    from gitflow_agent.loop.self_improvement import start_ledger
 
-    repository, path = app.repository, Path(key).expanduser() if key else default_key_path()
+    path = Path(key).expanduser() if key else default_key_path()
     admin = open_key(app, path) if key or path.exists() else new_key(path)
-    plan = installing.plan_ledger(repository, None)
-    policy = installing.first_policy(plan, admin.key, None, checks or detect_checks(repository.root), "standard")
-    app.ledger = installing.create_ledger(repository, plan, policy, admin, path)
-    app.say(*git_hooks.install(repository))
+    app.ledger = start_ledger(app.repository, admin, path, checks, TerminalOperator(app))
     return admin
+
+
+def _scheduling(flag: bool | None, yes: bool) -> Scheduling:
+    if flag is None:
+        return "ask" if at_terminal() and not yes else "as it is"
+    return "on" if flag else "off"
+
+
+def _confirm(question: str) -> bool:
+    return click.confirm(question, err=True)

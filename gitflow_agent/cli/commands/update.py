@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from gitflow_agent.cli.app import App, command
-from gitflow_agent.cli.commands.setup import _source
+from gitflow_agent.cli.run_options import source_option
 from gitflow_agent.rules.text import one_line
 
 
 @command("update")
-@_source
+@source_option
 def update(app: App, source: str | None) -> None:
     """Upgrade the tool from its git source, keeping the improvements that you have landed."""
     from gitflow_agent.schedule import self_update

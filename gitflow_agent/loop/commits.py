@@ -1,4 +1,4 @@
-"""Committing an agent's work through the user's hooks. A hook may run that work, so it runs in the sandbox."""
+"""The commit of an agent's work, through the user's hooks. A hook may run that work, so it runs in the sandbox."""
 
 from __future__ import annotations
 
@@ -13,29 +13,28 @@ from threading import Event
 
 import gitflow_agent
 from gitflow_agent.checkouts.checks import CheckRunner
+from gitflow_agent.git import files, staged_files
+from gitflow_agent.git.commit_command import commit_command, signed_copy, signs_commits
 from gitflow_agent.git.lookout import Lookout
-from gitflow_agent.git.repository import DURABLE, Repository
+from gitflow_agent.git.operations import is_merging
+from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.scratch_git_dir import scratch_git_dir
+from gitflow_agent.git.worktrees import clear_locks
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.guard.derive import renew_permit
 from gitflow_agent.install.git_hooks.install import has_only_ours
 from gitflow_agent.loop.run import Run
-from gitflow_agent.loop.saving import is_merging
-from gitflow_agent.loop.snapshots import joined, listed_files
 from gitflow_agent.loop.workspaces import Workspace
-from gitflow_agent.rules.errors import EnvironmentFault, Refusal, WorkFault
+from gitflow_agent.rules.errors import Refusal, WorkFault
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line
-from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.files import read_if_present
 from gitflow_agent.system.processes import Finished, run_bounded
 from gitflow_agent.system.sandbox import SandboxRunner, require_sandbox
 from gitflow_agent.system.templates import fill
 
 _SECONDS_WHEN_STOPPING = 10
-_SIGNING_SECONDS = 20
 _SCRIPT_BYTES = 65536
-_MESSAGE_FILE = "automaton-message"
-_COMMIT = ("git", *DURABLE, "-c", "maintenance.auto=false", "commit", "--quiet", "--no-gpg-sign")
 # Hooks stash, and so need the git directory. These parts of it name programs, or are somebody else's.
 _KEPT = ("config", "config.worktree", "hooks", "info", "modules", "worktrees", "index", "HEAD", "objects/info")
 _OTHERS_REFS = ("refs/heads", "refs/tags", "refs/remotes", "refs/notes", "packed-refs")
@@ -51,48 +50,27 @@ def commit(run: Run, workspace: Workspace, task: Task, paths: list[str]) -> None
     values = {"title": one_line(task.approved_title), "task": task.id, "phase": task.phase}
     message = f"{fill(run.settings.commit_message, values)}\n\n{TASK_TRAILER}: {task.id}\n"
     for _ in range(2):
-        options = ("--add", "--remove", "--replace", "-z", "--stdin")
-        repository.run("update-index", *options, input=joined(paths), shielded=True)
+        staged_files.stage(repository, paths)
         renew_permit(workspace.ledger)
         done = _commit(run, repository, message)
         if done.code is None:
-            workspace.clear_locks()
+            # A sandbox ends at once, and so gives git no time to remove them.
+            clear_locks(repository)
         if done.code == 0:
-            if signs(repository):
+            if signs_commits(repository):
                 repository.move_ref("HEAD", signed_copy(repository))
             return
         if _has_nothing_to_commit(repository):
             return
-        if done.code is None or not listed_files(repository, "--modified"):
+        if done.code is None or not files.modified(repository):
             break
     raise WorkFault("commit_failed", f"git did not take the commit\n{done.tail.strip()}", "mend what it names")
-
-
-def signs(repository: Repository) -> bool:
-    return "commit.gpgsign" in repository.config and repository.ask("config", "--type=bool", "commit.gpgsign") == "true"
-
-
-def signed_copy(repository: Repository) -> str:
-    """Of HEAD. No hook runs here, so this may see the user's key. It has no terminal to ask at."""
-    head, file = repository.commit("HEAD"), repository.git_dir / _MESSAGE_FILE
-    write_atomically(file, repository.objects.content(head).partition(b"\n\n")[2])
-    parents = [word for parent in repository.run("rev-parse", f"{head}^@").split() for word in ("-p", parent)]
-    command = ["git", *DURABLE, "commit-tree", "-S", *parents, "-F", str(file), repository.tree(head)]
-    done = run_bounded(command, repository.root, repository.env, _SIGNING_SECONDS)
-    if done.code != 0:
-        message = f"commits are signed, and signing needs a person\n{done.tail.strip() or 'it did not answer'}"
-        raise EnvironmentFault(
-            "cannot_commit", message, "unlock the key first, or run `git config commit.gpgsign false`"
-        )
-    return done.tail.split()[-1]
 
 
 def _commit(run: Run, repository: Repository, message: str) -> Finished:
     is_stopping = run.stop.is_set()
     seconds = _SECONDS_WHEN_STOPPING if is_stopping else run.limits.check_minutes * 60
-    file = repository.git_dir / _MESSAGE_FILE
-    write_atomically(file, message.encode(errors="replace"))
-    words = [*_COMMIT, "--cleanup=whitespace", "--file", file.as_posix()]
+    words = commit_command(repository, message)
     stop = None if is_stopping else run.stop
     if has_only_ours(repository):
         return _commit_without_hooks(repository, words, seconds, stop)
@@ -113,7 +91,7 @@ def _commit_without_hooks(repository: Repository, words: list[str], seconds: flo
 
 
 def _has_nothing_to_commit(repository: Repository) -> bool:
-    return not is_merging(repository) and repository.ask("diff-index", "--cached", "--quiet", "HEAD", "--") is not None
+    return not is_merging(repository) and not staged_files.has_staged_changes(repository)
 
 
 def _commit_on_copy(runner: SandboxRunner, repository: Repository, command: str, seconds: float) -> Finished:
@@ -162,10 +140,12 @@ def _runner(run: Run, repository: Repository, stop: Event | None) -> CheckRunner
 
 def _for_hooks(runner: SandboxRunner, repository: Repository) -> SandboxRunner:
     """Ours read the ledger's index, and the user's need the programs that they name."""
-    own, private = repository.git_dir, repository.private_dir
+    own = repository.git_dir
+    private = repository.private_dir
     # Git reads config from both. If one were missing, a hook could make it, and name a program in it.
     (own / "config.worktree").touch()
-    (lookout := Lookout(repository).folder).mkdir(exist_ok=True)
+    lookout = Lookout(repository).folder
+    lookout.mkdir(exist_ok=True)
     kept = [lookout, *(own / name for name in ("commondir", "gitdir", "config.worktree"))]
     hooks = [path for name in ("hooks", "automaton-hooks") for path in (repository.common_dir / name).glob("*")]
     scripts = [os.fsdecode(read_if_present(path, _SCRIPT_BYTES) or b"") for path in hooks if path.is_file()]

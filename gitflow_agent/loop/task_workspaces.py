@@ -1,4 +1,4 @@
-"""Bringing a task into one of the loop's work trees, and taking it out again. The user's checkout is only read."""
+"""A task's workspace: bringing the task into it, and taking it out again. The user's checkout is only read."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from gitflow_agent.changes import ancestry
 from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.git import worktrees
 from gitflow_agent.git.lookout import Lookout
+from gitflow_agent.git.operations import is_merging
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.loop import branches, ignored, workspaces
-from gitflow_agent.loop.run import Run, new_id
-from gitflow_agent.loop.saving import is_merging
+from gitflow_agent.loop import branches, workspaces
+from gitflow_agent.loop.ids import new_id
+from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.workspaces import Workspace
 from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.ids import CommitId, TaskId
@@ -36,7 +37,7 @@ def occupied(run: Run, ledger: Ledger, task_id: TaskId) -> Iterator[Workspace]:
         with workspaces.arranging(ledger.repository):
             task = ledger.state.task(task_id)
             folder = worktrees.checkout_of(ledger.repository, task.branch) if task.branch else None
-            kept = workspaces.holding(ledger.repository, folder) if folder else None
+            kept = workspaces.workspace_at(ledger.repository, folder) if folder else None
             workspace = kept or _idle(run, ledger)
             stack.callback(workspace.release)
             branches.catch_up(ledger, task, is_checked_out=folder is not None)
@@ -61,11 +62,12 @@ def at_commit(run: Run, ledger: Ledger, commit: CommitId) -> Iterator[Workspace]
 
 def vacate(run: Run, workspace: Workspace) -> None:
     """Frees the branch and the claim, unless there is work here that neither a commit nor the ledger has."""
-    ledger, repository = workspace.ledger, workspace.repository
+    ledger = workspace.ledger
+    repository = workspace.repository
     if not workspace.path.is_dir():
         return
     repository.reread()
-    if not repository.branch or "tick" in workspace.notes:
+    if not repository.branch or workspace.journal.tick:
         return
     task = current_task(ledger)
     if task and unsaved_drafts(workspace.path / task.folder):
@@ -75,8 +77,8 @@ def vacate(run: Run, workspace: Workspace) -> None:
     # Without the claim, another machine would begin again where this one has commits that it cannot see.
     if task and (task.closed or branches.publish(run, ledger, task)) and claims.is_mine(ledger, task):
         claims.release(ledger, task)
-    if notice := ignored.kept_notice(*ignored.put_away(workspace)):
-        run.notice(notice)
+    if notice := workspace.ignored.put_away().notice():
+        run.log.notice(notice)
     workspace.detach(repository.commit("HEAD"))
     if task and task.phase in ENDED and not unsaved_drafts(workspace.path / task.folder):
         shutil.rmtree(workspace.path / task.folder, ignore_errors=True)
@@ -89,9 +91,10 @@ def _idle(run: Run, ledger: Ledger) -> Workspace:
 
 
 def _start(run: Run, workspace: Workspace, task: Task, checked_out_in: Path | None) -> None:
-    ledger, repository = workspace.ledger, workspace.repository
-    name, had_branch = run.settings.branch_prefix + task.id, task.branch is not None
-    is_new = not had_branch and not repository.resolve(f"refs/heads/{name}")
+    ledger = workspace.ledger
+    repository = workspace.repository
+    name = run.settings.branch_prefix + task.id
+    is_new = task.branch is None and not repository.resolve(f"refs/heads/{name}")
     adopts = is_new and _begins_on_feature_branch(run, ledger, task)
     if checked_out_in:
         _branch_off(run, workspace, task, checked_out_in)
@@ -101,12 +104,12 @@ def _start(run: Run, workspace: Workspace, task: Task, checked_out_in: Path | No
         worktrees.switch(repository, name, head)
     try:
         for notice in start_task(ledger, task, here=adopts, is_checked=True).notices:
-            run.notice(notice, task.id)
+            run.log.notice(notice, task.id)
     except Refusal:
         # After a lost race, an empty branch here would hide the winner's work.
         if is_new and repository.branch == name:
             workspace.detach(repository.commit("HEAD"))
-            repository.attempt("branch", "--quiet", "-D", name)
+            worktrees.discard_branch(repository, name)
         raise
 
 
@@ -120,11 +123,11 @@ def _branch_off(run: Run, workspace: Workspace, task: Task, folder: Path) -> Non
     if run.root is None:
         raise Overtaken("claimed", f"{task.id} is checked out in {folder}", f"run `git automaton run {task.id}`")
     if unsaved := list(own_uncommitted(Repository.discover(folder), task.id)):
-        run.notice(f"the run does not see what is uncommitted in {folder}: {some(unsaved)}", task.id)
+        run.log.notice(f"the run does not see what is uncommitted in {folder}: {some(unsaved)}", task.id)
     branch = f"{run.settings.branch_prefix}{task.id}-run-{new_id()[-4:]}"
     workspace.repository.set_config(f"branch.{branch}.automatonTask", task.id)
     worktrees.switch(workspace.repository, branch, f"refs/heads/{task.branch}")
-    run.notice(f"{task.branch} is checked out in {folder}, so {task.id} goes on from there on {branch}", task.id)
+    run.log.notice(f"{task.branch} is checked out in {folder}, so {task.id} goes on from there on {branch}", task.id)
 
 
 def _bring_drafts(task: Task, source: Path, workspace: Workspace) -> bool:

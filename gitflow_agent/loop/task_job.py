@@ -1,4 +1,4 @@
-"""A job: one task in one work tree, tick after tick, until it is done, waits, or a brake holds."""
+"""The job on one task: tick after tick, until the task is done or waits, or a brake stops it."""
 
 from __future__ import annotations
 
@@ -11,13 +11,15 @@ from gitflow_agent.guard.derive import next_step
 from gitflow_agent.ledger.sharing import try_exchange
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import brakes, control, preflight
-from gitflow_agent.loop.calls import Job
 from gitflow_agent.loop.control import Halt
+from gitflow_agent.loop.job import Job
 from gitflow_agent.loop.lost_calls import charge_lost_calls
-from gitflow_agent.loop.occupying import occupied
+from gitflow_agent.loop.notifications import call_person
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.sources import is_workable
+from gitflow_agent.loop.task_workspaces import occupied
 from gitflow_agent.loop.tick import tick
+from gitflow_agent.loop.workspace_setup import SetupFailed
 from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import HUMAN, find_loop
@@ -43,28 +45,28 @@ def work_on(run: Run, ledger: Ledger, task_id: TaskId, stop: Event) -> None:
     share(run, ledger)
     state = ledger.state
     task = state.task(task_id)
-    run.say("leave", task.phase, task.id)
+    run.log.say("leave", task.phase, task.id)
     if task.waiting:
         cause = task.parked or next(iter(task.questions), {"text": f"{task.phase} needs approval"})
-        run.call_person(task.waiting, f"{task.id}: {cause['text']}; {next_step(state, task)}", task.id)
+        call_person(run, task.waiting, f"{task.id}: {cause['text']}; {next_step(state, task)}", task.id)
 
 
 def share(run: Run, ledger: Ledger) -> None:
     """Other machines count our spend towards the day's limit, and a person there may have stopped us."""
-    with run.syncing:
+    with run.sync_lock:
         for notice in try_exchange(ledger):
-            run.notice(notice)
+            run.log.notice(notice)
 
 
 def _prepare(job: Job, task: Task) -> bool:
     """Setup that fails only on this task's own commits stops the task. Otherwise it stops the run."""
     try:
         preflight.prepare(job.run, job.workspace, task, job.stop)
-    except Refusal as refusal:
+    except SetupFailed as refusal:
         head = job.workspace.head
-        if refusal.code != "setup_failed" or job.stop.is_set() or branch_base(job.ledger, task, head) == head:
+        if job.stop.is_set() or branch_base(job.ledger, task, head) == head:
             raise
-        job.run.notice(refusal.message, task.id)
+        job.run.log.notice(refusal.message, task.id)
         _park(job, task, Halt(HUMAN, "a setup command fails on its branch"))
         return False
     charge_lost_calls(job.run, job.ledger, task.id)
@@ -75,23 +77,25 @@ def _prepare(job: Job, task: Task) -> bool:
 
 def _name_what_a_goal_lacks(job: Job, task: Task) -> None:
     """Before its spec is paid for. To take uncommitted files along would commit what the person has not."""
-    run, loop = job.run, find_loop(job.ledger.state, job.run.loop)
+    run = job.run
+    loop = find_loop(job.ledger.state, job.run.loop)
     is_beginning = loop and loop["source"] == "goal" and task.id == run.root and task.position == 0
     if is_beginning and (paths := sorted(own_uncommitted(run.repository))):
-        run.notice(f"the goal begins from a commit, and does not see your uncommitted changes to {some(paths)}")
+        run.log.notice(f"the goal begins from a commit, and does not see your uncommitted changes to {some(paths)}")
 
 
 def _hand_in_what_is_written(job: Job, task: Task) -> None:
     """A document that a person wrote, or the loop when it made the task, needs no agent unless it is refused."""
-    is_proposal = task.source and task.mandate and task.position == 0 and task.artifact and not task.artifacts
-    if is_proposal or job.workspace.has_persons_draft:
+    is_by_the_loop = task.source and task.mandate and task.position == 0 and task.artifact and not task.artifacts
+    if is_by_the_loop or job.workspace.has_persons_draft:
         job.run.worked[task.id] = None
         with suppress(Refusal):
             advance(job.ledger, task, job.run.runner(job.workspace.repository, job.stop))
 
 
 def _next_attempt(job: Job, task_id: TaskId) -> Task | None:
-    run, state = job.run, job.ledger.state
+    run = job.run
+    state = job.ledger.state
     task = state.task(task_id)
     if not is_workable(state, task) or job.stop.is_set():
         return None
@@ -101,14 +105,14 @@ def _next_attempt(job: Job, task_id: TaskId) -> Task | None:
     if halt := brakes.task_brake(run, state, task):
         _park(job, task, halt)
         return None
-    with run.lock:
-        if run.brake or (run.once and run.used["iterations"]) or brakes.run_brake(run, job.ledger.state):
+    with run.meter.lock:
+        if run.brake or run.has_had_its_tick or brakes.run_brake(run, job.ledger.state):
             return None
-        run.ticking += 1
+        run.meter.ticking += 1
     return task
 
 
 def _park(job: Job, task: Task, halt: Halt) -> None:
     job.run.worked[task.id] = None
     control.park(job.ledger, task, halt)
-    job.run.say("parked", f"parked: {halt.text}", task.id)
+    job.run.log.say("parked", f"parked: {halt.text}", task.id)

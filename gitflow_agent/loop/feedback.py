@@ -1,0 +1,42 @@
+"""What one attempt tells the next."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from gitflow_agent.agents import prompts
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.rules.ids import TaskId
+from gitflow_agent.system.files import read_if_present, write_atomically
+
+
+class Feedback(NamedTuple):
+    """It has what agents and checks printed, so it stays in this clone."""
+
+    failure: str = ""
+    hint: str = ""
+    must_merge: bool = False
+
+    def section(self) -> str:
+        parts = prompts.section("Why the last attempt failed", self.failure), prompts.section("A hint", self.hint)
+        return "\n\n".join(filter(None, parts))
+
+
+def read_feedback(repository: Repository, task: TaskId) -> Feedback:
+    with suppress(ValueError, TypeError):
+        return Feedback(**json.loads(read_if_present(_feedback_file(repository, task)) or b"{}"))
+    return Feedback()
+
+
+def keep_feedback(repository: Repository, task: TaskId, feedback: Feedback | None) -> None:
+    if feedback:
+        write_atomically(_feedback_file(repository, task), json.dumps(feedback._asdict()).encode(), mode=0o600)
+    else:
+        _feedback_file(repository, task).unlink(missing_ok=True)
+
+
+def _feedback_file(repository: Repository, task: TaskId) -> Path:
+    return repository.private_dir / "loop" / "feedback" / f"{task}.json"

@@ -1,0 +1,32 @@
+"""What a run says: to the local log, to whoever watches, and in its closing summary."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.loop.messages import Said, log
+
+
+class RunLog:
+    def __init__(self, repository: Repository, loop: str | None) -> None:
+        self._repository = repository
+        self._loop = loop or ""
+        self.notices: list[str] = []
+        self.report: Callable[[Said], None] = lambda said: None
+        """A view sets this, and `offer`."""
+        self.offer: Callable[[str], bool] = lambda question: True
+
+    def say(self, kind: str, text: str, task: str = "", **payload: object) -> None:
+        self.relay(Said(time.time(), self._loop, task, kind, "loop", "person", text, payload))
+
+    def relay(self, said: Said) -> None:
+        log(self._repository, said)
+        self.report(said)
+
+    def notice(self, text: str, task: str = "") -> None:
+        """Something that belongs in the closing summary too."""
+        if text not in self.notices:
+            self.notices.append(text)
+            self.say("notice", text, task)
