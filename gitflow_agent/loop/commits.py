@@ -14,11 +14,11 @@ from threading import Event
 import gitflow_agent
 from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.git import files, staged_files
-from gitflow_agent.git.commit_command import commit_command, signed_copy, signs_commits
 from gitflow_agent.git.lookout import Lookout
 from gitflow_agent.git.operations import is_merging
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.scratch_git_dir import scratch_git_dir
+from gitflow_agent.git.unattended_commits import commit_command, signed_copy, signs_commits
 from gitflow_agent.git.worktrees import clear_locks
 from gitflow_agent.guard.commits import TASK_TRAILER
 from gitflow_agent.guard.derive import renew_permit

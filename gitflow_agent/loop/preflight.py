@@ -8,8 +8,8 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from gitflow_agent.git.commit_command import knows_committer, signed_copy, signs_commits
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.git.unattended_commits import knows_committer, signed_copy, signs_commits
 from gitflow_agent.git.worktrees import fingerprint
 from gitflow_agent.install.git_hooks.install import hooks_run
 from gitflow_agent.loop.run import Run

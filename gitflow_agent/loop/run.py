@@ -25,7 +25,7 @@ Ending = Literal["interrupted", "time_limit", "halted", "failed"]
 
 
 @dataclass
-class Meter:
+class RunMeter:
     """What the run has used, and is using. The brakes read it, and whoever decides by them takes the lock."""
 
     lock: RLock = field(default_factory=RLock)
@@ -40,7 +40,7 @@ class Meter:
 
 
 @dataclass
-class Known:
+class KnownFacts:
     """What is slow to find out. The first job that needs it does so under the lock, while the others wait."""
 
     lock: RLock = field(default_factory=RLock)
@@ -85,8 +85,8 @@ class Run:
 
     def __post_init__(self) -> None:
         self.log = RunLog(self.repository, self.loop)
-        self.meter = Meter()
-        self.known = Known()
+        self.meter = RunMeter()
+        self.known = KnownFacts()
         self.stop = Event()
         self.ending: Ending | None = None
         self.brake: Brake | None = None

@@ -10,7 +10,7 @@ from gitflow_agent.rules.loop_rules import MAKING_SOURCES, Loop, raised
 from gitflow_agent.rules.policy import Limits, Policy
 
 OwnLimits = dict[str, Any]
-"""By their names in `Limits`, and only those that were set."""
+"""The `limits` of the event: by their names in `Limits`, and only those that were set."""
 
 
 class Terms(NamedTuple):

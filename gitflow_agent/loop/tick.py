@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from gitflow_agent.agents.memory import Memory
 from gitflow_agent.agents.protocol import Result
-from gitflow_agent.loop import agent_work, brakes, commits, preflight
-from gitflow_agent.loop.agent_work import clear_the_way, watching_checkout
+from gitflow_agent.loop import brakes, commits, preflight
+from gitflow_agent.loop.agent_work import check_resolved, clear_the_way, judge_work, watching_checkout
 from gitflow_agent.loop.calls import call_agent
 from gitflow_agent.loop.feedback import Feedback, keep_feedback, read_feedback
 from gitflow_agent.loop.handover import Handover
@@ -54,10 +54,10 @@ def _work(job: Job, task: Task, began_at: CommitId) -> Result:
         stopped = error
     # The agent may have run `advance` or `ask` itself, and a person may have done anything.
     now = job.ledger.state.task(task.id)
-    paths = agent_work.judge_work(run, workspace, now, began_at if now.step == task.step else None)
+    paths = judge_work(run, workspace, now, began_at if now.step == task.step else None)
     preflight.check_hooks_kept(workspace, hooks)
     try:
-        agent_work.check_resolved(workspace)
+        check_resolved(workspace)
         commits.commit(run, workspace, now, paths)
     except Refusal:
         if not stopped and result.outcome == "finished" and not result.question:

@@ -110,8 +110,8 @@ def test_a_cost_that_is_missing_or_wrong_is_charged_at_the_reserve(sandbox, repo
     ],
 )
 def test_what_is_charged(result, cost):
-    assert sum(each["cost_usd"] for each in charges(result, 0.5)) == pytest.approx(cost)
-    assert sum(each["tokens"] for each in charges(result, None)) == 2 * len(result.usage)
+    assert sum(each.cost_usd for each in charges(result, 0.5)) == pytest.approx(cost)
+    assert sum(each.tokens for each in charges(result, None)) == 2 * len(result.usage)
 
 
 @pytest.mark.parametrize(
@@ -220,10 +220,10 @@ class Refusing:
 def run_with(repo, script, *results):
     ledger = repo.ledger()
     settings = settings_with(repo.path, {"agent.command": script.flags[1]})
-    crew = assemble(settings, repo.path)
-    agent = Refusing(crew["implement"].agent, *results)
-    crew["implement"] = crew["implement"]._replace(agent=agent)
-    return Run(ledger.repository, settings, crew, ledger.policy.limits, root=approved(repo)), agent
+    roles = assemble(settings, repo.path)
+    agent = Refusing(roles["implement"].agent, *results)
+    roles["implement"] = roles["implement"]._replace(agent=agent)
+    return Run(ledger.repository, settings, roles, ledger.policy.limits, root=approved(repo)), agent
 
 
 def test_a_rate_limit_is_waited_out_and_uses_no_iteration(sandbox, repo):
@@ -241,7 +241,7 @@ def test_a_wait_can_be_interrupted_and_a_wrong_key_stops_at_once(sandbox, repo):
     run, agent = run_with(repo, Script(sandbox), lambda: Result("unauthorised", detail="401 bad key"))
     summary = drive(run, repo.ledger())
     assert (summary.reason, summary.iterations, summary.cost_usd, len(agent.times)) == ("human_intervention", 0, 0, 1)
-    assert "401 bad key" in json.dumps(summary) and figures.ticks(repo.ledger()) == []
+    assert "401 bad key" in json.dumps(summary.as_json()) and figures.ticks(repo.ledger()) == []
 
 
 def test_an_agent_whose_next_request_would_not_fit_parks_the_task(sandbox, repo):

@@ -3,7 +3,7 @@
 import pytest
 
 from gitflow_agent.agents.protocol import Result, Usage
-from gitflow_agent.loop.charges import charges
+from gitflow_agent.loop.charges import charges, record_spend
 from gitflow_agent.loop.control import Halt, park
 from tests.credentials import github_token, has_leaked, noise, published
 from tests.loop.agents import Script, approved, task_of
@@ -47,6 +47,6 @@ def test_a_long_cause_is_not_cut_through_a_credential(repo):
 def test_a_call_is_charged_for_every_model_however_many_and_whatever_their_names(repo):
     ledger, task = repo.ledger(), approved(repo)
     usage = tuple(Usage(f"{TOKEN} {number}", 10, 1, 0, 0.01) for number in range(120))
-    ledger.append("spend", {"call": "0" * 20, "task": task, "usage": charges(Result("finished", usage), 1.0)})
+    record_spend(ledger, "0" * 20, task, None, charges(Result("finished", usage), 1.0))
     assert (task_of(repo, task).cost_usd, task_of(repo, task).tokens) == (pytest.approx(1.2), 1320)
     assert not has_leaked(repo, TOKEN)

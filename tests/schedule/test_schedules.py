@@ -1,4 +1,4 @@
-"""Schedulers are stand-in programs here, so that no real table is touched. test_real_cron.py has the real one."""
+"""Schedulers are stand-in programs here, so that no real table is touched. test_schedulers.py has the real one."""
 
 import os
 import plistlib
@@ -13,30 +13,12 @@ from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.schedule import scheduled_tick, schedules
 from gitflow_agent.schedule.entry import read_entry
+from tests.released import Installation
 from tests.sandbox import Repo, program
 from tests.schedule.agent import AGENT
 
 AWKWARD = 'it\'s 100% "my" $repo é'
 OWN_ENTRIES = b"# caf\xe9\nMAILTO=ada\n\n5 4 * * * backup # nightly\n"
-CRONTAB = """#!/bin/sh
-case $1 in
--l) [ -e {0} ] && exec cat {0}; echo "${{TROUBLE:-no crontab for ada}}" >&2; exit 1;;
--r) rm {0};;
--) cat >{0};;
-esac
-"""
-
-
-@pytest.fixture
-def table(sandbox):
-    """The crontab. The other schedulers' programs note their arguments in `calls`."""
-    table, noting = sandbox.folder / "crontab", f'#!/bin/sh\necho "$@" >>{sandbox.folder}/calls; exit ${{FAIL:-0}}\n'
-    programs = {"crontab": CRONTAB.format(table), **dict.fromkeys(("systemctl", "launchctl", "schtasks"), noting)}
-    Repo(sandbox, sandbox.folder / "bin").write(programs)
-    for name in programs:
-        (sandbox.folder / "bin" / name).chmod(0o755)
-    sandbox.setenv(PATH=f"{sandbox.folder}/bin:{os.environ['PATH']}")
-    return table
 
 
 @pytest.fixture
@@ -99,6 +81,18 @@ def test_the_job_ticks_with_an_empty_environment_from_an_awkward_path(sandbox, t
     assert "schedule.env" in repo.auto("loop", "show", "nightly").stdout
     repo.auto("uninstall")
     assert not table.exists()
+
+
+def test_a_schedule_of_the_first_release_ticks_with_its_kept_agent_after_an_upgrade(sandbox, repo, table):
+    task = repo.approved(start=False)
+    old = Installation(sandbox).program
+    repo.run(old, "loop", "create", "nightly", "--template", "backlog", "--agent-command", AGENT, "--time-limit", "5m")
+    repo.run(old, "loop", "schedule", "nightly", "--scheduler", "cron")
+    # The entry names this Python, in which today's code is installed.
+    done = as_cron_would(table)
+    assert (done.returncode, done.stdout + done.stderr) == (0, ""), repo.json("loop", "show", "nightly")
+    assert repo.json("show", task)["phase"] == "referee"
+    assert repo.json("loop", "unschedule", "nightly")["removed"] and not table.exists()
 
 
 def test_a_crontab_that_cannot_be_read_is_not_overwritten(sandbox, repository, table):

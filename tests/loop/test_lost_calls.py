@@ -1,5 +1,3 @@
-"""What a run cannot see is charged or named."""
-
 from tests.loop.agents import Script, approved, task_of
 
 
@@ -18,9 +16,3 @@ def test_a_call_that_was_lost_with_its_machine_is_charged_to_its_task_once(sandb
     agent.run(other, task, "--max-iterations", "1", code=4)
     assert agent.run(other, task)["outcome"] == "complete"
     assert task_of(other, task).cost_usd == other.json("cost")["assumed_usd"] == 0.1
-
-
-def test_a_goal_names_the_uncommitted_work_that_it_begins_without(sandbox, repo):
-    repo.write({"src/app.py": "half done\n"})
-    result = Script(sandbox).run(repo, "--goal", "Greet", "--yes", "--max-iterations", "1", code=4)
-    assert any("uncommitted changes to src/app.py" in notice for notice in result["notices"])

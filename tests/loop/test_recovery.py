@@ -13,6 +13,7 @@ import pytest
 from gitflow_agent.ledger import queries
 from gitflow_agent.loop import figures
 from tests.loop.agents import Script, approved, ended, is_gone, snapshots, task_of, work_trees
+from tests.released import Installation
 from tests.system.waiting import wait_until
 from tests.terminal import converse
 
@@ -22,11 +23,11 @@ STEPS = [
     ("idle_workspace", 1),
     ("claim_locally", 1),
     ("begin_tick", 1),
-    ("_reserve", 1),
+    ("reserve_money", 1),
     ("run_child", 1),
     ("append", 3),
     ("judge_work", 1),
-    ("run_all", 1),
+    ("check_work", 1),
     ("run_child", 2),
     ("advance", 1),
     ("append_all", 7),
@@ -107,6 +108,24 @@ def test_after_a_kill_the_agent_ends_its_claims_are_ignored_and_the_next_run_say
     assert repo.git("show", f"{snapshots(repo)[0]}:a.txt") == "half"
     result = agent.run(repo, task)
     assert repo.git("show", f"{result['branch']}:a.txt") == "half" and task_of(repo, task).cost_usd == 0.73
+
+
+def test_what_the_first_release_left_in_a_crash_is_recovered_and_not_set_up_again(sandbox, repo):
+    agent = Script(sandbox, cost=0.7, implement="echo half > a.txt; hang")
+    task = approved(repo)
+    setup = ("--setup", f"echo ran >> {agent.folder / 'setups'}", "--no-sandbox")
+    command = [Installation(sandbox).program, "run", task, *agent.flags, *setup]
+    with subprocess.Popen(command, cwd=repo.path, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        pid = agent.wait_until_hanging()
+        process.kill()
+    wait_until(lambda: is_gone(pid))
+    agent.act()
+    result = agent.run(repo, task, *setup)
+    assert f"while working on {task} in implement; its last call is charged $0.70" in result["notices"][0]
+    assert repo.git("show", f"{result['branch']}:a.txt") == "half"
+    assert task_of(repo, task).cost_usd == 0.73
+    assert [tick.outcome for tick in figures.ticks(repo.ledger(), task)] == ["stopped", "passed", "passed"]
+    assert (agent.folder / "setups").read_text() == "ran\n"
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])

@@ -113,4 +113,4 @@ def test_a_template_reads_the_same_however_it_was_saved(repo):
     text = 'source = "backlog"\ngoal = """\nGrüße\nan alle"""\ninterval = 90\n[limits]\nfailures = 2\n'
     repo.write({".automaton/loops/a.toml": text, ".automaton/loops/b.toml": "\ufeff" + text.replace("\n", "\r\n")})
     first, second = (load_template(name, repo.path, repo.ledger().policy).terms for name in "ab")
-    assert first == second | {"template": "a"} and (first["interval"], first["limits"]) == (5400, {"failures": 2})
+    assert first == second._replace(template="a") and (first.interval, first.limits) == (5400, {"failures": 2})

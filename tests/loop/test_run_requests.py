@@ -133,3 +133,9 @@ def test_a_goals_cap_is_signed_and_holds_without_the_flag_until_it_is_raised(san
     assert (first["cost_usd"], repo.json("loop", "list")[0]["max_cost_usd"]) == (0.4, 0.3)
     assert agent.run(repo, first["task"], code=4)["cost_usd"] == 0
     assert agent.run(repo, *GOAL, "--yes", "--max-cost", "0.5", "--jobs", "1", code=4)["cost_usd"] == 0.2
+
+
+def test_a_goal_names_the_uncommitted_work_that_it_begins_without(sandbox, repo):
+    repo.write({"src/app.py": "half done\n"})
+    result = Script(sandbox).run(repo, "--goal", "Greet", "--yes", "--max-iterations", "1", code=4)
+    assert any("uncommitted changes to src/app.py" in notice for notice in result["notices"])
