@@ -19,11 +19,11 @@ A webhook for an invoice or a payment that fails is put on the queue again by `w
 GATHER = """
 import sys
 from gitflow_agent.agents.builtin.context import gather
-from gitflow_agent.agents.builtin.workspace import Workspace
+from gitflow_agent.agents.builtin.guarded_tree import GuardedTree
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.guard.permit import load_permit
 repository = Repository.discover()
-context = gather(Workspace(repository, load_permit(repository.location), []), sys.argv[1], [], int(sys.argv[2]))
+context = gather(GuardedTree(repository, load_permit(repository.location), []), sys.argv[1], [], int(sys.argv[2]))
 print(context.tokens, len(context.whole))
 """
 CHECK = "python -m unittest discover -s tests"

@@ -17,19 +17,22 @@ _BYTES_A_LINE = 10_000
 
 
 def concerns_of(ledger: Ledger, task: Task, changes: list[FileChange]) -> list[str]:
-    state = ledger.state
-    policy = state.policy
-    scopes = state.scopes(task)
-    outside = [
-        change.path for change in changes if not within(scopes, change.path) and not matches(policy.free, change.path)
-    ]
+    outside = outside_scope(ledger, task, changes)
     found = protected_concerns(ledger, task, changes)
     if outside:
         found.append(f"it goes outside its scope: {some(outside)}")
-    found += weakened_tests(ledger.repository, policy, changes)
+    found += weakened_tests(ledger.repository, ledger.policy, changes)
     if len(found) > _CONCERNS_KEPT:
         found[_CONCERNS_KEPT:] = [f"and {len(found) - _CONCERNS_KEPT} more of that kind"]
     return [one_line(concern) for concern in found]
+
+
+def outside_scope(ledger: Ledger, task: Task, changes: list[FileChange]) -> list[str]:
+    state = ledger.state
+    scopes = state.scopes(task)
+    return [
+        each.path for each in changes if not within(scopes, each.path) and not matches(state.policy.free, each.path)
+    ]
 
 
 def protected_concerns(ledger: Ledger, task: Task, changes: list[FileChange]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gitflow_agent.importing.faults import broken
-from gitflow_agent.importing.plans import FIELD, Plan
+from gitflow_agent.importing.plans import FIELD, ImportPlan
 
 
 class WrittenObject(dict[str, Any]):
@@ -57,7 +57,7 @@ class FieldReader:
         parts = [self.text(first), *(f"## {heading}\n\n{body}" for heading, body in bodies.items() if body)]
         return "\n\n".join(filter(None, parts))
 
-    def leave_out_unread(self, plan: Plan, derived: Iterable[str] = ()) -> None:
+    def leave_out_unread(self, plan: ImportPlan, derived: Iterable[str] = ()) -> None:
         for name, value in self._values.items():
             if value and name not in self._read and name not in derived:
                 plan.leave_out(f"{FIELD}`{name}`", self.place)

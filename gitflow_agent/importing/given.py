@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from gitflow_agent.importing import earlier, plans, sources
+from gitflow_agent.importing import files, plans, provenance, sources
 from gitflow_agent.importing.formats.registry import format_named
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, did_you_mean
 
 
 class GivenPlan(NamedTuple):
-    plan: plans.Plan
+    plan: plans.ImportPlan
     origin: str
 
 
@@ -25,11 +25,11 @@ def check_workflow(ledger: Ledger, workflow: str | None) -> None:
 
 def read_given(ledger: Ledger, path: Path, format: str | None) -> GivenPlan:
     is_folder = format is not None and format_named(format).IS_FOLDER
-    if str(path) == earlier.STANDARD_INPUT and not is_folder:
-        text = plans.as_text(sys.stdin.buffer.read(plans.SIZE_LIMIT + 1), "standard input")
-        return GivenPlan(sources.read_text(text, "standard input", format), earlier.STANDARD_INPUT)
+    if str(path) == provenance.STANDARD_INPUT and not is_folder:
+        text = files.as_text(sys.stdin.buffer.read(files.SIZE_LIMIT + 1), "standard input")
+        return GivenPlan(sources.read_text(text, "standard input", format), provenance.STANDARD_INPUT)
     path, found = sources.locate(path, format)
     if format not in (None, found):
         message = f"{path} holds the format `{found}`, not `{format}`; name the file that you mean"
         raise Refusal("usage", message, "run `git automaton import -h`", EXIT_USAGE)
-    return GivenPlan(sources.read_path(path, found), earlier.origin_of(ledger, path))
+    return GivenPlan(sources.read_path(path, found), provenance.origin_of(ledger, path))

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from gitflow_agent.importing.faults import broken
-from gitflow_agent.importing.plans import Item, Plan
+from gitflow_agent.importing.plans import ImportPlan, Item
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.fields import LIST_LIMIT
 from gitflow_agent.rules.task_rules import DEPTH_LIMIT
@@ -34,7 +34,7 @@ class _Dependency(NamedTuple):
 class Links:
     """`outside` finds a task of the ledger by its id, as an item that is not part of the plan."""
 
-    def __init__(self, plan: Plan, outside: Callable[[str], Item | None]) -> None:
+    def __init__(self, plan: ImportPlan, outside: Callable[[str], Item | None]) -> None:
         self._plan = plan
         self._outside = outside
         self._by_key: dict[str, list[Item]] = {}

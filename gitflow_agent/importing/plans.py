@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
-from gitflow_agent.importing.faults import at_line, broken
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.text import shorten
 from gitflow_agent.rules.workflows import CANCELLED, LANDED
 
-SIZE_LIMIT = 64 * 1024 * 1024
 TASK_LIMIT = 100_000
 FIELD = "the field "
 _PRIORITIES = {"critical": 0, "urgent": 0, "highest": 0, "high": 1, "medium": 2, "normal": 2, "low": 3, "lowest": 4}
@@ -48,7 +45,7 @@ class Item:
 
 
 @dataclass
-class Plan:
+class ImportPlan:
     format: str
     keys: Literal["positions", "stable", "unique"] = "positions"
     """Positions shift when the file is made again. A stable key stays with its task, and a unique one is not reused."""
@@ -89,32 +86,6 @@ def names_in(value: str) -> list[str]:
     """The names in `a, b`, as they follow a label such as `After:`."""
     names = (name.strip(" \t`*_\"'[].") for name in value.split(","))
     return [name for name in names if name.casefold() not in ("", "-", "none", "nothing", "n/a")]
-
-
-def read_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return as_text(file.read(SIZE_LIMIT + 1), str(path))
-
-
-def as_text(content: bytes, name: str) -> str:
-    if len(content) > SIZE_LIMIT:
-        raise broken(name, "it is larger than the limit of 64 MiB", "split it", "too_large")
-    try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        place = at_line(name, content.count(b"\n", 0, error.start) + 1)
-        raise broken(place, "it is not UTF-8", "save it as UTF-8", "bad_encoding") from None
-
-
-def entries_of(folder: Path, plan: Plan) -> dict[str, Path]:
-    """By lower-case name, in natural order. A cloned folder can link to anything, and an import gets published."""
-    found = {}
-    for path in sorted(folder.iterdir(), key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(12), path.name)):
-        if path.is_symlink() or not (path.is_file() or path.is_dir()):
-            plan.leave_out("links and special files", str(path))
-        else:
-            found[path.name if path.name.casefold() in found else path.name.casefold()] = path
-    return found
 
 
 def _letters(status: str) -> str:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitflow_agent.importing.faults import no_tasks
+from gitflow_agent.importing.files import read_file
 from gitflow_agent.importing.formats.protocol import PlanInput
 from gitflow_agent.importing.formats.registry import FORMATS, format_named
-from gitflow_agent.importing.plans import Plan, read_file
+from gitflow_agent.importing.plans import ImportPlan
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import some
 
@@ -38,11 +39,11 @@ def locate(path: Path, format: str | None) -> LocatedPlan:
     return LocatedPlan(found[0].path, found[0].format or format)
 
 
-def read_path(path: Path, format: str | None) -> Plan:
+def read_path(path: Path, format: str | None) -> ImportPlan:
     return read_text("" if _is_folder(format) else read_file(path), str(path), format)
 
 
-def read_text(text: str, name: str, format: str | None) -> Plan:
+def read_text(text: str, name: str, format: str | None) -> ImportPlan:
     source = PlanInput(name, text)
     reader = format_named(format) if format else next(each for each in FORMATS if each.recognises(source))
     return reader.read(source)

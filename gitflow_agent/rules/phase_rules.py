@@ -163,7 +163,7 @@ def change_reasons(state: State, task: Task) -> list[str]:
 
 
 def check_may_hand_in(state: State, task: Task) -> None:
-    """Refuses while people or other tasks hold the task in its phase."""
+    """Refuses while people or other tasks keep the task in its phase."""
     if task.parked:
         message = f"{task.id} is parked: {task.parked['text']}"
         raise Overtaken("parked", message, f"a person runs `git automaton resume {task.id}`", EXIT_WAITING)
@@ -224,8 +224,8 @@ def record_work(state: State, task: Task, fields: Fields, document: bytes | None
 
 def _record_work(state: State, event: Event) -> Task:
     task = _task_at_step(state, event)
-    holder = task.claim["key"] if task.claim else event.signer
-    if event.fields.line("claim", "") != task.claim_id or holder != event.signer:
+    claimant = task.claim["key"] if task.claim else event.signer
+    if event.fields.line("claim", "") != task.claim_id or claimant != event.signer:
         message = f"{task.id} is claimed by {task.claim['name']}" if task.claim else f"the claim on {task.id} has ended"
         raise Overtaken("claimed", message, f"run `git automaton claim {task.id} --take` to take it over")
     record_work(state, task, event.fields, event.document)

@@ -27,10 +27,10 @@ def is_mine(ledger: Ledger, task: Task) -> bool:
 
 
 def has_lapsed(ledger: Ledger, task: Task) -> bool:
-    """The lease has run out, or the holder was a work tree of this clone that has been removed."""
+    """The lease has run out, or it was claimed by a work tree of this clone that has been removed."""
     if task.claim is None:
         return False
-    # A time far in the future would hold the task for ever, so it counts as lapsed too.
+    # A time far in the future would keep the claim for ever, so it counts as lapsed too.
     if abs(time.time() - task.claim["active"]) > ledger.policy.limits.claim_hours * 3600:
         return True
     name = task.claim["worktree"]
@@ -39,7 +39,7 @@ def has_lapsed(ledger: Ledger, task: Task) -> bool:
 
 
 def ready_tasks(ledger: Ledger) -> Iterator[Task]:
-    """Tasks that nobody holds and nothing blocks, most urgent first."""
+    """Tasks that nobody has claimed and nothing blocks, most urgent first."""
     state = ledger.state
     for task in queries.tasks(ledger, queries.WORKABLE):
         waits_for_subtasks = task.children and not state.is_planning(task) and state.open_children(task)
@@ -72,7 +72,7 @@ def claim_locally(
 
 
 def claim(ledger: Ledger, name: str, take: bool = False) -> Task:
-    """With a remote, the claim holds only once the remote has taken it."""
+    """With a remote, the claim counts only once the remote has taken it."""
     exchange(ledger, push=False)
     task = queries.find_task(ledger, name)
     if blocker := ledger.state.blocker(task):

@@ -41,7 +41,7 @@ def verify(
     in_progress: bool = False,
     with_checks: bool = False,
     progress: Progress | None = None,
-) -> dict[str, Any]:
+) -> VerifyReport:
     verified = verify_ledger(repository, root, progress)
     ledger = verified.ledger
     old, new = parse_range(ledger, span) if span else (None, None)
@@ -62,7 +62,7 @@ def verify(
         report["explained"] = [{"commit": each.commit, "by": each.by} for each in judgement.explained]
         if with_checks and judgement.tree:
             report["checks"] = _run_checks_on(ledger, judgement.tree)
-    return dict(report)
+    return report
 
 
 def _run_checks_on(ledger: Ledger, tree: TreeId) -> list[str]:

@@ -27,6 +27,8 @@ def request_text(request: ApprovalRequest, whole: bool = False) -> str:
         parts += [f"\n{request.document_name}{unchanged}:", quoted(request.document)]
     if request.subtasks:
         parts.append(_subtasks_text(request.subtasks))
+    if request.left_out:
+        parts.append(f"Read as notes, and part of no subtask: {one_line(', '.join(request.left_out))}")
     for each in request.patches:
         parts += ["\n" + style(patch_heading(each), bold=True), diff_text(each.text)]
     if request.patches:

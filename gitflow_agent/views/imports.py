@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from gitflow_agent.importing.intake import Intake
-from gitflow_agent.importing.plans import FIELD, Plan
+from gitflow_agent.importing.new_tasks import Imported
+from gitflow_agent.importing.plans import FIELD, ImportPlan
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.text import one_line, some
 from gitflow_agent.views.terminal import counted, next_line, table
@@ -36,7 +36,7 @@ class ImportReport(TypedDict):
     left_out: list[LeftOut]
 
 
-def import_report(plan: Plan, intake: Intake, dry_run: bool) -> ImportReport:
+def import_report(plan: ImportPlan, imported: Imported, dry_run: bool) -> ImportReport:
     created: list[ImportedTask] = [
         {
             "id": fields["task"],
@@ -46,13 +46,13 @@ def import_report(plan: Plan, intake: Intake, dry_run: bool) -> ImportReport:
             "after": fields["after"] or [],
             "priority": _USUAL_PRIORITY if fields["priority"] is None else fields["priority"],
         }
-        for fields in intake.created
+        for fields in imported.created
     ]
     return {
         "format": plan.format,
         "dry_run": dry_run,
         "created": created,
-        "existing": intake.existing,
+        "existing": imported.existing,
         "left_out": [{"what": what, "where": places} for what, places in plan.left_out.items()],
     }
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from gitflow_agent.rules.text import one_line
+
+if TYPE_CHECKING:
+    from gitflow_agent.trunk.verify import VerifyReport
 
 _SHOWN = 10
 
 
-def verification_text(report: Mapping[str, Any]) -> str:
+def verification_text(report: VerifyReport) -> str:
     pinned = "" if report["root_pinned"] else " (not pinned: give --root to check it)"
     lines = [f"root {report['root']}{pinned}", f"{report['events']} events, {report['void']} void"]
     for event in report["void_events"][-_SHOWN:]:

@@ -3,8 +3,8 @@ import itertools
 import pytest
 
 from gitflow_agent.importing import sources
-from gitflow_agent.importing.earlier import origin_of
-from gitflow_agent.importing.intake import take_in
+from gitflow_agent.importing.new_tasks import create_tasks
+from gitflow_agent.importing.provenance import origin_of
 from gitflow_agent.ledger import queries
 
 
@@ -21,8 +21,8 @@ class Importer:
         self.repo.write({folder / name: content for name, content in files.items()})
         found, format = sources.locate(folder / (next(iter(files)) if path is None else path), None)
         self.plan = sources.read_path(found, format)
-        self.intake = take_in(self.ledger, self.plan, origin_of(self.ledger, found), dry_run=dry_run)
-        return [fields["title"] for fields in self.intake.created]
+        self.imported = create_tasks(self.ledger, self.plan, origin_of(self.ledger, found), dry_run=dry_run)
+        return [fields["title"] for fields in self.imported.created]
 
     def tasks(self):
         return {task.title: task for task in queries.tasks(self.ledger)}

@@ -30,7 +30,7 @@ def test_each_format_gives_the_same_tasks_however_it_was_saved(bring, format):
 
     def would_make(save):
         bring({name: save(name, text) for name, text in files.items()}, path, dry_run=True)
-        return [{**each, "text": (each["text"] or "").lower()} for each in bring.intake.created]
+        return [{**each, "text": (each["text"] or "").lower()} for each in bring.imported.created]
 
     for name, save in SAVINGS.items():
         assert would_make(save) == would_make(lambda name, text: text), name

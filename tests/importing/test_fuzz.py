@@ -66,7 +66,7 @@ def test_any_tangle_of_links_comes_in_unless_open_tasks_form_a_cycle(bring, long
                 bring(files, dry_run=True)
             continue
         assert len(bring(files, dry_run=True)) == size
-        kept = sum(len(fields["after"] or []) for fields in bring.intake.created)
+        kept = sum(len(fields["after"] or []) for fields in bring.imported.created)
         assert kept + len(bring.left_out("a dependency")) == sum(len(task["after"]) for task in tasks)
         taken += 1
     assert taken > 100

@@ -15,10 +15,9 @@ from gitflow_agent.agents.builtin.workbench import Workbench
 from gitflow_agent.agents.models.estimates import clip, count_tokens
 from gitflow_agent.agents.protocol import Result
 from gitflow_agent.agents.replies import read_reply
-from gitflow_agent.changes.concerns import check_new_size
+from gitflow_agent.changes.concerns import check_new_size, outside_scope
 from gitflow_agent.git.diffs import FilePatch, patch
 from gitflow_agent.rules.errors import WorkFault
-from gitflow_agent.rules.globs import within
 from gitflow_agent.rules.text import some
 
 PASS = 0.8
@@ -55,13 +54,7 @@ def _checks(bench: Workbench) -> Mark:
 
 
 def _scope(bench: Workbench, patches: list[FilePatch]) -> Mark:
-    permit = bench.tree.permit
-    # A protected path within the scope is for a person to approve.
-    outside = [
-        each.change.path
-        for each in patches
-        if not within(permit.scopes or [], each.change.path) and permit.judge(each.change.path)
-    ]
+    outside = outside_scope(bench.ledger, bench.task, [each.change for each in patches]) if bench.task else []
     return Mark(0.0, f"undo the changes outside the scope: {some(outside)}") if outside else Mark(1.0)
 
 

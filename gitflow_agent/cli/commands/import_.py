@@ -26,10 +26,10 @@ def import_tasks(app: App, path: Path, dry_run: bool, workflow: str | None, form
     Finished work comes in as closed. Nothing comes in approved.
     """
     from gitflow_agent.importing.given import check_workflow, read_given
-    from gitflow_agent.importing.intake import take_in
+    from gitflow_agent.importing.new_tasks import create_tasks
     from gitflow_agent.views.imports import import_report, import_text
 
     check_workflow(app.ledger, workflow)
     plan, origin = read_given(app.ledger, path, format)
-    report = import_report(plan, take_in(app.ledger, plan, origin, workflow, dry_run), dry_run)
+    report = import_report(plan, create_tasks(app.ledger, plan, origin, workflow, dry_run), dry_run)
     app.emit(report, lambda: import_text(report))

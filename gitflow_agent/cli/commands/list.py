@@ -13,7 +13,7 @@ from gitflow_agent.tasks.lookup import ANYTHING, task_filter
 
 @command("list")
 @click.option("--all", "everything", is_flag=True, help="Landed and cancelled tasks too.")
-@click.option("--ready", is_flag=True, help="Only those that nobody holds and nothing blocks.")
+@click.option("--ready", is_flag=True, help="Only those that nobody has claimed and nothing blocks.")
 @click.option("--phase", "phases", metavar="PHASE", multiple=True, help="Only those in this phase, or one of these.")
 @click.option(
     "--waiting",

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from gitflow_agent.importing.faults import at_line, broken, no_tasks
 from gitflow_agent.importing.fields import FieldReader, WrittenObject
+from gitflow_agent.importing.files import entries_of, read_file
 from gitflow_agent.importing.formats.protocol import PlanInput
-from gitflow_agent.importing.plans import Item, Plan, ending_of, entries_of, read_file
+from gitflow_agent.importing.plans import ImportPlan, Item, ending_of
 from gitflow_agent.rules.workflows import CANCELLED, LANDED
 
 NAME = "backlog"
@@ -32,8 +33,8 @@ def recognises(source: PlanInput) -> bool:
     return False
 
 
-def read(source: PlanInput) -> Plan:
-    plan = Plan(NAME, keys="stable")
+def read(source: PlanInput) -> ImportPlan:
+    plan = ImportPlan(NAME, keys="stable")
     inside = entries_of(source.path, plan)
     config = inside.get("config.yml")
     statuses = _read_yaml(read_file(config), config, 1).texts("statuses") if config else []
@@ -53,7 +54,7 @@ def read(source: PlanInput) -> Plan:
     return plan
 
 
-def _files(folder: Path | None, plan: Plan) -> list[Path]:
+def _files(folder: Path | None, plan: ImportPlan) -> list[Path]:
     found = entries_of(folder, plan) if folder and folder.is_dir() else {}
     for name, path in found.items():
         if path.is_dir():
@@ -63,7 +64,7 @@ def _files(folder: Path | None, plan: Plan) -> list[Path]:
     return [path for name, path in found.items() if name.endswith(".md") and name != "readme.md" and path.is_file()]
 
 
-def _add_task(plan: Plan, path: Path, done: str, ending: str | None) -> None:
+def _add_task(plan: ImportPlan, path: Path, done: str, ending: str | None) -> None:
     """`done` is the project's last status, and `ending` what the file's folder says of it."""
     text = read_file(path)
     if (head := _FRONT_MATTER.match(text)) is None:

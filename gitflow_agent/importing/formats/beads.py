@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gitflow_agent.importing.fields import FieldReader
 from gitflow_agent.importing.formats.protocol import PlanInput
-from gitflow_agent.importing.plans import Item, Plan
+from gitflow_agent.importing.plans import ImportPlan, Item
 
 NAME = "beads"
 IS_FOLDER = False
@@ -27,8 +27,8 @@ def recognises(source: PlanInput) -> bool:
     )
 
 
-def read(source: PlanInput) -> Plan:
-    plan = Plan(NAME, keys="unique")
+def read(source: PlanInput) -> ImportPlan:
+    plan = ImportPlan(NAME, keys="unique")
     newest = _newest_versions(source.objects, plan)
     deleted = {key for key, issue in newest.items() if issue.text("status").casefold() == "tombstone"}
     for key, issue in newest.items():
@@ -47,7 +47,7 @@ def read(source: PlanInput) -> Plan:
     return plan
 
 
-def _newest_versions(issues: list[FieldReader], plan: Plan) -> dict[str, FieldReader]:
+def _newest_versions(issues: list[FieldReader], plan: ImportPlan) -> dict[str, FieldReader]:
     """A merge of the file can leave several lines for one issue."""
     newest: dict[str, FieldReader] = {}
     for issue in issues:
@@ -71,7 +71,7 @@ def _updated_at(issue: FieldReader) -> tuple[float, str]:
         return 0, written
 
 
-def _add_link(plan: Plan, item: Item, link: FieldReader, deleted: set[str]) -> None:
+def _add_link(plan: ImportPlan, item: Item, link: FieldReader, deleted: set[str]) -> None:
     other = link.text("depends_on_id")
     kind = link.text("type").casefold() or "blocks"
     if other in deleted or other.startswith("external:"):

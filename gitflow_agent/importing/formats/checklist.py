@@ -12,7 +12,7 @@ from gitflow_agent.importing.faults import at_line, no_tasks
 from gitflow_agent.importing.formats.folders import checklists_in, specs_folder
 from gitflow_agent.importing.formats.protocol import PlanInput
 from gitflow_agent.importing.formats.spec_kit import ChecklistSection, apply_spec_kit, is_spec_kit
-from gitflow_agent.importing.plans import Item, Plan, names_in
+from gitflow_agent.importing.plans import ImportPlan, Item, names_in
 from gitflow_agent.rules.documents import labelled, marked_lines
 from gitflow_agent.rules.text import shorten
 from gitflow_agent.rules.workflows import CANCELLED, LANDED
@@ -55,8 +55,8 @@ def recognises(source: PlanInput) -> bool:
     return source.suffix in (".md", ".markdown") or source.body[:1] not in ("{", "[", "")
 
 
-def read(source: PlanInput) -> Plan:
-    plan = Plan(NAME)
+def read(source: PlanInput) -> ImportPlan:
+    plan = ImportPlan(NAME)
     sections = [ChecklistSection("", [])]
     bodies: dict[Item, list[str]] = {}
     around: list[_OpenItem] = []
@@ -98,7 +98,7 @@ def read(source: PlanInput) -> Plan:
     return plan
 
 
-def _lines(text: str, name: str, plan: Plan) -> Iterator[_PlacedLine]:
+def _lines(text: str, name: str, plan: ImportPlan) -> Iterator[_PlacedLine]:
     """Each line that is not commented out."""
     lines = text.split("\n")
     # Only a comment that begins a line can hide other lines. One within a title is part of the title.
@@ -116,7 +116,7 @@ def _lines(text: str, name: str, plan: Plan) -> Iterator[_PlacedLine]:
             yield _PlacedLine(place, line[: len(line) - len(rest)].expandtabs(4) + rest, prose)
 
 
-def _take_label(plan: Plan, item: Item, line: str, place: str) -> bool:
+def _take_label(plan: ImportPlan, item: Item, line: str, place: str) -> bool:
     if (value := labelled(line, "after")) is not None:
         item.after.append(value)
         item.after_place = place
@@ -129,7 +129,7 @@ def _take_label(plan: Plan, item: Item, line: str, place: str) -> bool:
     return value is not None
 
 
-def _resolve_names(plan: Plan) -> None:
+def _resolve_names(plan: ImportPlan) -> None:
     by_title: dict[str, list[Item]] = {}
     for item in plan.items:
         by_title.setdefault(_plain(item.title), []).append(item)
@@ -139,7 +139,7 @@ def _resolve_names(plan: Plan) -> None:
         item.after = [other for name in names for other in _called(name, by_title.get(_plain(name), []), item)]
 
 
-def _shorten_titles(plan: Plan) -> None:
+def _shorten_titles(plan: ImportPlan) -> None:
     for item in plan.items:
         if len(item.title) > _TITLE_LENGTH:
             plan.leave_out(f"the end of a title over {_TITLE_LENGTH} characters (the text has all of it)", item.place)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitflow_agent.importing.faults import at_line, no_tasks
+from gitflow_agent.importing.files import entries_of, read_file
 from gitflow_agent.importing.formats.protocol import PlanInput
-from gitflow_agent.importing.plans import Item, Plan, ending_of, entries_of, names_in, read_file
+from gitflow_agent.importing.plans import ImportPlan, Item, ending_of, names_in
 from gitflow_agent.rules.documents import labelled, marked_lines
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.reading.verdicts import read_verdict
@@ -49,8 +50,8 @@ def recognises(source: PlanInput) -> bool:
     return False
 
 
-def read(source: PlanInput) -> Plan:
-    plan = Plan(NAME)
+def read(source: PlanInput) -> ImportPlan:
+    plan = ImportPlan(NAME)
     pending = [_TaskFolders(source.path)]
     for folder, parent, ending in pending:
         for name, path in entries_of(folder, plan).items():
@@ -70,7 +71,7 @@ def read(source: PlanInput) -> Plan:
     return plan
 
 
-def _add_task(plan: Plan, folder: Path, inside: dict[str, Path], parent: Item | None) -> Item:
+def _add_task(plan: ImportPlan, folder: Path, inside: dict[str, Path], parent: Item | None) -> Item:
     files = {name: path for name, path in inside.items() if path.is_file()}
     spec = files.get("spec.md")
     key = f"{parent.key}/{folder.name}" if parent else folder.name
@@ -89,7 +90,7 @@ def _add_task(plan: Plan, folder: Path, inside: dict[str, Path], parent: Item | 
     return item
 
 
-def _read_spec(plan: Plan, item: Item, spec: Path) -> str:
+def _read_spec(plan: ImportPlan, item: Item, spec: Path) -> str:
     """Returns the status, if the spec states one."""
     text = read_file(spec).rstrip()
     status = ""
@@ -111,7 +112,7 @@ def _read_spec(plan: Plan, item: Item, spec: Path) -> str:
     return status
 
 
-def _resolve_names(plan: Plan) -> None:
+def _resolve_names(plan: ImportPlan) -> None:
     """A dependency is a folder's name or a title: of a sibling first, then of a top-level task."""
     known = {(item.parent, item.title.casefold()): item for item in plan.items}
     known |= {(item.parent, item.key.rpartition("/")[2].casefold()): item for item in plan.items}

@@ -8,7 +8,7 @@ from pathlib import Path
 from gitflow_agent.importing.faults import broken
 from gitflow_agent.importing.fields import FieldReader
 from gitflow_agent.importing.formats.protocol import PlanInput
-from gitflow_agent.importing.plans import Item, Plan
+from gitflow_agent.importing.plans import ImportPlan, Item
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.task_rules import TASK_ID
 from gitflow_agent.rules.workflows import CANCELLED, LANDED
@@ -25,8 +25,8 @@ def recognises(source: PlanInput) -> bool:
     return True
 
 
-def read(source: PlanInput) -> Plan:
-    plan = Plan(NAME)
+def read(source: PlanInput) -> ImportPlan:
+    plan = ImportPlan(NAME)
     places: dict[str, str] = {}
     for task in source.objects:
         key = task.text("key")
@@ -38,7 +38,7 @@ def read(source: PlanInput) -> Plan:
     return plan
 
 
-def _item(plan: Plan, task: FieldReader) -> Item:
+def _item(plan: ImportPlan, task: FieldReader) -> Item:
     closed = task.text("closed").casefold()
     if closed not in ("", LANDED, CANCELLED):
         raise broken(task.place, f"`closed` must be {LANDED} or {CANCELLED}")

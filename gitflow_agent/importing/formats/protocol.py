@@ -8,7 +8,7 @@ from typing import Protocol
 
 from gitflow_agent.importing.fields import FieldReader
 from gitflow_agent.importing.json_files import read_objects, without_title
-from gitflow_agent.importing.plans import Plan
+from gitflow_agent.importing.plans import ImportPlan
 
 
 class PlanInput:
@@ -45,4 +45,4 @@ class ImportFormat(Protocol):
     def recognises(self, source: PlanInput) -> bool:
         """Whether a file is of this format, given that none before it in the list has said so."""
 
-    def read(self, source: PlanInput) -> Plan: ...
+    def read(self, source: PlanInput) -> ImportPlan: ...

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from gitflow_agent.importing.plans import Item, Plan
+from gitflow_agent.importing.plans import ImportPlan, Item
 
 _ID = r"T[0-9]{3,6}[a-z]?(?:\.[0-9]{1,3})?"
 _HEAD = re.compile(
@@ -24,11 +24,11 @@ class ChecklistSection(NamedTuple):
     items: list[Item]
 
 
-def is_spec_kit(plan: Plan) -> bool:
+def is_spec_kit(plan: ImportPlan) -> bool:
     return any(_HEAD.match(item.title) for item in plan.items)
 
 
-def apply_spec_kit(plan: Plan, sections: list[ChecklistSection]) -> None:
+def apply_spec_kit(plan: ImportPlan, sections: list[ChecklistSection]) -> None:
     """User stories follow the phases before the first of them, and any other phase follows all before it."""
     plan.format = "spec-kit"
     plan.items = []

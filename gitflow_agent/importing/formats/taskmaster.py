@@ -9,7 +9,7 @@ from gitflow_agent.importing.faults import broken
 from gitflow_agent.importing.fields import FieldReader
 from gitflow_agent.importing.formats.protocol import PlanInput
 from gitflow_agent.importing.json_files import fields_of, read_document
-from gitflow_agent.importing.plans import Item, Plan
+from gitflow_agent.importing.plans import ImportPlan, Item
 from gitflow_agent.rules.workflows import CANCELLED
 
 NAME = "taskmaster"
@@ -30,8 +30,8 @@ def recognises(source: PlanInput) -> bool:
     return bool(re.search(r'(?<!\\)"tasks"\s*:\s*\[', source.body, re.IGNORECASE))
 
 
-def read(source: PlanInput) -> Plan:
-    plan = Plan(NAME)
+def read(source: PlanInput) -> ImportPlan:
+    plan = ImportPlan(NAME)
     name = source.name
     document = read_document(source.text, name)
     top = fields_of(document, name)
@@ -48,7 +48,7 @@ def read(source: PlanInput) -> Plan:
     return plan
 
 
-def _add_task(plan: Plan, task: FieldReader, prefix: str) -> None:
+def _add_task(plan: ImportPlan, task: FieldReader, prefix: str) -> None:
     parent = _add(plan, task, prefix + task.text("id"))
     parent.after = [prefix + other for other in task.texts("dependencies")]
     subtasks = [fields_of(each, task.place) for each in task.many("subtasks")]
@@ -72,7 +72,7 @@ def _add_task(plan: Plan, task: FieldReader, prefix: str) -> None:
     task.leave_out_unread(plan, _DERIVED)
 
 
-def _add(plan: Plan, task: FieldReader, key: str) -> Item:
+def _add(plan: ImportPlan, task: FieldReader, key: str) -> Item:
     priority = plan.priority(task.text("priority"), task.place)
     closed = plan.ending(task.text("status"), task.place)
     item = Item(task.place, key, task.text("title"), task.sections("description", _SECTIONS), priority, closed)

@@ -6,10 +6,10 @@ import time
 from collections import Counter
 from typing import NamedTuple, TypedDict
 
-from gitflow_agent.importing.earlier import digest, imported_before, source_of
 from gitflow_agent.importing.faults import broken
 from gitflow_agent.importing.links import Links
-from gitflow_agent.importing.plans import Item, Plan
+from gitflow_agent.importing.plans import ImportPlan, Item
+from gitflow_agent.importing.provenance import digest, imported_before, source_of
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.overruling import overruled_by
 from gitflow_agent.ledger.store import Draft, Ledger
@@ -41,12 +41,14 @@ CreateFields = TypedDict(
 """Of a `create` event."""
 
 
-class Intake(NamedTuple):
+class Imported(NamedTuple):
     created: list[CreateFields]
     existing: list[TaskId]
 
 
-def take_in(ledger: Ledger, plan: Plan, origin: str, workflow: str | None = None, dry_run: bool = False) -> Intake:
+def create_tasks(
+    ledger: Ledger, plan: ImportPlan, origin: str, workflow: str | None = None, dry_run: bool = False
+) -> Imported:
     """What cannot be carried over is added to `plan.left_out`."""
     drafter = _Drafter(ledger, plan, origin, workflow)
     made = drafter.creations()
@@ -61,11 +63,11 @@ def take_in(ledger: Ledger, plan: Plan, origin: str, workflow: str | None = None
         except Refusal:
             _rehearse(ledger, made)
             raise
-    return Intake(list(made.values()), drafter.existing)
+    return Imported(list(made.values()), drafter.existing)
 
 
 class _Drafter:
-    def __init__(self, ledger: Ledger, plan: Plan, origin: str, workflow: str | None) -> None:
+    def __init__(self, ledger: Ledger, plan: ImportPlan, origin: str, workflow: str | None) -> None:
         self._state = ledger.state
         self._policy = ledger.policy
         self._plan = plan

@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from gitflow_agent.importing.plans import Item, Plan
+from gitflow_agent.importing.plans import ImportPlan, Item
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.ids import TaskId
@@ -49,7 +49,7 @@ def source_of(origin: str, item: Item) -> Source:
     return Source(origin, _bounded(item.key), digest(" ".join(f"{above} / {item.title}".casefold().split())))
 
 
-def imported_before(ledger: Ledger, plan: Plan, origin: str) -> dict[Item, TaskId]:
+def imported_before(ledger: Ledger, plan: ImportPlan, origin: str) -> dict[Item, TaskId]:
     """The task that each item became, if it has. No task stands for two items."""
     wanted = {item: source_of(origin, item) for item in plan.items}
     known = _known_sources(ledger)
