@@ -99,6 +99,7 @@ def test_a_person_signs_what_was_understood_and_the_first_release_replays_it(san
         "- 1. Model\n    scope: src/model.py\n    waits for no other\n"
         "- 2. View, with paging\n    scope: all of the task's scope\n    after: 1. Model\n"
     ) in shown
+    assert "Read as notes, and part of no subtask: Overview, Risks" in shown
     assert "edited_artifact" not in repo.auto("audit", "--json").text
     assert (repo.path / f".automaton/tasks/{undivided}/DECOMPOSITION.previous.md").read_text() == AS_MODELS_WRITE
 
