@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitflow_agent.agents.prompts import load_prompt
 from gitflow_agent.ledger.sharing import try_exchange
@@ -15,12 +15,14 @@ from gitflow_agent.loop.crew import layered
 from gitflow_agent.loop.mandates import record_unsigned, sign_mandate
 from gitflow_agent.loop.operator import Operator
 from gitflow_agent.loop.run import Exploration, Run
-from gitflow_agent.loop.summary import Summary
 from gitflow_agent.loop.templates import load_template, template_names
 from gitflow_agent.loop.terms import Terms, terms_of
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.loop_rules import FINISHED, Loop, find_loop, limits_of, require_loop, standing_of
 from gitflow_agent.settings import Choices
+
+if TYPE_CHECKING:
+    from gitflow_agent.loop.summary import Summary
 
 _USUAL_INTERVAL = 3600
 
@@ -113,6 +115,8 @@ class Ticker(NamedTuple):
 
     def tick(self, time_limit: float | None = None, seconds_left: float | None = None) -> Summary:
         """`time_limit` replaces the one that is kept. `seconds_left` are a daemon's, and can only shorten that."""
+        from gitflow_agent.loop.summary import Summary
+
         ledger = self.ledger
         if not _is_known(ledger, self.name):
             self.operator.say(*try_exchange(ledger, push=False))

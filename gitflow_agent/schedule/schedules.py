@@ -18,7 +18,6 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, did_you_mean
 from gitflow_agent.rules.text import slug, some
 from gitflow_agent.schedule.entry import ScheduleEntry, read_entry
-from gitflow_agent.schedule.scheduled_tick import given_variables, variables_file
 from gitflow_agent.schedule.schedulers import BY_NAME, usual_scheduler
 from gitflow_agent.system.credentials import billing_keys
 from gitflow_agent.system.diagnosis import Diagnosis
@@ -48,6 +47,8 @@ def schedule(
     repository: Repository, name: str, seconds: float, scheduler: str | None = None, arguments: Sequence[str] = ()
 ) -> Schedule:
     """Has `loop tick NAME ARGUMENTS` run every so many seconds, in place of any earlier schedule of that loop."""
+    from gitflow_agent.schedule.scheduled_tick import given_variables, variables_file
+
     if scheduler and scheduler not in BY_NAME:
         hint = did_you_mean(scheduler, list(SCHEDULERS))
         raise Refusal("usage", f"there is no scheduler `{scheduler}`", hint, EXIT_USAGE)
