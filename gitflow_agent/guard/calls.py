@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from gitflow_agent.harnesses import all_harnesses, harness_named
 from gitflow_agent.harnesses.facts import first_text
-from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.system.quick_json import read_json, write_json
 
 TYPE_CHECKING = False
@@ -12,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Literal
 
     from gitflow_agent.harnesses.facts import Harness, Json
+    from gitflow_agent.rules.errors import Refusal
 
 OUR_EVENTS = ("start", "before", "after", "compact", "stop")
 PAYLOAD_LIMIT = 32 * 1024 * 1024
@@ -150,5 +150,7 @@ def _words(tool: str) -> set[str]:
 
 
 def _unreadable(why: str) -> Refusal:
+    from gitflow_agent.rules.errors import Refusal
+
     hint = "make a smaller, plainer edit; if that fails too, tell the person to run `git automaton doctor`"
     return Refusal("bad_payload", f"the hook cannot judge this call: {why}", hint)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from gitflow_agent.guard.permit import Denial, load_permit
+from gitflow_agent.guard.current_permit import load_permit
+from gitflow_agent.guard.permit import Denial
 from gitflow_agent.system.environment import automaton_home
 from gitflow_agent.system.files import read_if_present
 

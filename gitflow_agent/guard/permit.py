@@ -71,18 +71,6 @@ def is_protected(protected: list[str], named: list[str], path: str) -> bool:
     return (is_above or matches(patterns, f"{as_folder}\0")) and not matches(named, path)
 
 
-def load_permit(location: Location) -> Permit:
-    """The permit of the branch at `location`, which must have a ledger."""
-    if permit := kept_permit(location):
-        return permit
-    from gitflow_agent.system.startup import enable_installed_packages
-
-    enable_installed_packages()
-    from gitflow_agent.guard.derive import renew_permit_at
-
-    return renew_permit_at(location)
-
-
 def kept_permit(location: Location) -> Permit | None:
     """None if the file is damaged, or the ledger or the branch has changed since it was written."""
     try:

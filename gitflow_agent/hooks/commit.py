@@ -8,8 +8,8 @@ import sys
 from gitflow_agent.git.location import locate
 from gitflow_agent.git.quick_queries import is_rebasing, staged_paths
 from gitflow_agent.guard import commits, messages
+from gitflow_agent.guard.current_permit import load_permit
 from gitflow_agent.guard.installed import answer_probe, check_ledger_is_not_lost
-from gitflow_agent.guard.permit import load_permit
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 
 TYPE_CHECKING = False

@@ -14,7 +14,6 @@ from gitflow_agent.git.location import locate
 from gitflow_agent.guard.calls import OUR_EVENTS, PAYLOAD_LIMIT, HookCall
 from gitflow_agent.guard.traces import FOLDER, Traces
 from gitflow_agent.harnesses import harness_named
-from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.system.environment import detached_environment
 
 TYPE_CHECKING = False
@@ -34,8 +33,7 @@ def run_harness_hook(name: str, arguments: list[str]) -> NoReturn:
     others = arguments[1:] if event else arguments
     call = HookCall(harness_named(name), event)
     if hasattr(_signal, "alarm"):
-        late = EnvironmentFault("hook_late", "the hook ran out of time", "run `git automaton status`, then try again")
-        _signal.signal(_signal.SIGALRM, lambda *_: _finish(call, _after_failure(call, late)))
+        _signal.signal(_signal.SIGALRM, lambda *_: _give_up(call))
         _signal.alarm(DEADLINE_SECONDS)
     content = sys.stdin.buffer.read(PAYLOAD_LIMIT + 1)
     _finish(call, respond(call, content, [word for word in others if word != "--json"]))
@@ -81,13 +79,15 @@ def _check_write(call: HookCall, location: Location) -> None:
             check_agents_write(other, places, folder)
 
 
-def _read(call: HookCall, content: bytes, unknown_arguments: list[str]) -> Refusal | None:
+def _read(call: HookCall, content: bytes, unknown_arguments: list[str]) -> Exception | None:
     """A problem counts only once it is known that there is something to guard."""
     try:
         call.read(content)
-    except Refusal as refusal:
-        return refusal
+    except Exception as error:
+        return error
     if unknown_arguments:
+        from gitflow_agent.rules.errors import Refusal
+
         hint = f"tell the person to run `git automaton connect {call.installed_for.name}`"
         return Refusal("usage", f"the hook does not know the argument {unknown_arguments[0]}", hint)
     return None
@@ -122,19 +122,31 @@ def _check_nothing_is_lost(folder: str, location: Location | None) -> None:
 
         check_ledger_is_not_lost(location.git_dir)
     elif os.path.isdir(os.path.join(folder, ".git", FOLDER)):
-        raise EnvironmentFault(
-            "no_repository", f"git cannot use the repository at {folder}", "run `git status` to see why"
-        )
+        from gitflow_agent.rules.errors import EnvironmentFault
+
+        message = f"git cannot use the repository at {folder}"
+        raise EnvironmentFault("no_repository", message, "run `git status` to see why")
 
 
 def _after_failure(call: HookCall, error: Exception) -> str:
+    from gitflow_agent.rules.errors import Refusal
+
+    if isinstance(error, Refusal):
+        return _complaint(call, error.message, error.hint or _REPAIR)
+    return _complaint(call, f"the hook failed: {type(error).__name__}: {error}", _REPAIR)
+
+
+def _give_up(call: HookCall) -> NoReturn:
+    _finish(call, _complaint(call, "the hook ran out of time", "run `git automaton status`, then try again"))
+
+
+def _complaint(call: HookCall, message: str, hint: str) -> str:
+    """Only a write is stopped by it, and only the start of a conversation hears of it otherwise."""
     if not (call.event == "start" or (call.event == "before" and call.kind == "write")):
         return ""
     from gitflow_agent.rules.text import refusal_text, shorten
 
-    if not isinstance(error, Refusal):
-        error = EnvironmentFault("hook_failed", f"the hook failed: {type(error).__name__}: {error}", _REPAIR)
-    return "git automaton " + refusal_text(shorten(error.message, 1500), shorten(error.hint or _REPAIR, 500)).rstrip()
+    return "git automaton " + refusal_text(shorten(message, 1500), shorten(hint, 500)).rstrip()
 
 
 def _finish(call: HookCall, text: str) -> NoReturn:

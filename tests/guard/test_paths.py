@@ -3,8 +3,8 @@
 import pytest
 
 from gitflow_agent.git.location import locate
+from gitflow_agent.guard.current_permit import load_permit
 from gitflow_agent.guard.paths import judge_write
-from gitflow_agent.guard.permit import load_permit
 
 
 def reason(repo, path, folder=""):
