@@ -1,4 +1,4 @@
-"""JSON for the hooks, by the C functions behind `json`. Importing `json` itself would add a third to a hook's time.
+"""JSON for the hooks, by the C functions behind `json`. Importing `json` would add half to a hook's time.
 
 They are private to CPython, so a test runs the hooks on the newest Python.
 """

@@ -5,8 +5,9 @@ import os
 import pytest
 
 from tests.install.hook_kit import use_git, work_tree, write_hook
+from tests.loop.agents import Script, approved
 from tests.released import Installation
-from tests.sandbox import program
+from tests.sandbox import Repo, program
 
 
 @pytest.fixture
@@ -32,8 +33,9 @@ def commit_large_file(repo):
     repo.commit({".gitattributes": (repo.path / ".gitattributes").read_text(), "model.bin": "weights\n"}, hooks=False)
 
 
-def cloned_file(remote):
-    clone = remote.sandbox.clone(f"file://{remote}", "clone", "--branch=large", join=False)
+def cloned_file(remote, branch="large"):
+    clone = Repo(remote.sandbox, remote.sandbox.folder / "clone")
+    remote.git("clone", "-q", f"--branch={branch}", f"file://{remote}", clone)
     assert clone.git("show", "HEAD:model.bin").startswith("version https://git-lfs")
     return (clone.path / "model.bin").read_text()
 
@@ -99,3 +101,14 @@ def test_the_hooks_of_the_first_release_learn_it_when_a_task_starts(sandbox, lfs
     commit_large_file(repo)
     repo.git("push", "-q", "origin", "large")
     assert cloned_file(remote) == "weights\n"
+
+
+def test_a_loops_push_takes_large_files_along(repo, remote, lfs_calls):
+    repo.git("lfs", "install", "--skip-repo")
+    repo.write({".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n"})
+    repo.git("add", ".gitattributes")
+    repo.auto("approve", "--staged", "--yes")
+    repo.git("commit", "-qm", "Keep models in LFS")
+    task = approved(repo)
+    Script(repo.sandbox, implement="echo weights > model.bin").run(repo, task, "--push")
+    assert cloned_file(remote, f"task/{task}") == "weights\n"
