@@ -7,7 +7,7 @@ import pytest
 from tests.install.hook_kit import use_git, work_tree, write_hook
 from tests.loop.agents import Script, approved
 from tests.released import Installation
-from tests.sandbox import Repo, program
+from tests.sandbox import UNHOOKED, Repo, program
 
 
 @pytest.fixture
@@ -30,7 +30,9 @@ def commit_large_file(repo):
     repo.git("switch", "-qc", "large")
     repo.git("lfs", "install", "--skip-repo")
     repo.git("lfs", "track", "*.bin")
-    repo.commit({".gitattributes": (repo.path / ".gitattributes").read_text(), "model.bin": "weights\n"}, hooks=False)
+    repo.write({"model.bin": "weights\n"})
+    repo.git("add", ".gitattributes", "model.bin")
+    repo.git(*UNHOOKED, "commit", "-qm", "Add a model")
 
 
 def cloned_file(remote, branch="large"):
