@@ -28,6 +28,9 @@ JOBS, WAIT_SECONDS = 8, 5
 def run(bench):
     for size in bench.sizes:
         time_ticks(bench, size)
+    if bench.turns:
+        bench.note(f"{JOBS} tasks with {JOBS} jobs", 1000 * time_jobs(bench, JOBS))
+        return
     one, many = (time_jobs(bench, jobs) for jobs in (1, JOBS))
     print(f"\n{JOBS} tasks of 3 calls that wait {WAIT_SECONDS} s: {one:.1f} s with 1 job, {many:.1f} s with {JOBS}")
     bench.goal(f"--jobs {JOBS}, times as fast as --jobs 1", one / many, at_least=6)
@@ -48,6 +51,7 @@ def time_ticks(bench, size):
     rounds = [1000 * (later.time - earlier.time) / 2 for earlier, later in zip(begun[::2], begun[2::2], strict=False)]
     figures["any, with its share of taking and leaving the task"] = statistics.median(rounds)
     for name, milliseconds in figures.items():
+        bench.note(f"a tick at {size:,} tasks: {name}", milliseconds)
         bench.goal(f"a tick at {size:,} tasks, ms: {name}", milliseconds, at_most=300)
     bench.auto(project, "loop", "create", "timed", "--template", "backlog", *agent)
     command = Command(["git-automaton", "loop", "tick", "timed"], project)
@@ -72,3 +76,4 @@ def add_tasks(bench, project, count):
     for number in range(count):
         task = create_task(ledger, f"Timed {number}", "standard", priority=0, text="Do the timed work.")
         ledger.append("approve", approval_subject(ledger.state, advance(ledger, task)), approver)
+    bench.reindex(project)

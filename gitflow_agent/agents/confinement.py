@@ -10,7 +10,7 @@ from threading import Event
 
 from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.checkouts.python_environments import with_own_code_first
-from gitflow_agent.git.listings import untracked_entries
+from gitflow_agent.git.files import untracked_entries
 from gitflow_agent.git.outside_files import named_by_config
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts

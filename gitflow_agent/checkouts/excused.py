@@ -54,4 +54,5 @@ def own_uncommitted(repository: Repository, *owners: str) -> dict[str, str]:
 
 def _list_of(repository: Repository, owner: str) -> Path:
     """Each work tree has its own list of what we wrote. A task's list goes with it from one to the next."""
+    # Clones that release 0.1.0 worked in have the folder under this name.
     return (repository.git_dir if owner == OURS else repository.common_dir) / "automaton" / "strays" / f"{owner}.json"

@@ -11,7 +11,7 @@ from gitflow_agent.forges import job_text
 from gitflow_agent.forges.project_files import ProjectFiles, work_tree_file
 from gitflow_agent.forges.protocol import Forge
 from gitflow_agent.forges.registry import FORGES, forge_named
-from gitflow_agent.git.listings import is_tracked
+from gitflow_agent.git.files import is_tracked
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.sharing import unpublished
 from gitflow_agent.ledger.store import Ledger

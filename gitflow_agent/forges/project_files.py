@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from gitflow_agent.git.listings import paths_at, unignored_paths
+from gitflow_agent.git.files import paths_at, unignored_paths
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.events import DOCUMENT_LIMIT

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.ids import TreeId
 
@@ -49,6 +51,20 @@ def conflicted(repository: Repository) -> set[str]:
     return {entry.partition("\t")[2] for entry in _listed(repository, "--unmerged")}
 
 
+def paths_at(repository: Repository, ref: str) -> list[str]:
+    return _paths(repository.run("ls-tree", "-z", "-r", "--name-only", ref))
+
+
+def unignored_paths(repository: Repository) -> list[str]:
+    """Those of the work tree, tracked or not."""
+    return _paths(repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"))
+
+
+def untracked_entries(repository: Repository, checkout: Path) -> list[str]:
+    """Of any of the repository's work trees, ignored ones too. A folder with no tracked file is one entry."""
+    return _paths(repository.ask("-C", str(checkout), "ls-files", "-z", "--others", "--directory") or "")
+
+
 def has_tracked_changes(repository: Repository) -> bool:
     return bool(repository.run("status", "--porcelain", "--untracked-files=no"))
 
@@ -58,4 +74,8 @@ def staged_tree(repository: Repository) -> TreeId:
 
 
 def _listed(repository: Repository, *options: str) -> list[str]:
-    return repository.run("ls-files", "-z", "--exclude-standard", *options).split("\0")[:-1]
+    return _paths(repository.run("ls-files", "-z", "--exclude-standard", *options))
+
+
+def _paths(output: str) -> list[str]:
+    return output.split("\0")[:-1]

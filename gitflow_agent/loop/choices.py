@@ -14,8 +14,8 @@ from gitflow_agent.agents.protocol import Role
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.caps import Caps
-from gitflow_agent.loop.crew import RoleAgent, assemble, not_heeded, settings_with
 from gitflow_agent.loop.operator import Operator
+from gitflow_agent.loop.roles import RoleAgent, agents_by_role, not_heeded, settings_with
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
 from gitflow_agent.settings import Choices, Settings
 from gitflow_agent.system.files import read_if_present, write_atomically
@@ -39,7 +39,7 @@ def configure(ledger: Ledger, kept: Choices, flags: Choices, operator: Operator)
     if flags.get("push") and ledger.remote is None:
         raise Refusal("no_remote", "--push needs a remote, and none is chosen", "run `git automaton sync`", EXIT_USAGE)
     operator.say(*not_heeded(settings, flags))
-    return Configuration(settings, assemble(settings, project))
+    return Configuration(settings, agents_by_role(settings, project))
 
 
 def note_idle_cost(ledger: Ledger, caps: Caps, choices: Choices, operator: Operator) -> None:

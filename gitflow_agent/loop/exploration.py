@@ -21,6 +21,7 @@ from gitflow_agent.loop.tick_records import Ruling, begin_tick, record_tick, rul
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.loop_rules import FAILED, HUMAN, Loop, finding_key
+from gitflow_agent.rules.mandate_rules import NoMandate
 from gitflow_agent.rules.text import slug
 from gitflow_agent.rules.tick_rules import ASKED, FAILURE, PASSED, STOPPED
 
@@ -39,9 +40,9 @@ def explore(run: Run, ledger: Ledger, loop: Loop, trunk: CommitId, stop: Event) 
             ruling = _ask_for_proposal(job, loop)
         except Stopped as stopped:
             ruling = Ruling(STOPPED, "it was stopped", brake=stopped.brake)
+        except NoMandate:
+            raise
         except Refusal as refusal:
-            if refusal.code == "no_mandate":
-                raise
             ruling = ruling_on(job, refusal)
         record_tick(run, job.ledger, workspace.journal, _with_brake_on_failures(run, ruling))
     if run.exploration.conclusion:

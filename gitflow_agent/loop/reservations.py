@@ -14,7 +14,7 @@ from gitflow_agent.loop.job import Job, Stopped
 from gitflow_agent.loop.journal import OpenCall
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.loop_rules import BUDGET, find_loop, limits_of
-from gitflow_agent.rules.spend_rules import day_of, day_record
+from gitflow_agent.rules.spend_rules import DailyLimit, day_of, day_record
 
 _ALL_RESERVED = Brake(Halt(BUDGET, "the rest of today's money is set aside for other calls"), "run")
 
@@ -50,9 +50,7 @@ def _reserve_in_ledger(job: Job, call: OpenCall, role: Role, dollars: float) -> 
     fields = {"call": call.id, "task": call.task, "loop": call.loop, "role": role, "cost_usd": dollars}
     try:
         job.ledger.append("reserve", fields)
-    except Refusal as refusal:
-        if refusal.code != "daily_limit":
-            raise
+    except DailyLimit:
         _heed_lower_daily_limit(job)
         return False
     if dollars and job.ledger.remote:

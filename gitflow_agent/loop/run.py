@@ -13,7 +13,7 @@ from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.caps import Caps
 from gitflow_agent.loop.control import Brake
-from gitflow_agent.loop.crew import RoleAgent
+from gitflow_agent.loop.roles import RoleAgent
 from gitflow_agent.loop.run_log import RunLog
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import Used, nothing_used

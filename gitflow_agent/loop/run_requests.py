@@ -9,10 +9,10 @@ from gitflow_agent.agents.prompts import load_prompt
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.caps import Caps
 from gitflow_agent.loop.choices import KeptChoices, configure, keep_choices, kept_choices, note_idle_cost
-from gitflow_agent.loop.crew import layered
 from gitflow_agent.loop.ids import new_id
 from gitflow_agent.loop.mandates import make_task, sign_mandate
 from gitflow_agent.loop.operator import Operator
+from gitflow_agent.loop.roles import layered
 from gitflow_agent.loop.run import Exploration, Run
 from gitflow_agent.loop.terms import OwnLimits, Terms, terms_of
 from gitflow_agent.rules.errors import Refusal

@@ -11,9 +11,9 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.caps import Caps
 from gitflow_agent.loop.choices import KeptChoices, configure, keep_choices, kept_choices, note_idle_cost
 from gitflow_agent.loop.control import goal_task
-from gitflow_agent.loop.crew import layered
 from gitflow_agent.loop.mandates import record_unsigned, sign_mandate
 from gitflow_agent.loop.operator import Operator
+from gitflow_agent.loop.roles import layered
 from gitflow_agent.loop.run import Exploration, Run
 from gitflow_agent.loop.templates import load_template, template_names
 from gitflow_agent.loop.terms import Terms, terms_of

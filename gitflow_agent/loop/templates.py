@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
-from gitflow_agent.loop.crew import ROLES
+from gitflow_agent.loop.roles import ROLES
 from gitflow_agent.loop.terms import Terms
 from gitflow_agent.rules.errors import Refusal, did_you_mean
 from gitflow_agent.rules.fields import Fields

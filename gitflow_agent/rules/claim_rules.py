@@ -36,7 +36,9 @@ def claim(state: State, event: Event) -> None:
 def release(state: State, event: Event) -> None:
     task = _task_at_claim(state, event)
     if task.claim is None:
-        raise Refusal("not_claimed", f"nobody holds {task.id}", f"run `git automaton claim {task.id}` to hold it")
+        raise Refusal(
+            "not_claimed", f"nobody has claimed {task.id}", f"run `git automaton claim {task.id}` to claim it"
+        )
     if task.claim["key"] != event.signer and not state.policy.allows(event.signer, APPROVER):
         raise claimed(task)
     task.claim = None

@@ -33,6 +33,10 @@ _PLANNING = Phase("decompose", "DECOMPOSITION.md", False, 1, "nothing", False, T
 _GOAL_LIMIT = 16_000
 
 
+class NoMandate(Refusal):
+    """A loop may not make tasks, or not here."""
+
+
 def create_loop(state: State, event: Event) -> None:
     loop = _read_terms(state, event)
     if find_loop(state, loop["name"]):
@@ -76,9 +80,9 @@ def propose(state: State, event: Event) -> None:
     is_goal = loop["source"] == "goal"
     if not has_mandate(state.policy, loop) or event.signer not in loop["workers"]:
         hint = f"a person runs `git automaton loop sign {name}` in this clone"
-        raise Refusal("no_mandate", f"no mandate lets this clone make tasks for {name}", hint)
+        raise NoMandate("no_mandate", f"no mandate lets this clone make tasks for {name}", hint)
     if loop["state"] != RUNNING or loop["source"] not in MAKING_SOURCES or (is_goal and loop["tasks"]):
-        raise Refusal("no_mandate", f"{name} may make no more tasks", f"run `git automaton loop show {name}`")
+        raise NoMandate("no_mandate", f"{name} may make no more tasks", f"run `git automaton loop show {name}`")
     fields.only(["loop", "task", "title", "text", "workflow", "key"])
     if fields.line("workflow") != loop["workflow"]:
         raise fields.wrong("workflow", "is not that of the mandate")

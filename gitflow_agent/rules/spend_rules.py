@@ -19,6 +19,10 @@ _MODELS_A_CALL = 50
 _DAYS = 2_900_000
 
 
+class DailyLimit(Refusal):
+    """The money for today is used or reserved."""
+
+
 class DayRecord(TypedDict):
     cost_usd: float
     held: dict[str, float]
@@ -46,7 +50,9 @@ def reserve(state: State, event: Event) -> None:
         raise Refusal("duplicate_call", "this call is known already", "run the command again")
     limit = limits_of(state.policy, find_loop(state, fields.line("loop", ""))).daily_cost_usd
     if amount and round(today["cost_usd"] + sum(today["held"].values()) + amount - limit, PRECISION) > 0:
-        raise Refusal("daily_limit", f"today's limit of ${limit:.2f} is used or set aside", "wait for tomorrow (UTC)")
+        raise DailyLimit(
+            "daily_limit", f"today's limit of ${limit:.2f} is used or set aside", "wait for tomorrow (UTC)"
+        )
     state.put(f"call/{call}", {"key": event.signer, "day": day, "open": True})
     if amount:
         state.put(f"day/{day}", {**today, "held": {**today["held"], call: amount}})

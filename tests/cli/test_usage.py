@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from gitflow_agent.cli.main import run
-from gitflow_agent.loop.crew import assemble, not_heeded, settings_with
+from gitflow_agent.loop.roles import agents_by_role, not_heeded, settings_with
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.system.durations import parse_duration
 from tests.loop.agents import Script, approved
@@ -65,14 +65,14 @@ def test_a_flag_outranks_the_setting_of_the_role_that_works_and_the_others_are_n
     config.parent.mkdir()
     config.write_text('[roles]\nimplement = { agent = "codex", model = "gpt" }\nverify = { agent = "gemini" }\n')
 
-    def crew(flags):
-        members = assemble(settings_with(None, flags), None).values()
+    def chosen(flags):
+        members = agents_by_role(settings_with(None, flags), None).values()
         return {(each.agent.name, each.model) for each in members}
 
     flags = {"agent.name": "claude", "model": "opus"}
-    assert crew(flags) == {("claude", "opus"), ("gemini", None)}
-    assert crew({"agent.name": "claude"}) == {("claude", None), ("gemini", None)}
-    assert crew({"agent.name": "codex", "model": "mini"}) == {("codex", "mini"), ("gemini", None)}
+    assert chosen(flags) == {("claude", "opus"), ("gemini", None)}
+    assert chosen({"agent.name": "claude"}) == {("claude", None), ("gemini", None)}
+    assert chosen({"agent.name": "codex", "model": "mini"}) == {("codex", "mini"), ("gemini", None)}
     assert not_heeded(settings_with(None, flags), flags) == [
         "the verify role keeps its own agent, as `roles.verify` says"
     ]

@@ -10,8 +10,8 @@ from gitflow_agent.agents.protocol import Readiness, Result, Usage
 from gitflow_agent.ledger import queries
 from gitflow_agent.loop import figures
 from gitflow_agent.loop.charges import charges
-from gitflow_agent.loop.crew import assemble, settings_with
 from gitflow_agent.loop.engine import drive
+from gitflow_agent.loop.roles import agents_by_role, settings_with
 from gitflow_agent.loop.run import Run
 from tests.loop.agents import Script, approved, ended, is_gone, snapshots, task_of, work_trees
 from tests.system.waiting import wait_until
@@ -220,7 +220,7 @@ class Refusing:
 def run_with(repo, script, *results):
     ledger = repo.ledger()
     settings = settings_with(repo.path, {"agent.command": script.flags[1]})
-    roles = assemble(settings, repo.path)
+    roles = agents_by_role(settings, repo.path)
     agent = Refusing(roles["implement"].agent, *results)
     roles["implement"] = roles["implement"]._replace(agent=agent)
     return Run(ledger.repository, settings, roles, ledger.policy.limits, root=approved(repo)), agent

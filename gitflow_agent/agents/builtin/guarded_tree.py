@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gitflow_agent.agents.builtin.errors import Mistake
 from gitflow_agent.git.diffs import changed_paths
-from gitflow_agent.git.listings import unignored_paths
+from gitflow_agent.git.files import unignored_paths
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.work_tree_state import current_tree, put_back
 from gitflow_agent.guard.paths import judge_write

@@ -14,7 +14,7 @@ from gitflow_agent.agents.file_map import FileMap
 from gitflow_agent.agents.protocol import Result, Usage
 from gitflow_agent.changes.weakening import weakened_tests
 from gitflow_agent.git.diffs import changed_files
-from gitflow_agent.git.listings import conflicted_paths
+from gitflow_agent.git.files import conflicted
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.ids import TreeId
 from gitflow_agent.rules.text import some
@@ -31,7 +31,7 @@ class Pipeline:
         self._tester: Conversation | None = None
         self._undone = ""
         self._earlier_tests = set(filter(self._is_test, self._changed()))
-        self._conflicted = conflicted_paths(bench.repository)
+        self._conflicted = conflicted(bench.repository)
         # Starting again is no way round the lock on tests.
         self._is_repairing = self._checks.were_failing and bench.call.failures > 0
 

@@ -58,7 +58,7 @@ def settings_with(project: Path | None, *layers: Choices) -> Settings:
     return settings
 
 
-def assemble(settings: Settings, project: Path | None) -> dict[Role, RoleAgent]:
+def agents_by_role(settings: Settings, project: Path | None) -> dict[Role, RoleAgent]:
     agents: dict[tuple[str, str], Agent] = {}
     roles = {}
     for role in ROLES:
