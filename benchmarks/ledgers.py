@@ -5,9 +5,9 @@ import subprocess
 
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.install import setup
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.keys import load_signer
 from gitflow_agent.ledger.packing import pack_if_due
-from gitflow_agent.ledger.store import Draft
 from gitflow_agent.ledger.view import task_folder
 from gitflow_agent.rules.phase_rules import approval_subject
 from gitflow_agent.rules.text import slug

@@ -21,7 +21,7 @@ import sys
 from gitflow_agent.agents.builtin.context import gather
 from gitflow_agent.agents.builtin.guarded_tree import GuardedTree
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.guard.permit import load_permit
+from gitflow_agent.guard.current_permit import load_permit
 repository = Repository.discover()
 context = gather(GuardedTree(repository, load_permit(repository.location), []), sys.argv[1], [], int(sys.argv[2]))
 print(context.tokens, len(context.whole))

@@ -9,9 +9,10 @@ from gitflow_agent.changes.measure import change_between, clues_to
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import FILE, TreeEditor
 from gitflow_agent.ledger.commits import build_commit
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.keys import load_signer
 from gitflow_agent.ledger.pins import pin
-from gitflow_agent.ledger.store import Draft, Ledger
+from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.view import task_folder
 from gitflow_agent.rules.phase_rules import approval_subject
 from gitflow_agent.rules.state import change_key

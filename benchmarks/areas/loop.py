@@ -7,8 +7,9 @@ import time
 from benchmarks.kit import Command
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger import queries
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.keys import load_signer
-from gitflow_agent.ledger.store import Draft, Ledger
+from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.messages import latest_messages
 from gitflow_agent.rules.phase_rules import approval_subject
 from gitflow_agent.tasks.advance import advance

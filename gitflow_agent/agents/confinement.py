@@ -14,6 +14,7 @@ from gitflow_agent.git.files import untracked_entries
 from gitflow_agent.git.outside_files import named_by_config
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
+from gitflow_agent.harnesses import harness_secrets
 from gitflow_agent.settings import Settings
 from gitflow_agent.system.credentials import is_secret_name, without_secrets
 from gitflow_agent.system.files import read_if_present, write_atomically
@@ -59,7 +60,7 @@ def confined_runner(
     return SandboxRunner(
         env=variables,
         cache=repository.private_dir / "sandbox-cache",
-        hidden=(repository.private_dir, *others, *_paths([*private_keys, *settings.sandbox.hide])),
+        hidden=(repository.private_dir, *others, *_paths([*private_keys, *settings.sandbox.hide, *harness_secrets()])),
         read_only=(repository.common_dir, *folders),
         writable=_paths(settings.sandbox.writable),
         stand_ins=tuple(_configs_without_tokens(repository)),

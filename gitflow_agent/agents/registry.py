@@ -13,6 +13,10 @@ from gitflow_agent.settings import Settings
 AGENT_NAMES = (*RUNNABLE, "builtin")
 
 
+class NoAgent(Refusal):
+    """None is chosen, or none has that name."""
+
+
 def make_agent(name: str | None, command: str | None, settings: Settings) -> Agent:
     """A command wins over a name. An agent keeps nothing between calls, so jobs may share one."""
     if command and command.strip():
@@ -22,9 +26,9 @@ def make_agent(name: str | None, command: str | None, settings: Settings) -> Age
     if not name:
         found = [each for each in RUNNABLE if shutil.which(settings.agents[each].program)]
         installed = f" (installed here: {', '.join(found)})" if found else ""
-        raise Refusal("usage", "no agent is chosen", f"pass --agent NAME{installed} or --agent-command CMD", EXIT_USAGE)
+        raise NoAgent("usage", "no agent is chosen", f"pass --agent NAME{installed} or --agent-command CMD", EXIT_USAGE)
     if name not in AGENT_NAMES:
-        raise Refusal("usage", f"there is no agent `{name}`", did_you_mean(name, list(AGENT_NAMES)), EXIT_USAGE)
+        raise NoAgent("usage", f"there is no agent `{name}`", did_you_mean(name, list(AGENT_NAMES)), EXIT_USAGE)
     if name == "builtin":
         from gitflow_agent.agents.builtin import BuiltinAgent
 

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.harnesses import agent_marker
 from gitflow_agent.ledger.overruling import overruled_by
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import visible
-from gitflow_agent.system.environment import agent_marker, at_terminal
+from gitflow_agent.system.environment import at_terminal
 from gitflow_agent.tasks.lookup import resolve_task
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gitflow_agent.cli.app import App, Callback
+from gitflow_agent.harnesses import RUNNABLE
 from gitflow_agent.loop.caps import Caps
 from gitflow_agent.rules.fields import NUMBER_LIMIT
 from gitflow_agent.system.durations import parse_duration
@@ -49,7 +50,7 @@ def _add_all(options: tuple[Callable[[Callback], Callback], ...], function: Call
 
 source_option = click.option("--source", metavar="GIT_URL", help="The tool's git repository. It is remembered.")
 _AGENT_OPTIONS = (
-    click.option("--agent", metavar="NAME", help="claude, codex, gemini, opencode, copilot, aider or builtin."),
+    click.option("--agent", metavar="NAME", help=f"{', '.join(RUNNABLE)} or builtin."),
     click.option("--agent-command", metavar="CMD", help="A shell command as the agent. It gets the prompt on stdin."),
     click.option("--model", metavar="NAME", help="The model. Default: the agent's own."),
     click.option(

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from gitflow_agent.cli.app import App, Callback, yes_option
+from gitflow_agent.harnesses import agent_marker
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.policy import APPROVER
-from gitflow_agent.system.environment import agent_marker, at_terminal
+from gitflow_agent.system.environment import at_terminal
 
 if TYPE_CHECKING:
     from gitflow_agent.ledger.signers import Signer

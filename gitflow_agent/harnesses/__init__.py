@@ -39,3 +39,8 @@ def agent_marker() -> str | None:
         if os.environ.get(variable):
             return variable
     return next(filter(None, (harness.marker(os.environ) for harness in all_harnesses())), None)
+
+
+def harness_secrets() -> list[str]:
+    """Where the harnesses keep their logins, whether those places exist or not."""
+    return [place for harness in all_harnesses() for place in harness.secret_places(os.environ)]

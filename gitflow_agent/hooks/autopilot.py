@@ -14,7 +14,7 @@ from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.settings import load_settings
 from gitflow_agent.tasks.artifacts import read_artifact
 from gitflow_agent.tasks.lookup import current_task
-from gitflow_agent.tasks.status import next_for
+from gitflow_agent.tasks.next_steps import next_for
 
 _URGINGS_A_PHASE = 3
 

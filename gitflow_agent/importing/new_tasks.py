@@ -11,8 +11,9 @@ from gitflow_agent.importing.links import Links
 from gitflow_agent.importing.plans import ImportPlan, Item
 from gitflow_agent.importing.provenance import digest, imported_before, source_of
 from gitflow_agent.ledger import queries
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.overruling import overruled_by
-from gitflow_agent.ledger.store import Draft, Ledger
+from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules import task_rules
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.events import Event, format_message

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from gitflow_agent.ledger.commits import read_commit, read_event
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.order import continues, first_parent_line, history
 from gitflow_agent.ledger.replay import Replay
 from gitflow_agent.ledger.signers import Signer
-from gitflow_agent.ledger.store import Draft, Ledger, accepted_ref
+from gitflow_agent.ledger.store import Ledger, accepted_ref
 from gitflow_agent.ledger.writer import Writer
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.policy import ADMIN

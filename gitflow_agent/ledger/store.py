@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from gitflow_agent.git.location import LEDGER_REF
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.ledger.draft import Draft as Draft
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.index import Damaged, Index, ReadOnly
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.policy import Policy

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitflow_agent.agents.prompts import load_prompt
+from gitflow_agent.agents.registry import NoAgent
 from gitflow_agent.ledger.sharing import try_exchange
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.caps import Caps
@@ -50,9 +51,9 @@ def create_loop(
     choices = layered(template.choices, flags.choices)
     try:
         configure(ledger, template.choices, flags.choices, operator)
-    except Refusal as refusal:
+    except NoAgent:
         # The agent may be chosen later, on the machine that ticks.
-        if refusal.code != "usage" or choices.get("agent.name") or choices.get("roles.implement.agent"):
+        if choices.get("agent.name") or choices.get("roles.implement.agent"):
             raise
     note_idle_cost(ledger, flags.caps, choices, operator)
     workflow = workflow or template.terms.workflow or policy.default_workflow

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.notes import add_note
 from gitflow_agent.ledger.screening import Screen
-from gitflow_agent.ledger.store import Draft, Ledger
+from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.charges import settle_unfinished
 from gitflow_agent.loop.control import Brake, Halt, for_ledger
 from gitflow_agent.loop.feedback import Feedback

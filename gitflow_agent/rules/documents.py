@@ -46,7 +46,8 @@ def without_comments(text: str) -> str:
 
 
 def _without_any_comments(text: str) -> str:
-    kept, position = [], 0
+    kept = []
+    position = 0
     while (start := text.find("<!--", position)) >= 0 and (end := text.find("-->", start)) >= 0:
         kept += [text[position:start], "\n" * text.count("\n", start, end)]
         position = end + 3
@@ -122,7 +123,8 @@ def parse_plan(text: str, name: str) -> list[PlanEntry]:
             if key in entries or not key or len(title) > LINE_LIMIT or len(entries) == SUBTASK_LIMIT:
                 rule = f"titles must differ and be short, and a plan has at most {SUBTASK_LIMIT} subtasks"
                 raise WorkFault("bad_plan", f"{name}, line {number}: {rule}", "change that heading")
-            entries[key], bodies[key] = {"title": title, "text": "", "after": [], "scope": []}, []
+            entries[key] = {"title": title, "text": "", "after": [], "scope": []}
+            bodies[key] = []
         elif key and prose and (value := labelled(line, "after")) is not None:
             dependencies.append((key, number, value))
         elif key and prose and (value := labelled(line, "scope")) is not None:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
+from gitflow_agent.harnesses import all_harnesses
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, did_you_mean
 from gitflow_agent.rules.text import slug, some
@@ -27,7 +28,7 @@ SCHEDULERS = tuple(BY_NAME)
 # Where programs and settings are. A list of what to keep, because no list of what to drop knows every secret.
 _REMEMBERED = (
     *("PATH", "HOME", "LANG", "LC_ALL", "AUTOMATON_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"),
-    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME"),
+    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
     *("CARGO_HOME", "CONDA_PREFIX", "GOPATH", "GOROOT", "JAVA_HOME", "RUSTUP_HOME", "VIRTUAL_ENV"),
     *("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"),
 )
@@ -127,7 +128,7 @@ def _new_entry(
         # The main work tree: a linked one may be removed while the schedule lasts.
         folder=str(next(iter(checkouts(repository)), repository.folder)),
         arguments=list(arguments),
-        env={variable: os.environ[variable] for variable in _REMEMBERED if variable in os.environ},
+        env={variable: os.environ[variable] for variable in _remembered() if variable in os.environ},
         made=[],
     )
 
@@ -195,3 +196,7 @@ def _record(repository: Repository, name: str) -> Path:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:8]
+
+
+def _remembered() -> list[str]:
+    return [*_REMEMBERED, *(harness.home_variable for harness in all_harnesses() if harness.home_variable)]

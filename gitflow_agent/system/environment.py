@@ -4,18 +4,6 @@ from __future__ import annotations
 
 import os
 
-# Hints, not authentication: an agent can unset them. CLAUDECODE is left out because people's IDE terminals set it too.
-AGENT_MARKERS = (
-    "AUTOMATON_ROLE",
-    "AI_AGENT",
-    "CLAUDE_CODE_CHILD_SESSION",
-    "CODEX_CI",
-    "CODEX_THREAD_ID",
-    "COPILOT_CLI",
-    "CURSOR_AGENT",
-    "GEMINI_CLI",
-    "OPENCODE",
-)
 # Git exports these to hooks. Inherited, they would point a child's git at our repository from any folder.
 REPOSITORY_VARIABLES = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
@@ -28,13 +16,6 @@ REPOSITORY_VARIABLES = (
     "GIT_QUARANTINE_PATH",
     "GIT_WORK_TREE",
 )
-
-
-def agent_marker() -> str | None:
-    """The variable that says a coding agent is calling, if one is set."""
-    if os.environ.get("OR_APP_NAME") == "Aider":
-        return "OR_APP_NAME"
-    return next((name for name in AGENT_MARKERS if os.environ.get(name)), None)
 
 
 def detached_environment() -> dict[str, str]:

@@ -13,10 +13,11 @@ from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import FilePatch, changed_files, compare, patch
 from gitflow_agent.git.files import staged_tree
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.pins import pin
 from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.signers import Signer
-from gitflow_agent.ledger.store import Draft, Ledger
+from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import PlanEntry, decode
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import CommitId, TaskId

@@ -18,8 +18,7 @@ from gitflow_agent.rules.state import Remark, Task
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.system.files import read_if_present
 from gitflow_agent.tasks.lookup import current_task
-from gitflow_agent.tasks.next_steps import next_for as next_for
-from gitflow_agent.tasks.next_steps import renewal as renewal
+from gitflow_agent.tasks.next_steps import next_for
 from gitflow_agent.tasks.summaries import TaskSummary, summaries_of, summary_of
 from gitflow_agent.tasks.trunk_name import trunk_problem
 

@@ -25,7 +25,7 @@ from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import CANCELLED, COMPLETE, ENDED
 from gitflow_agent.tasks import claims
 from gitflow_agent.tasks.artifacts import edited_after_approval
-from gitflow_agent.tasks.status import next_for, renewal
+from gitflow_agent.tasks.next_steps import next_for, renewal
 from gitflow_agent.tasks.trunk_name import trunk_problem
 from gitflow_agent.trunk.gate import Gate, Unexplained
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from gitflow_agent.ledger import keys
-from gitflow_agent.ledger.store import Draft
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.tasks.steering import allow_manual
 from tests.sandbox import SPEC, program

@@ -5,7 +5,7 @@ import os
 import shlex
 import subprocess
 
-from gitflow_agent.ledger.store import Draft
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.view import task_folder
 from gitflow_agent.rules.phase_rules import approval_subject
 from gitflow_agent.tasks.create import new_task_id

@@ -14,6 +14,7 @@ from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.work_tree_state import current_tree, put_back
 from gitflow_agent.guard.paths import judge_write
 from gitflow_agent.guard.permit import Permit
+from gitflow_agent.harnesses import harness_secrets
 from gitflow_agent.rules.ids import TreeId
 from gitflow_agent.system.credentials import is_secret_name, secret_places
 from gitflow_agent.system.files import write_atomically
@@ -30,7 +31,11 @@ class GuardedTree:
         self.permit = permit
         self.root = repository.root.resolve()
         signing = repository.config.get("user.signingkey", "").removesuffix(".pub")
-        named = [Path.home() / name.removeprefix("~/") for name in (*hidden, *permit.keys, signing) if name]
+        named = [
+            Path.home() / name.removeprefix("~/")
+            for name in (*hidden, *harness_secrets(), *permit.keys, signing)
+            if name
+        ]
         places = (Path(os.path.realpath(place)) for place in (*secret_places(), *named, repository.common_dir))
         self._private = [place for place in places if self.root in place.parents]
 

@@ -9,18 +9,19 @@ from gitflow_agent.cli.app import App, command
 from gitflow_agent.forges import jobs
 from gitflow_agent.rules.text import visible
 
+_HELP = f"""Install the guard and instructions for a harness, or write the CI job for {" or ".join(jobs.NAMES)}.
 
-@command("connect")
+The harnesses are {", ".join(harnesses.NAMES[:-1])} and {harnesses.NAMES[-1]}.
+"""
+
+
+@command("connect", help=_HELP)
 @click.argument("names", metavar="NAME...", nargs=-1, required=True, type=click.Choice([*harnesses.NAMES, *jobs.NAMES]))
 @click.option("--report-only", is_flag=True, help="For a CI job: report, and never fail. Meant for the first week.")
 @click.option(
     "--source", metavar="URL", help="For a CI job: where pip gets git automaton. Default: where this one came from."
 )
 def connect_each(app: App, names: tuple[str, ...], report_only: bool, source: str | None) -> None:
-    """Install the guard and instructions for a harness, or write the CI job for github or gitlab.
-
-    The harnesses are claude, codex, gemini, opencode, copilot, cursor and aider.
-    """
     from gitflow_agent.install.harnesses import connect
 
     if (report_only or source) and not set(names) & set(jobs.NAMES):

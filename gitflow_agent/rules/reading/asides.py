@@ -110,6 +110,7 @@ class Asides:
     def _require(self, line: Line, later: int, earlier: list[int]) -> None:
         for each in earlier:
             if each != later and each not in self._earlier[later]:
-                first, second = self._titles.titles[each], self._titles.titles[later]
+                first = self._titles.titles[each]
+                second = self._titles.titles[later]
                 problem = f"this puts `{second}` after `{first}`, but no `After:` line does"
                 raise Misread(line, problem, f"add `After: {first}` under `{second}`, or reword this line")

@@ -157,7 +157,9 @@ class _Comments:
             inside, closing, source = source.partition("-->")
             before = inside + closing
             self._is_open = not closing
-        text, kept, after = [], [before], []
+        text = []
+        kept = [before]
+        after = []
         # Within a sentence, an opening that its paragraph does not close is only text.
         starts_line = source.lstrip().startswith("<!--")
         runs_on = number in self._closed_in_paragraph or (starts_line and number < self._last_closing)

@@ -90,7 +90,8 @@ class Titles:
         if name := self._name_at(text):
             return [self._only(self._by_name[name], name, line)], text[len(name) :]
         if span := re.match(rf"{_NUMBERED} ?(?:[–-]|to|through) ?{_NUMBERED}", text):
-            first, last = self._with_number(span[1], line), self._with_number(span[2], line)
+            first = self._with_number(span[1], line)
+            last = self._with_number(span[2], line)
             if first < last:
                 return list(range(first, last + 1)), text[span.end() :]
         if number := re.match(_NUMBERED, text):

@@ -32,7 +32,8 @@ def read_globs(value: str, line: Line) -> tuple[list[str], bool]:
     rest = value[action.end() :] if action else value
     if re.fullmatch(r"\[.*, .*\]|\[[\"'].*\]|\[[^\[\]]*/[^\[\]]*\]", rest):
         rest = rest[1:-1]
-    globs, remarks = [], []
+    globs = []
+    remarks = []
     while rest:
         match = re.match(_GLOB, rest)
         if not match:
@@ -76,7 +77,8 @@ def _bare(word: str) -> str:
 
 def _expanded(glob: str, line: Line) -> list[str]:
     """Gitignore globs know no braces."""
-    pending, done = [glob], []
+    pending = [glob]
+    done = []
     while pending:
         each = pending.pop(0)
         if braces := re.search(r"\{([^{}]*,[^{}]*)\}", each):
