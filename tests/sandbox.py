@@ -218,10 +218,10 @@ class Repo:
         self.write({self.json("show", *task)["artifact"]: text})
 
     @replayed
-    def approved(self, title="Add greeting", *options, start=True):
+    def approved(self, title="Add greeting", *options, start=True, spec=SPEC):
         """A task whose spec is approved."""
         task = self.json("new", title, *options, *(["--start"] if start else []))
-        self.write({task["artifact"]: SPEC})
+        self.write({task["artifact"]: spec})
         self.auto("approve", task["id"], "--yes")
         return task["id"]
 

@@ -26,9 +26,7 @@ class Desk:
         self.settings = {"model": "scripted", "models.endpoint": f"{server.url}/v1"}
 
     def start(self, *options, title="Add greeting", spec=SPEC):
-        task = self.repo.json("new", title, *options, "--start")
-        self.repo.write({task["artifact"]: spec})
-        self.repo.auto("approve", "--yes")
+        self.repo.approved(title, *options, spec=spec)
         return self
 
     def run(self, *script, **changes):
