@@ -1,3 +1,4 @@
+from contextlib import closing
 from itertools import count
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("tests.sandbox")
 
 from tests.sandbox import Sandbox  # noqa: E402
+from tests.warm_start import WarmStart  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -17,7 +19,7 @@ _SANDBOX_NUMBERS = count()
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the fault, fuzz and harness tests at full length")
-    parser.addoption("--afresh", action="store_true", help="run every set-up step in every test, and replay none")
+    parser.addoption("--afresh", action="store_true", help="replay no set-up step, and start every command cold")
 
 
 @pytest.fixture
@@ -25,10 +27,18 @@ def long(request):
     return request.config.getoption("--long")
 
 
+@pytest.fixture(scope="session")
+def warm_start(tmp_path_factory):
+    with closing(WarmStart(tmp_path_factory.mktemp("warm-start"))) as started:
+        yield started
+
+
 @pytest.fixture
-def sandbox(request, tmp_path_factory, monkeypatch):
+def sandbox(request, tmp_path_factory, monkeypatch, warm_start):
     folder = tmp_path_factory.mktemp(f"sandbox-{next(_SANDBOX_NUMBERS):05}", numbered=False)
-    return Sandbox(folder.resolve(), monkeypatch, replay=not request.config.getoption("--afresh"))
+    if request.config.getoption("--afresh"):
+        return Sandbox(folder.resolve(), monkeypatch)
+    return Sandbox(folder.resolve(), monkeypatch, replay=True, warm_start=warm_start)
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.keys import create_key, load_signer
 from gitflow_agent.ledger.store import Ledger
 from tests.replay import Replayer, replayed
+from tests.warm_start import LANGUAGE, SECONDS
 
 PROJECT = Path(__file__).parent.parent
 TOOLS = Path(os.environ.get("AUTOMATON_TEST_TOOLS") or PROJECT / ".tools")
@@ -34,8 +35,9 @@ def program(name):
 class Sandbox:
     """A home folder and an environment of its own. The test process is given the same environment."""
 
-    def __init__(self, folder, monkeypatch, replay=False):
+    def __init__(self, folder, monkeypatch, replay=False, warm_start=None):
         self.folder = folder
+        self.warm_start = warm_start
         self.replayer = Replayer(folder, monkeypatch, replay)
         self.home = folder / "home"
         self.home.mkdir()
@@ -52,7 +54,7 @@ class Sandbox:
             HOME=self.home,
             TMPDIR=folder / "tmp",
             PATH=f"{sysconfig.get_path('scripts')}:{Path(shutil.which('git', path=SYSTEM_PATH)).parent}:/usr/bin:/bin",
-            LANG="C.UTF-8",
+            LANG=LANGUAGE,
             GIT_CONFIG_NOSYSTEM=1,
             GIT_CEILING_DIRECTORIES=folder,
             GIT_EDITOR="false",
@@ -131,18 +133,19 @@ class Repo:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=180,
+            timeout=SECONDS,
         )
-        done.text = done.stdout + done.stderr
-        assert "Traceback (most recent call last)" not in done.stderr, done.text
-        assert code is None or done.returncode == code, f"{command} exited with {done.returncode}:\n{done.text}"
-        return done
+        return _checked(done, code)
 
     def git(self, *arguments, **options):
         return self.run("git", *arguments, **options).stdout.strip()
 
-    def auto(self, *arguments, **options):
-        return self.run("git", "automaton", *arguments, **options)
+    def auto(self, *arguments, code=0, env=None, input="", cwd=None):
+        if warm_start := self.sandbox.warm_start:
+            variables = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+            if done := warm_start.run(list(map(str, arguments)), self.path / (cwd or ""), variables, input):
+                return _checked(done, code)
+        return self.run("git", "automaton", *arguments, code=code, env=env, input=input, cwd=cwd)
 
     def json(self, *arguments, **options):
         return json.loads(self.auto(*arguments, "--json", **options).stdout)
@@ -238,3 +241,10 @@ class Repo:
         task = self.approved(title, *options)
         self.finish(files)
         return task
+
+
+def _checked(done, code):
+    done.text = done.stdout + done.stderr
+    assert "Traceback (most recent call last)" not in done.stderr, done.text
+    assert code is None or done.returncode == code, f"{done.args} exited with {done.returncode}:\n{done.text}"
+    return done

@@ -48,7 +48,9 @@ def _check(ledger: Ledger, anchors: dict[str, str]) -> None:
     present = {tip for _, tip in known}
     # After an admin's restore, what once was the first-parent line may have become a side of it.
     if known and not ledger.state.restored:
-        present &= set(first_parent_line(history(ledger.repository, ledger.tip, known[0][1]), ledger.tip))
+        # Read once, since another job's write may move it.
+        newest = ledger.tip
+        present &= set(first_parent_line(history(ledger.repository, newest, known[0][1]), newest))
     for tip in (tip for tip in anchors if tip not in present):
         message = f"the ledger was rewound or is out of date: it lacks {tip[:12]}, {anchors[tip]}"
         hint = "run `git automaton sync`; if the remote lost history, an admin runs `git automaton sync --restore`"

@@ -1,0 +1,103 @@
+"""Runs a command in a fork of a process that has imported the program, since imports are half of a command's time.
+
+It is the real program in a process of its own, with the test's folder, environment and streams. Whatever would make
+Python start differently starts it cold, as do hooks, `Repo.run` and the `--afresh` option.
+"""
+
+import gc
+import os
+import pickle
+import pkgutil
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+import threading
+from importlib import import_module
+from pathlib import Path
+
+PROGRAM = str(Path(sysconfig.get_path("scripts"), "git-automaton"))
+LANGUAGE = "C.UTF-8"
+SECONDS = 180
+_READ_AT_START = ("PYTHON", "LC_", "TZ", "LD_")
+# Each would make every fork dearer, for the few tests that need it.
+_NOT_IMPORTED = ("__main__", "views.board.", "agents.builtin", "cli.mcp_tools")
+
+
+class WarmStart:
+    def __init__(self, folder):
+        self._streams = [folder / name for name in ("stdin", "stdout", "stderr")]
+        self._busy = threading.Lock()
+        self._server = subprocess.Popen(
+            [sys.executable, "-P", __file__, *self._streams],
+            cwd=folder,
+            env={"HOME": str(folder), "LANG": LANGUAGE},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+
+    def close(self):
+        self._server.communicate()
+
+    def run(self, arguments, cwd, env, input):
+        """None if it has to be started cold."""
+        is_usual = env.get("LANG") == LANGUAGE and not any(name.startswith(_READ_AT_START) for name in env)
+        # Git itself answers `--help`.
+        if not is_usual or "--help" in arguments or shutil.which("git-automaton", path=env["PATH"]) != PROGRAM:
+            return None
+        if not self._busy.acquire(blocking=False):
+            return None
+        try:
+            given, *outputs = self._streams
+            # New files, since something that an earlier command left running may still write to the old ones.
+            for stream in self._streams:
+                stream.unlink(missing_ok=True)
+            given.write_bytes(input.encode(errors="replace"))
+            pickle.dump((arguments, str(cwd), env), self._server.stdin)
+            self._server.stdin.flush()
+            code = pickle.load(self._server.stdout)
+            texts = [output.read_text(encoding="utf-8", errors="replace") for output in outputs]
+            return subprocess.CompletedProcess(["git", "automaton", *arguments], code, *texts)
+        finally:
+            self._busy.release()
+
+
+def serve(streams):
+    """Returns in each child, once that is ready to run the program."""
+    import gitflow_agent
+
+    for module in pkgutil.walk_packages(gitflow_agent.__path__, "gitflow_agent."):
+        if not module.name.removeprefix("gitflow_agent.").startswith(_NOT_IMPORTED):
+            import_module(module.name)
+    gc.freeze()
+    with open(os.dup(0), "rb") as requests, open(os.dup(1), "wb") as answers:
+        while requests.peek(1):
+            arguments, cwd, env = pickle.load(requests)
+            if (child := os.fork()) == 0:
+                _become(arguments, cwd, env, streams)
+                return
+            signal.signal(signal.SIGALRM, lambda *_, child=child: os.kill(child, signal.SIGKILL))
+            signal.alarm(SECONDS)
+            code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            signal.alarm(0)
+            pickle.dump(code, answers)
+            answers.flush()
+    sys.exit()
+
+
+def _become(arguments, cwd, env, streams):
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    for number, path in enumerate(streams):
+        opened = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND if number else os.O_RDONLY)
+        os.dup2(opened, number)
+        os.close(opened)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    sys.argv = [PROGRAM, *arguments]
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1:])
+    import_module("gitflow_agent.entry").main()
