@@ -44,12 +44,13 @@ def carries(ledger: Ledger, task: Task, change: Change, head: CommitId) -> bool:
     """Whether a change that ends at `head` can take the task's place, should a person approve it as that."""
     repository = ledger.repository
     is_its_branch = task.branch is not None and head in history.branch_tips(repository, task.branch)[:1]
-    if task.change is None or not has_judged_change(ledger, task):
+    if task.change is None:
         return is_its_branch and task.id in tasks_named_by(repository, head)
     judged = task.clues.get("head")
     is_earlier = judged is not None and repository.is_ancestor(head, judged)
-    if is_its_branch and not is_earlier:
-        return touches_its_files(ledger, task, change)
+    # Without the judged change, nothing shows that this copy of the branch is not an earlier state of it.
+    if is_its_branch and not is_earlier and has_judged_change(ledger, task):
+        return _begins_before_its_work(ledger, task, change) and _touches_its_files(ledger, task, change)
     return builds_on(ledger, task, change, head)
 
 
@@ -57,16 +58,27 @@ def builds_on(ledger: Ledger, task: Task, whole: Change, head: CommitId) -> bool
     """Whether the change `whole`, which ends at `head`, has all of the task's judged work, as it was or rebased."""
     repository = ledger.repository
     change = task.change
-    if change is None:
+    if change is None or not _begins_before_its_work(ledger, task, whole):
         return False
     base = repository.tree(whole["commit"])
     trees = [commit.tree for commit in history.commits_after(repository, head, [whole["commit"]], _BRANCH_COMMITS)]
     is_as_judged = has_judged_change(ledger, task) and judged_tree(repository, change) in trees
     is_there = is_as_judged or any(is_same_change(repository, change, base, tree) for tree in trees[:_REBASED_COMMITS])
-    return is_there and touches_its_files(ledger, task, whole)
+    return is_there and _touches_its_files(ledger, task, whole)
 
 
-def touches_its_files(ledger: Ledger, task: Task, other: Change) -> bool:
+def _begins_before_its_work(ledger: Ledger, task: Task, other: Change) -> bool:
+    """False for a change that is measured from one of the task's own commits."""
+    repository = ledger.repository
+    earlier = history.branch_tips(repository, ledger.policy.trunk)
+    if target := task.parent and ledger.state.target(task):
+        earlier += history.branch_tips(repository, target)
+    if task.change:
+        earlier.insert(0, task.change["commit"])
+    return any(repository.is_ancestor(other["commit"], commit) for commit in earlier)
+
+
+def _touches_its_files(ledger: Ledger, task: Task, other: Change) -> bool:
     repository = ledger.repository
     change = task.change
     paths = set(changed_paths(repository, change["base"], change["result"])) if change else set()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,9 +23,17 @@ def with_own_code_first(env: Mapping[str, str], source: Path, folder: Path) -> d
     named = [Path(each) for each in (*given, *installed)]
     places = [folder / place.relative_to(source) for place in named if place.is_relative_to(source)]
     # Some installs name no folder, and find the packages with code of their own.
-    places += [place for place in (folder / "src", folder) if any(place.glob("*/__init__.py"))]
+    places += [place for place in (folder / "src", folder) if _holds_packages(place)]
     path = [*dict.fromkeys(map(str, places)), *given]
     return {**env, "PYTHONPATH": os.pathsep.join(path)} if path else dict(env)
+
+
+def _holds_packages(folder: Path) -> bool:
+    """Not if it is a package itself, or has a module that would hide one of the standard library."""
+    modules = {path.stem for path in folder.glob("*.py")}
+    packages = {path.parent.name for path in folder.glob("*/__init__.py")}
+    # The standard library's own tests are not in this list, so a folder `test` does no harm.
+    return bool(packages) and "__init__" not in modules and sys.stdlib_module_names.isdisjoint(modules | packages)
 
 
 def is_environment(folder: Path) -> bool:

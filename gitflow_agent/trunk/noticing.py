@@ -11,10 +11,11 @@ from gitflow_agent.changes.arrivals import AddedLines, seek_landing
 from gitflow_agent.changes.judged import has_judged_change
 from gitflow_agent.changes.matching import NEWEST
 from gitflow_agent.changes.measure import change_between
-from gitflow_agent.changes.named import builds_on, touches_its_files
+from gitflow_agent.changes.named import builds_on
 from gitflow_agent.changes.signed import SignedChange
 from gitflow_agent.git import history
-from gitflow_agent.git.merges import Merge, merge_commits
+from gitflow_agent.git.diffs import changed_paths
+from gitflow_agent.git.merges import merge_commits
 from gitflow_agent.ledger import finished
 from gitflow_agent.ledger.notes import add_note
 from gitflow_agent.ledger.pins import has_trees, pin
@@ -85,7 +86,7 @@ def arrival_with_branch(ledger: Ledger, task: Task, tip: CommitId) -> CommitId |
 
 
 def _merge_of_branch(ledger: Ledger, task: Task, head: CommitId, tip: CommitId) -> CommitId | None:
-    """None if `head` is an earlier state of the branch than the judged one, or if the merge left its work out."""
+    """None if `head` is an earlier state of the branch than the judged one, or if the merge left out a file of it."""
     repository = ledger.repository
     merge = history.merged_with(repository, head, tip)
     if task.change is None:
@@ -97,9 +98,12 @@ def _merge_of_branch(ledger: Ledger, task: Task, head: CommitId, tip: CommitId) 
     whole = change_between(repository, fork, repository.tree(head)) if fork else None
     if before is None or whole is None or not builds_on(ledger, task, whole, head):
         return None
-    brought = change_between(repository, before, repository.tree(merge))
-    is_plain_merge = merge_commits(repository, before, head) == Merge(repository.tree(merge), [])
-    return merge if is_plain_merge or (brought and touches_its_files(ledger, task, brought)) else None
+    plain = merge_commits(repository, before, head)
+    if plain is None:
+        return None
+    tree = repository.tree(before)
+    expected = {*changed_paths(repository, tree, plain.tree), *plain.conflicts}
+    return merge if expected.issubset(changed_paths(repository, tree, repository.tree(merge))) else None
 
 
 def record_landing(ledger: Ledger, task: Task, commit: CommitId) -> Task:

@@ -136,14 +136,20 @@ automaton_run_kept() {
 automaton_stands_in_for_lfs() {
     case ${automaton_via-} in
     folder) automaton_common=${0%/*}/.. ;;
-    # A file of husky's in a new work tree, which has nothing but our line.
-    '') { read -r automaton_line && read -r automaton_line && ! read -r automaton_line; } 2>/dev/null <"$0" || return 1
+    '') automaton_has_only_our_line 2>/dev/null <"$0" || return 1
         automaton_common=$(git rev-parse --git-common-dir) ;;
     *) return 1 ;;
     esac
     automaton_has_lfs || return 1
     [ "${automaton_via-}" != folder ] || [ ! -x "$automaton_kept" ] ||
         ! command -p grep -Eq '^[^#]*git[ -]lfs +pre-push' "$automaton_kept"
+}
+
+# As a file of husky's has in a new work tree. In any other, what follows our line may still refuse the push.
+automaton_has_only_our_line() {
+    read -r automaton_line && [ "$automaton_line" = '#!/bin/sh' ] || return 1
+    read -r automaton_line && [ "${automaton_line#automaton_sh=}" != "$automaton_line" ] || return 1
+    ! read -r automaton_line && [ -z "$automaton_line" ]
 }
 
 # Starts no program. `lfs.storage` can move the objects, but LFS leaves its section in the config all the same.

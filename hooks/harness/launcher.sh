@@ -8,7 +8,7 @@ command -v git-automaton >/dev/null && git-automaton hook "$@" && exit 0
 
 # The program is gone or broken. Writing tools are refused; reading and the shell stay, so that it can be mended.
 [ "$2" = before ] || exit 0
-writes='"(tool|{tool_keys})": ?"({writing_tools})"'
+writes='"(tool|{tool_keys})": ?"({writing_tools})(file|editor|notebook)?"'
 payload=$(cat)
 if [ -z "$payload" ] || printf '%s' "$payload" | tr -d _ | grep -Eiq "$writes"; then
     echo "git automaton guards this repository, but cannot start. A person installs it again and runs" \

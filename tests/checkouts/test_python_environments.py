@@ -45,3 +45,13 @@ def test_what_a_check_installs_at_a_landing_stays_out_of_the_users_environment(s
     repo.auto("land", first)
     assert "on the merged tree" in repo.auto("land", second).stderr
     assert next(repo.path.glob(".venv/lib/*/site-packages/place")).read_text() == f"{repo.path}\n"
+
+
+def test_a_module_named_like_one_of_pythons_own_is_not_put_before_it(sandbox):
+    repo = sandbox.repo()
+    repo.commit({"src/utils/__init__.py": "", "src/types.py": ""})
+    task = repo.init("--check", "python3 -B -c 'import enum, src.types'").approved()
+    repo.commit({"a": "1\n"})
+    repo.git("switch", "main")
+    repo.git("worktree", "add", sandbox.folder / "linked", f"task/{task}")
+    assert repo.json("advance", cwd=sandbox.folder / "linked")["phase"] == "referee"

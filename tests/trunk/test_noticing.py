@@ -100,3 +100,38 @@ def test_a_branch_that_is_behind_another_machines_is_pulled_and_not_reopened(san
     assert pull in repo.refused("land", task)["hint"]
     repo.git(*pull.split()[1:])
     assert repo.json("land", task)["phase"] == "landed"
+
+
+def test_a_part_that_is_approved_in_another_clone_does_not_stand_for_the_task(sandbox, repo, remote, host):
+    task = repo.approved()
+    repo.commit({"a": "1\n"})
+    repo.git("push", "origin", "HEAD")
+    repo.finish({"b": "the rest\n"})
+    repo.auto("sync")
+    other = sandbox.clone(remote, "other", "--no-local")
+    assert "in place of" not in other.auto("approve", "--change", f"main..origin/task/{task}", "--yes").stdout
+    merge_at_host(host, f"task/{task}")
+    assert task not in other.json("sync")["landed"]
+    assert_lands_the_rest(repo, task)
+
+
+def test_its_last_commit_does_not_stand_for_the_task(repo, remote):
+    task = repo.approved()
+    repo.commit({"b": "the rest\n"})
+    repo.finish({"a": "1\n"})
+    assert "in place of" not in repo.auto("approve", "--change", "HEAD^..HEAD", "--yes").stdout
+    repo.git("switch", "main")
+    repo.git(*UNHOOKED, "cherry-pick", f"task/{task}")
+    repo.git("push")
+    assert task not in repo.json("sync")["landed"]
+
+
+def test_a_merge_that_drops_one_file_lands_nothing(repo, host):
+    task = repo.completed({"a": "1\n", "b": "the rest\n"})
+    repo.git("push", "origin", "HEAD")
+    host.git("fetch")
+    host.git("merge", "--no-ff", "--no-commit", f"origin/task/{task}")
+    host.git("rm", "--force", "b")
+    host.git("commit", "--no-edit")
+    host.git("push")
+    assert repo.json("sync")["landed"] == []

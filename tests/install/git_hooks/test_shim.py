@@ -95,6 +95,19 @@ def test_large_files_are_pushed_from_a_work_tree_where_huskys_hooks_are_missing(
     assert cloned_file(remote) == "weights\n"
 
 
+@pytest.mark.parametrize("hook", ["#!/usr/bin/env sh\n{line}\nexit 1", "{line}\nexit 1\n", "#!/bin/sh\n{line}\nexit 1"])
+def test_no_large_file_leaves_before_the_rest_of_a_hook_has_had_its_say(sandbox, lfs_calls, hook):
+    repo = sandbox.repo()
+    repo.git("config", "core.hooksPath", ".husky/_")
+    with_remote(repo.init())
+    tree = work_tree(repo)
+    file = tree.path / ".husky/_/pre-push"
+    file.write_text(hook.replace("{line}", file.read_text().splitlines()[1]))
+    commit_large_file(tree)
+    tree.git("push", "-q", "origin", "large", code=1)
+    assert lfs_calls() == 0
+
+
 def test_the_hooks_of_the_first_release_learn_it_when_a_task_starts(sandbox, lfs_calls):
     repo, release = sandbox.repo(), Installation(sandbox)
     repo.run(release.program, "init", "--approver-key", sandbox.key("ada"), "--yes")

@@ -204,7 +204,8 @@ def test_when_the_program_is_gone_writes_are_refused_and_the_shell_still_works(r
     for name in JSON_HARNESSES:
         assert LAUNCHER in installed(repo, name, writing(name, repo, "new.txt"), code=2, **bare).stderr
         installed(repo, name, payload(name, repo, "Bash", {"command": '{"tool": "write"}'}), **bare)
-    installed(repo, "cursor", payload("cursor", repo, "search_replace", {"path": "new.txt"}), code=2, **bare)
+    for tool in ("search_replace", "edit_file", "delete_file"):
+        installed(repo, "cursor", payload("cursor", repo, tool, {"path": "new.txt"}), code=2, **bare)
 
 
 @pytest.mark.parametrize("is_newest_git", [False, True])
