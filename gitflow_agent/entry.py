@@ -35,9 +35,16 @@ def main() -> None:
         from gitflow_agent.hooks.new_work_tree import connect_here
 
         sys.exit(connect_here())
+    from gitflow_agent.git.location import start_locating
+
+    try:
+        # Git answers while Python imports.
+        locating = start_locating(".")
+    except OSError:
+        locating = None
     from gitflow_agent.cli.main import run
 
-    code = run(arguments)
+    code = run(arguments, locating)
     gc.freeze()
     sys.exit(code)
 

@@ -1,3 +1,4 @@
+import os
 from contextlib import closing
 from itertools import count
 
@@ -20,6 +21,11 @@ _SANDBOX_NUMBERS = count()
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the fault, fuzz and harness tests at full length")
     parser.addoption("--afresh", action="store_true", help="replay no set-up step, and start every command cold")
+
+
+def pytest_xdist_auto_num_workers():
+    """Tests often wait, for a time limit or a server."""
+    return os.cpu_count() + 1
 
 
 @pytest.fixture

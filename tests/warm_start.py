@@ -4,16 +4,21 @@ It is the real program in a process of its own, with the test's folder, environm
 Python start differently starts it cold, as do hooks, `Repo.run` and the `--afresh` option.
 """
 
+import atexit
 import gc
 import os
 import pickle
 import pkgutil
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import sysconfig
 import threading
+import weakref
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -98,6 +103,30 @@ def _become(arguments, cwd, env, streams):
     sys.argv = [PROGRAM, *arguments]
 
 
+def run_program():
+    """Ends as Python would, but without freeing each object, which in a fork takes longer than the command."""
+    databases = weakref.WeakSet()
+
+    class Database(sqlite3.Connection):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            databases.add(self)
+
+    sqlite3.connect = partial(sqlite3.connect, factory=Database)
+    try:
+        import_module("gitflow_agent.entry").main()
+    except SystemExit as exit:
+        if threading.active_count() > 1 or not isinstance(exit.code, int):
+            raise
+        atexit._run_exitfuncs()
+        for database in databases:
+            with suppress(sqlite3.Error):
+                database.close()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(exit.code)
+
+
 if __name__ == "__main__":
     serve(sys.argv[1:])
-    import_module("gitflow_agent.entry").main()
+    run_program()

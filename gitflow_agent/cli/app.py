@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from gitflow_agent.git.location import GitCall
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.harnesses import agent_marker
 from gitflow_agent.ledger.overruling import overruled_by
@@ -32,15 +33,18 @@ _COMPLETIONS = 200
 
 
 class App:
-    def __init__(self, as_json: bool = False) -> None:
+    def __init__(self, as_json: bool = False, locating: GitCall | None = None) -> None:
         self.as_json = as_json
+        self._locating = locating
         # The ledger's tip and the branch, before the command did anything.
         self._began_at: tuple[str, str] | None = None
         self._bar: Callable[[int, int], None] | None = None
 
     @cached_property
     def repository(self) -> Repository:
-        return Repository.discover()
+        locating = self._locating
+        self._locating = None
+        return Repository.discover(locating=locating)
 
     @cached_property
     def ledger(self) -> Ledger:

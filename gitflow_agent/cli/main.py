@@ -15,6 +15,7 @@ import click
 from gitflow_agent import __version__
 from gitflow_agent.cli.app import App
 from gitflow_agent.cli.usage import check_words
+from gitflow_agent.git.location import GitCall
 from gitflow_agent.rules.errors import EXIT_INTERRUPTED, EXIT_USAGE, EnvironmentFault, Refusal, did_you_mean
 from gitflow_agent.rules.text import refusal_text
 
@@ -78,11 +79,11 @@ def cli(context: click.Context) -> None:
         click.echo(context.get_help())
 
 
-def run(arguments: list[str]) -> int:
+def run(arguments: list[str], locating: GitCall | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    app = App(as_json="--json" in takewhile(lambda word: word != "--", arguments))
+    app = App(as_json="--json" in takewhile(lambda word: word != "--", arguments), locating=locating)
     try:
         colour = False if os.environ.get("NO_COLOR") else None
         code = cli.main(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from gitflow_agent.git.location import quick_git
+from gitflow_agent.git.location import GitCall, quick_git
 from gitflow_agent.git.repository import Repository
 
 HEADS = "refs/heads/"
@@ -24,14 +24,18 @@ class Known(NamedTuple):
     """The branches of that remote which a local one of the same name follows. They need not exist any more."""
 
 
-def known_branches(repository: Repository, remote: str) -> Known:
+def start_listing(repository: Repository, remote: str) -> GitCall:
+    listing = ("for-each-ref", "--format=%(refname) %(symref) %(upstream)", HEADS, f"refs/remotes/{remote}/")
+    return GitCall(repository.folder, *listing, env=repository.env)
+
+
+def known_branches(repository: Repository, remote: str, started: GitCall | None = None) -> Known:
     fetched = f"refs/remotes/{remote}/"
-    listing = ("for-each-ref", "--format=%(refname) %(symref) %(upstream)", HEADS, fetched)
     local = set[str]()
     names = set[str]()
     tracking = set[str]()
     default = ""
-    for line in quick_git(repository.folder, *listing, env=repository.env)[1].split("\n")[:-1]:
+    for line in (started or start_listing(repository, remote)).result()[1].split("\n")[:-1]:
         ref, target, upstream = line.split(" ")
         if ref.startswith(HEADS):
             name = ref.removeprefix(HEADS)

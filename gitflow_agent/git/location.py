@@ -7,6 +7,9 @@ import os
 from gitflow_agent.system.files import read_if_present
 
 LEDGER_REF = "refs/automaton/ledger"
+_FOLDERS = ("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+# With --revs-only, git stops without an error at the first name that does not exist.
+_REFS = ("--revs-only", LEDGER_REF, "--symbolic-full-name", "HEAD")
 
 
 class Location:
@@ -28,34 +31,52 @@ class Location:
         return self.branch
 
 
-def quick_git(folder: str, *arguments: str, env: dict[str, str] | None = None) -> tuple[int, str]:
-    """Exit code and output of git. `subprocess` would take longer to import than git takes to answer."""
-    command = ["git", "-C", folder, *arguments]
-    if not hasattr(os, "posix_spawnp"):
-        from subprocess import run
+class GitCall:
+    """A git command that runs while we do something else. `subprocess` would take longer to import than git takes."""
 
-        done = run(command, capture_output=True, env=env)
-        return done.returncode, os.fsdecode(done.stdout)
-    source, sink = os.pipe()
-    with open(source, "rb") as output:
-        try:
+    def __init__(self, folder: str, *arguments: str, env: dict[str, str] | None = None) -> None:
+        self._command = ["git", "-C", folder, *arguments]
+        self._env = env
+        self._child = 0
+        if hasattr(os, "posix_spawnp"):
+            self._output, sink = os.pipe()
             streams = [(os.POSIX_SPAWN_DUP2, sink, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
-            child = os.posix_spawnp("git", command, os.environ if env is None else env, file_actions=streams)
-        finally:
-            os.close(sink)
-        text = os.fsdecode(output.read())
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), text
+            try:
+                variables = os.environ if env is None else env
+                self._child = os.posix_spawnp("git", self._command, variables, file_actions=streams)
+            except OSError:
+                os.close(self._output)
+                raise
+            finally:
+                os.close(sink)
+
+    def result(self) -> tuple[int, str]:
+        """Its exit code and output. It can be asked for once."""
+        if not self._child:
+            from subprocess import run
+
+            done = run(self._command, capture_output=True, env=self._env)
+            return done.returncode, os.fsdecode(done.stdout)
+        with open(self._output, "rb") as output:
+            text = os.fsdecode(output.read())
+        return os.waitstatus_to_exitcode(os.waitpid(self._child, 0)[1]), text
 
 
-def locate(folder: str, env: dict[str, str] | None = None) -> Location | None:
+def quick_git(folder: str, *arguments: str, env: dict[str, str] | None = None) -> tuple[int, str]:
+    """Exit code and output of git."""
+    return GitCall(folder, *arguments, env=env).result()
+
+
+def start_locating(folder: str, env: dict[str, str] | None = None) -> GitCall:
+    return GitCall(folder, *_FOLDERS, "--show-toplevel", *_REFS, env=env)
+
+
+def locate(folder: str, env: dict[str, str] | None = None, started: GitCall | None = None) -> Location | None:
     """None where git sees no repository, or will not use the one that it sees."""
-    folders = ["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"]
-    # With --revs-only, git stops without an error at the first name that does not exist.
-    refs = ["--revs-only", LEDGER_REF, "--symbolic-full-name", "HEAD"]
-    code, output = quick_git(folder, *folders, "--show-toplevel", *refs, env=env)
+    code, output = (started or start_locating(folder, env)).result()
     lines = output.split("\n")[:-1]
     if code and lines:
-        code, output = quick_git(folder, *folders, *refs, env=env)
+        code, output = quick_git(folder, *_FOLDERS, *_REFS, env=env)
         lines = output.split("\n")[:-1]
         lines.insert(2, "")
     if code:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gitflow_agent.git.location import Location, locate, quick_git
+from gitflow_agent.git.location import GitCall, Location, locate
 from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.system.environment import detached_environment
@@ -49,16 +49,17 @@ class Repository:
         self.folder = location.root or location.git_dir
         # Replace refs and grafts would let a repository show other history than the one that was signed.
         self.env = {**env, "GIT_NO_REPLACE_OBJECTS": "1", "GIT_GRAFT_FILE": str(self.private_dir / "no-grafts")}
+        self._config_call: GitCall | None = None
         if "GIT_DIR" in env:
             self.env["GIT_DIR"] = location.git_dir
 
     @classmethod
-    def discover(cls, folder: Path | str | None = None) -> Repository:
+    def discover(cls, folder: Path | str | None = None, locating: GitCall | None = None) -> Repository:
         """The repository around `folder`. With none, the caller's own, as git's variables name it in a hook."""
         env = dict(os.environ) if folder is None else detached_environment()
         start = str(folder or ".")
         try:
-            location = locate(start, env)
+            location = locate(start, env, locating)
         except FileNotFoundError:
             raise EnvironmentFault("no_git", "git is not on PATH", "install git 2.39 or later") from None
         if location is None:
@@ -173,8 +174,18 @@ class Repository:
     def config(self) -> dict[str, str]:
         """The last value of each key. Git gives section and key names in lower case."""
         shelved = os.fsdecode(read_if_present(self.private_dir / SHELVED_CONFIG) or b"")
-        entries = (shelved + quick_git(self.folder, "config", "--list", "-z", env=self.env)[1]).split("\0")[:-1]
+        call = self._config_call or self._list_config()
+        self._config_call = None
+        entries = (shelved + call.result()[1]).split("\0")[:-1]
         return {name: value for name, _, value in (entry.partition("\n") for entry in entries)}
+
+    def read_config_ahead(self) -> None:
+        """For a caller that will need `config` soon, and changes nothing meanwhile."""
+        if "config" not in self.__dict__:
+            self._config_call = self._list_config()
+
+    def _list_config(self) -> GitCall:
+        return GitCall(self.folder, "config", "--list", "-z", env=self.env)
 
     def set_config(self, name: str, value: str | None) -> None:
         """In the repository's own config; None removes it. Git fails at once if another writer is there, so retry."""

@@ -20,7 +20,7 @@ from gitflow_agent.system.files import read_if_present
 from gitflow_agent.tasks.lookup import current_task
 from gitflow_agent.tasks.next_steps import next_for
 from gitflow_agent.tasks.summaries import TaskSummary, summaries_of, summary_of
-from gitflow_agent.tasks.trunk_name import trunk_problem
+from gitflow_agent.tasks.trunk_name import start_looking, trunk_problem
 
 _SHOWN = 10
 _LANDINGS_CHECKED = 50
@@ -47,6 +47,7 @@ class Status(TypedDict):
 
 
 def status(ledger: Ledger) -> Status:
+    looking = start_looking(ledger)
     task = current_task(ledger)
     if task and task.closed:
         task = None
@@ -56,7 +57,8 @@ def status(ledger: Ledger) -> Status:
     if task:
         _refresh_folder(ledger, task)
     remotes = unchosen_remotes(ledger.repository)
-    problem = trunk_problem(ledger)
+    lost = lost_landings(ledger, _LANDINGS_CHECKED)
+    problem = trunk_problem(ledger, looking)
     return {
         "branch": ledger.repository.branch or None,
         "task": summary_of(task) if task else None,
@@ -66,7 +68,7 @@ def status(ledger: Ledger) -> Status:
         "stale": stale,
         "remarks": [*task.feedback[-2:], *task.questions, *filter(None, [task.parked])] if task else [],
         "concerns": list(dict.fromkeys(task.concerns + awaited_renewals(ledger.state, task))) if task else [],
-        "lost_landings": [each.id for each in lost_landings(ledger, _LANDINGS_CHECKED)],
+        "lost_landings": [each.id for each in lost],
         "waiting": waiting,
         "waiting_count": queries.count(ledger, queries.WAITING),
         "unpublished": unpublished(ledger),

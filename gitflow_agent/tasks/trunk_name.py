@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from gitflow_agent.git.branch_names import Branches, Known, fetches_every_branch, known_branches, renamed_from
+from gitflow_agent.git.branch_names import (
+    Branches,
+    Known,
+    fetches_every_branch,
+    known_branches,
+    renamed_from,
+    start_listing,
+)
+from gitflow_agent.git.location import GitCall
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 
@@ -12,12 +20,17 @@ _OWN_BRANCHES = ("automaton-ledger", "automaton-notes", "automaton-changes")
 _ASKING_SECONDS = 20
 
 
-def trunk_problem(ledger: Ledger) -> Refusal | None:
+def start_looking(ledger: Ledger) -> GitCall:
+    """Begins the call of git that `trunk_problem` needs."""
+    return start_listing(ledger.repository, _team_remote(ledger))
+
+
+def trunk_problem(ledger: Ledger, started: GitCall | None = None) -> Refusal | None:
     """From what this repository knows: one call of git, and a look at the reflogs if there is no local trunk."""
     repository = ledger.repository
     trunk = ledger.policy.trunk
     remote = _team_remote(ledger)
-    known = known_branches(repository, remote)
+    known = known_branches(repository, remote, started)
     if not repository.project:
         own = Branches(known.local, repository.branch)
         return _missing_at("this repository", trunk, own) if _stand_ins(ledger, own) else None
