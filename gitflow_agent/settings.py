@@ -1,7 +1,5 @@
 """`config.toml`: every key with its default, taken key by key from the project, then from the home folder."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple

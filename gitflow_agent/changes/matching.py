@@ -4,8 +4,6 @@ Candidates are looked up by what the commits say and do, so the cost follows the
 led to a candidate, it fits only if merging it gives exactly the run's end.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What can explain a difference on the trunk: a complete task, or a change that people approved. Each does so once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

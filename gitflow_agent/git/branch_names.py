@@ -1,7 +1,5 @@
 """Which branches a repository has, here or at a remote, and which one is its default."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from gitflow_agent.git.location import GitCall, quick_git

@@ -1,7 +1,5 @@
 """What branches hold, and how they came by it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Differences between trees. Attributes, rename detection and diff drivers play no part: a change could set them."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

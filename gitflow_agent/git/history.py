@@ -1,7 +1,5 @@
 """Walking the history of code."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import NamedTuple

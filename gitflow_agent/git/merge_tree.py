@@ -4,8 +4,6 @@ So no attribute, merge driver or setting has a say, every clone gets the answer 
 that cannot be written is no obstacle.
 """
 
-from __future__ import annotations
-
 import os
 import subprocess
 import tempfile

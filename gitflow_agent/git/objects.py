@@ -4,8 +4,6 @@ Going through git keeps partial clones, alternates and a server's quarantine wor
 of pygit2, which takes longer than the write.
 """
 
-from __future__ import annotations
-
 import hashlib
 import subprocess
 import weakref

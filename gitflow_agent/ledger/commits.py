@@ -1,7 +1,5 @@
 """Events as signed commits. Parsed from raw bytes, so that no commit, however malformed, can stop a replay."""
 
-from __future__ import annotations
-
 import hashlib
 from itertools import takewhile
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finding finished tasks and approved changes in the index, at a cost that follows the answer."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 Its write transaction is also the lock on the ledger, since the system releases that when a process dies.
 """
 
-from __future__ import annotations
-
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

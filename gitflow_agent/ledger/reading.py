@@ -1,7 +1,5 @@
 """Reading commits as events. That needs no state, so for a long replay a second process does it meanwhile."""
 
-from __future__ import annotations
-
 import subprocess
 import sys
 from collections.abc import Iterator

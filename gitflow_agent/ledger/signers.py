@@ -1,7 +1,5 @@
 """Something that signs, and the clone's own worker key."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from contextlib import suppress

@@ -4,8 +4,6 @@ Every release must replay a stored document to the same state, so what `parse_ve
 change, even where it is wrong. A new document goes through `rules.reading` first.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter

@@ -1,7 +1,5 @@
 """An event, and the commit message that carries it."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The one function that judges an event: new, fetched, or pushed to a server."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

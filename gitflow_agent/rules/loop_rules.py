@@ -1,7 +1,5 @@
 """Loops and their states. A worker may pause or halt a loop; only an approver restarts one."""
 
-from __future__ import annotations
-
 from hashlib import sha256
 from typing import Any, TypedDict, cast
 

@@ -1,7 +1,5 @@
 """The policy: who may sign, which workflows exist, and what is protected."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Spend. Money is reserved before an agent starts and charged when it ends; what has been charged never goes down."""
 
-from __future__ import annotations
-
 import re
 from datetime import date, timedelta
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """The state that events build: records under keys, read on demand so that no command pays for the other tasks."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
@@ -79,6 +77,8 @@ class Remark(TypedDict):
 
 @dataclass(eq=False, repr=False)
 class Task:
+    """As the events have made it. Without this text, `dataclass` would spend a millisecond on writing one."""
+
     id: TaskId
     title: str
     workflow: str

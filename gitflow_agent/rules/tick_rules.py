@@ -1,7 +1,5 @@
 """Ticks and what they count towards, and parking a task until a person resumes it."""
 
-from __future__ import annotations
-
 from typing import TypedDict, cast
 
 from gitflow_agent.rules.errors import Overtaken, Refusal

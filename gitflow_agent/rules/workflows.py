@@ -1,7 +1,5 @@
 """Workflows: lists of phases, as data."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The secret values of this machine: those of its environment, and of `.env` files."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import deque

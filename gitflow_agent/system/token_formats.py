@@ -1,7 +1,5 @@
 """Credentials that their form gives away: providers' tokens and private keys."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Approvals in two steps: prepare what a person is to see, then sign exactly that."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

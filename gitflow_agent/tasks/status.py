@@ -1,7 +1,5 @@
 """Where am I, what may I change, what comes next, and what waits for a person."""
 
-from __future__ import annotations
-
 import time
 from contextlib import suppress
 from typing import TypedDict

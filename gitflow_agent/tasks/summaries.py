@@ -1,7 +1,5 @@
 """Tasks as the JSON answers show them."""
 
-from __future__ import annotations
-
 import json
 from typing import TypedDict, cast
 

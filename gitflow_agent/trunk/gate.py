@@ -4,8 +4,6 @@
 to find candidates and a draft's task, and to word a refusal.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
