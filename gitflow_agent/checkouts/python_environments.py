@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,7 +42,7 @@ def is_environment(folder: Path) -> bool:
 def lend_environment(given: Path, wanted: Path, env: dict[str, str]) -> None:
     """Makes a virtual environment that sees the packages of `given`. What a check installs goes into it alone."""
     (wanted / "bin").mkdir(parents=True)
-    shutil.copy(given / "pyvenv.cfg", wanted)
+    (wanted / "pyvenv.cfg").write_bytes((given / "pyvenv.cfg").read_bytes())
     (wanted / ".gitignore").write_text("*\n")
     for packages in given.glob("lib/*/site-packages"):
         own = wanted / packages.relative_to(given)
@@ -65,6 +64,6 @@ def _lend_program(program: Path, copy: Path, given: Path, wanted: Path) -> None:
         copy.symlink_to(os.readlink(program))
     elif program.is_file() and program.stat().st_size <= _SCRIPT_LIMIT and b"\0" not in (text := program.read_bytes()):
         copy.write_bytes(text.replace(os.fsencode(given), os.fsencode(wanted)))
-        shutil.copymode(program, copy)
+        copy.chmod(program.stat().st_mode)
     else:
         copy.symlink_to(program)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +52,11 @@ class App:
         self._began_at = self.repository.location.tip, self.repository.branch
         return Ledger.open(self.repository, self.progress)
 
+    def read_config_ahead(self) -> None:
+        """For a command that is about to import a lot. What is wrong with the repository is said later, in its turn."""
+        with suppress(Refusal):
+            self.repository.read_config_ahead()
+
     def task(self, name: str | None) -> Task:
         return resolve_task(self.ledger, name)
 
@@ -78,9 +84,7 @@ class App:
 
     def present(self, text: str) -> None:
         """Something to read before confirming. It must be escaped already."""
-        import shutil
-
-        if at_terminal() and sys.stdout.isatty() and text.count("\n") > shutil.get_terminal_size().lines - 4:
+        if at_terminal() and sys.stdout.isatty() and text.count("\n") > _terminal_lines() - 4:
             click.echo_via_pager(text)
         else:
             click.echo(text, err=self.as_json or (at_terminal() and not sys.stdout.isatty()))
@@ -129,6 +133,12 @@ class App:
                 renew_permit(ledger)
         except (Refusal, OSError):
             return
+
+
+def _terminal_lines() -> int:
+    import shutil
+
+    return shutil.get_terminal_size().lines
 
 
 def command(name: str, group: click.Group | None = None, **settings: Any) -> Callable[[Callback], click.Command]:

@@ -6,7 +6,6 @@ that cannot be written is no obstacle.
 
 import os
 import subprocess
-import tempfile
 import zlib
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +40,8 @@ def merge_commits_with_git(repository: Repository, ours: CommitId, theirs: Commi
 
 
 def _merge(repository: Repository, ours: str, theirs: str, given: list[Object]) -> Merge:
+    import tempfile
+
     with tempfile.TemporaryDirectory(prefix="automaton-merge-") as name:
         scratch = Path(name)
         _lay_out(scratch, repository)

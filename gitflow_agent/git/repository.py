@@ -92,7 +92,7 @@ class Repository:
     def reread(self) -> None:
         """Forgets the branch and the config, after something may have changed them."""
         self.location = locate(self.folder, self.env) or self.location
-        self.__dict__.pop("config", None)
+        self._forget_config()
 
     @cached_property
     def objects(self) -> Objects:
@@ -184,6 +184,10 @@ class Repository:
         if "config" not in self.__dict__:
             self._config_call = self._list_config()
 
+    def _forget_config(self) -> None:
+        self.__dict__.pop("config", None)
+        self._config_call = None
+
     def _list_config(self) -> GitCall:
         return GitCall(self.folder, "config", "--list", "-z", env=self.env)
 
@@ -193,7 +197,7 @@ class Repository:
         for attempt in range(40):
             done = self.attempt(*arguments, shielded=True)
             if done.returncode == 0 or (value is None and done.returncode == 5):
-                self.__dict__.pop("config", None)
+                self._forget_config()
                 return
             time.sleep(0.002 * attempt * (1 + os.urandom(1)[0] / 255))
         raise GitFailed(arguments, os.fsdecode(done.stderr).strip())

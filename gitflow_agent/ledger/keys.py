@@ -7,7 +7,6 @@ import hashlib
 import os
 import re
 import subprocess
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -155,6 +154,8 @@ def _private_header(text: str) -> tuple[bytes, bytes]:
 def _sign_with_program(program: str, path: Path, payload: bytes) -> bytes:
     attended = at_terminal()
     hint = "nothing was recorded; make the key available and run the command again at a terminal"
+    import tempfile
+
     with tempfile.TemporaryDirectory() as folder, open(Path(folder) / "said", "w+") as said:
         message = Path(folder) / "event"
         message.write_bytes(payload)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import FOLDER, write_tree
@@ -16,13 +18,23 @@ _KEPT_SECONDS = 90 * 24 * 3600
 
 def pin(repository: Repository, key: str, change: Change) -> None:
     """`key` is that of the record which holds the change."""
+    with pinning(repository, key, change):
+        pass
+
+
+@contextmanager
+def pinning(repository: Repository, key: str, change: Change) -> Iterator[None]:
+    """Around the write of an event, which takes the pin's objects to disk with its own. A refusal pins nothing."""
     objects = repository.objects
     ref = PINS + key.partition("/")[2]
     sides = {b"base": (FOLDER, bytes.fromhex(change["base"])), b"result": (FOLDER, bytes.fromhex(change["result"]))}
     message = b"The files of a judged change, before and after\n"
     commit = objects.add("commit", build_commit(write_tree(objects.add, sides), [], "worker", 0, message, None))
+    yield
     # Each phase after the first that makes it hands in the same change again.
-    if (kept := objects.find(ref)) is None or kept.id != commit:
+    kept = objects.find(ref)
+    # A write that had to begin again has dropped the objects. The change is then made again from its branch.
+    if (kept is None or kept.id != commit) and objects.find(commit):
         objects.flush()
         repository.move_ref(ref, commit)
 

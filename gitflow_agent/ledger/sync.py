@@ -7,8 +7,6 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from filelock import FileLock
-
 from gitflow_agent.git.transport import Rejected, Transport, Unreachable
 from gitflow_agent.ledger.index import UNPUBLISHED, UNREPORTED
 from gitflow_agent.ledger.merging import check_continues, integrate, restore
@@ -72,6 +70,9 @@ class Sync:
         self._seen = f"refs/automaton/remotes/{remote}/seen"
         self._layout = _BRANCHES if self._repository.config.get(ON_BRANCH) == "true" else _OWN_REFS
         self._fetched: dict[str, CommitId] = {}
+        # Slow to import, and a push that exchanges nothing needs only the names above.
+        from filelock import FileLock
+
         self._lock = FileLock(self._repository.private_dir / "sync.lock")
 
     def run(

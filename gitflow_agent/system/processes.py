@@ -6,7 +6,6 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -91,6 +90,8 @@ def supervise(
     """
     deadline = time.monotonic() + seconds
     cause: Literal["exited", "timed_out", "stopped"] = "exited"
+    import tempfile
+
     with tempfile.TemporaryFile() as source:
         source.write(input)
         source.seek(0)

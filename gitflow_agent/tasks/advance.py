@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
+
 from gitflow_agent.changes.judged import is_stale
 from gitflow_agent.changes.measure import clues_to
 from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
-from gitflow_agent.ledger.pins import pin
+from gitflow_agent.ledger.pins import pinning
 from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.view import task_folder
@@ -49,14 +51,16 @@ def record(evaluation: Evaluation) -> Task:
         "checks": [check for each in met for check in each.checks],
         "concerns": concerns,
     }
+    keeping_change: AbstractContextManager[None] = nullcontext()
     if work.change and work.head:
-        pin(ledger.repository, f"task/{work.task.id}", work.change)
+        keeping_change = pinning(ledger.repository, f"task/{work.task.id}", work.change)
         fields["clues"] = clues_to(ledger.repository, work.change, work.head)
-    ledger.append(
-        "submit" if approvals_needed(ledger.state, task_after(work, concerns)) else "advance",
-        {name: value for name, value in fields.items() if value},
-        document=(f"{task_folder(work.task.id)}/{phase.artifact}", work.document) if work.document else None,
-    )
+    with keeping_change:
+        ledger.append(
+            "submit" if approvals_needed(ledger.state, task_after(work, concerns)) else "advance",
+            {name: value for name, value in fields.items() if value},
+            document=(f"{task_folder(work.task.id)}/{phase.artifact}", work.document) if work.document else None,
+        )
     task = ledger.state.task(work.task.id)
     materialise(ledger, task)
     return task

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from gitflow_agent.changes.judged import has_judged_change, not_here, require_judged_change
 from gitflow_agent.changes.measure import change_between, clues_to, parse_range
-from gitflow_agent.changes.named import carries, named_tasks
 from gitflow_agent.changes.weakening import weakened_tests
 from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
 from gitflow_agent.git import history
@@ -113,6 +112,8 @@ def submitted_request(ledger: Ledger, task: Task, person: str | None = None) -> 
 
 
 def request_for_range(ledger: Ledger, text: str) -> ApprovalRequest:
+    from gitflow_agent.changes.named import carries, named_tasks
+
     repository = ledger.repository
     old, new = parse_range(ledger, text)
     base = history.merge_base(repository, old, new) or old

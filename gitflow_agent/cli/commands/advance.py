@@ -18,6 +18,7 @@ def advance(app: App, name: str | None, wait: bool) -> int:
 
     Exits with 3 where a person must approve or answer.
     """
+    app.read_config_ahead()
     from gitflow_agent.install.equipment import equip_with_hooks
     from gitflow_agent.tasks.advance import advance
 

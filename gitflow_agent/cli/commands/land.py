@@ -12,6 +12,7 @@ def land(app: App, name: str | None) -> None:
 
     Where the target has moved, the checks run on the merged tree first. A task that its target has lost lands again.
     """
+    app.read_config_ahead()
     from gitflow_agent.trunk.attended_landing import land_and_leave
 
     app.emit_task(land_and_leave(app.ledger, app.task(name), app.say))

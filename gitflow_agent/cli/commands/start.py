@@ -14,6 +14,7 @@ from gitflow_agent.tasks.lookup import resolve_or_fetch
 @click.option("--here", is_flag=True, help="Adopt the current branch, and what is on it.")
 def start(app: App, name: str, worktree: bool, here: bool) -> None:
     """Claim a task and switch to its branch, keeping uncommitted work."""
+    app.read_config_ahead()
     from gitflow_agent.git.worktree_links import default_work_tree
     from gitflow_agent.install.equipment import equip
     from gitflow_agent.tasks.start import start_task

@@ -10,7 +10,7 @@ from gitflow_agent.views.terminal import status_text
 @command("status")
 def status(app: App) -> None:
     """Where am I, what may I change, what waits for a person, and what comes next."""
-    app.repository.read_config_ahead()
+    app.read_config_ahead()
     from gitflow_agent.tasks.status import status
 
     found = status(app.ledger)
