@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from gitflow_agent.git import history
@@ -18,8 +19,11 @@ from gitflow_agent.system.files import read_if_present, write_atomically
 RECENT_DAYS = 14
 
 
-def lost_landings(ledger: Ledger, limit: int, thorough: bool = False) -> list[Task]:
-    """Among the latest. `thorough` also finds this clone's own whose commit git has since thrown away."""
+def lost_landings(ledger: Ledger, limit: int, thorough: bool = False, trunk_tips: Sequence[str] = ()) -> list[Task]:
+    """Among the latest. `thorough` also finds this clone's own whose commit git has since thrown away.
+
+    With `trunk_tips`, git is not asked again while neither they nor the landings have changed.
+    """
     repository = ledger.repository
     trunk = ledger.policy.trunk
     rows = finished.tasks_landed_since(ledger, time.time() - RECENT_DAYS * 86400, limit)
@@ -30,7 +34,14 @@ def lost_landings(ledger: Ledger, limit: int, thorough: bool = False) -> list[Ta
     with suppress(ValueError, TypeError):
         rebased = dict(json.loads(read_if_present(memo) or b"{}"))
     commits = {row.key: rebased.get(row.key) or row.landing for row in rows if row.landing}
+    all_there = repository.private_dir / "landings-on-trunk"
+    question = " ".join([*trunk_tips, "have", *commits.values()]).encode()
+    if trunk_tips and read_if_present(all_there) == question:
+        return []
     gone = history.not_on_branch(repository, list(commits.values()), trunk)
+    if trunk_tips and not gone:
+        with suppress(OSError):
+            write_atomically(all_there, question)
     if thorough:
         gone |= {commit for key, commit in commits.items() if _is_own_and_pruned(ledger, key, commit)}
     tips = history.branch_tips(repository, trunk) if gone else []

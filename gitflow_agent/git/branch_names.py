@@ -20,10 +20,20 @@ class Known(NamedTuple):
     """One remote's, as they were last fetched."""
     tracking: set[str]
     """The branches of that remote which a local one of the same name follows. They need not exist any more."""
+    tips: dict[str, str]
+    """By the whole name of each ref."""
+
+    def tips_of(self, branch: str) -> list[str]:
+        return [tip for ref, tip in self.tips.items() if ref.endswith(f"/{branch}")]
 
 
 def start_listing(repository: Repository, remote: str) -> GitCall:
-    listing = ("for-each-ref", "--format=%(refname) %(symref) %(upstream)", HEADS, f"refs/remotes/{remote}/")
+    listing = (
+        "for-each-ref",
+        "--format=%(refname) %(objectname) %(symref) %(upstream)",
+        HEADS,
+        f"refs/remotes/{remote}/",
+    )
     return GitCall(repository.folder, *listing, env=repository.env)
 
 
@@ -32,9 +42,11 @@ def known_branches(repository: Repository, remote: str, started: GitCall | None 
     local = set[str]()
     names = set[str]()
     tracking = set[str]()
+    tips = {}
     default = ""
     for line in (started or start_listing(repository, remote)).result()[1].split("\n")[:-1]:
-        ref, target, upstream = line.split(" ")
+        ref, tip, target, upstream = line.split(" ")
+        tips[ref] = tip
         if ref.startswith(HEADS):
             name = ref.removeprefix(HEADS)
             local.add(name)
@@ -44,7 +56,7 @@ def known_branches(repository: Repository, remote: str, started: GitCall | None 
             default = target.removeprefix(fetched)
         else:
             names.add(ref.removeprefix(fetched))
-    return Known(local, Branches(names, default), tracking)
+    return Known(local, Branches(names, default), tracking, tips)
 
 
 def fetches_every_branch(repository: Repository, remote: str) -> bool:

@@ -15,6 +15,7 @@ from gitflow_agent.rules.errors import Unreadable
 
 _PACK_TYPES = {"commit": 1, "tree": 2, "blob": 3}
 _LOOSE_LIMIT = 100
+_SMALLEST_WINDOW_BITS = 9
 
 
 class ObjectStore(Protocol):
@@ -138,6 +139,7 @@ def _pack(objects: list[Object]) -> bytes:
             byte = size & 0x7F
             size = size >> 7
         pack.append(byte)
-        # Trees are mostly hashes, which do not shrink.
-        pack += zlib.compress(data or b"", 0 if kind == "tree" else 1)
+        # Trees are mostly hashes, which do not shrink. Setting up a whole window takes longer than a small object does.
+        window_bits = min(max(len(data or b"").bit_length(), _SMALLEST_WINDOW_BITS), zlib.MAX_WBITS)
+        pack += zlib.compress(data or b"", 0 if kind == "tree" else 1, window_bits)
     return bytes(pack + hashlib.sha1(pack).digest())

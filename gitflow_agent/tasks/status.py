@@ -18,7 +18,7 @@ from gitflow_agent.system.files import read_if_present
 from gitflow_agent.tasks.lookup import current_task
 from gitflow_agent.tasks.next_steps import next_for
 from gitflow_agent.tasks.summaries import TaskSummary, summaries_of, summary_of
-from gitflow_agent.tasks.trunk_name import start_looking, trunk_problem
+from gitflow_agent.tasks.trunk_name import look_up_branches, trunk_problem
 
 _SHOWN = 10
 _LANDINGS_CHECKED = 50
@@ -45,7 +45,7 @@ class Status(TypedDict):
 
 
 def status(ledger: Ledger) -> Status:
-    looking = start_looking(ledger)
+    wait_for_branches = look_up_branches(ledger)
     task = current_task(ledger)
     if task and task.closed:
         task = None
@@ -55,8 +55,9 @@ def status(ledger: Ledger) -> Status:
     if task:
         _refresh_folder(ledger, task)
     remotes = unchosen_remotes(ledger.repository)
-    lost = lost_landings(ledger, _LANDINGS_CHECKED)
-    problem = trunk_problem(ledger, looking)
+    branches = wait_for_branches()
+    lost = lost_landings(ledger, _LANDINGS_CHECKED, trunk_tips=branches.tips_of(ledger.policy.trunk))
+    problem = trunk_problem(ledger, branches)
     return {
         "branch": ledger.repository.branch or None,
         "task": summary_of(task) if task else None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from gitflow_agent.git.branch_names import (
     Branches,
@@ -12,7 +12,6 @@ from gitflow_agent.git.branch_names import (
     renamed_from,
     start_listing,
 )
-from gitflow_agent.git.location import GitCall
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 
@@ -20,17 +19,19 @@ _OWN_BRANCHES = ("automaton-ledger", "automaton-notes", "automaton-changes")
 _ASKING_SECONDS = 20
 
 
-def start_looking(ledger: Ledger) -> GitCall:
-    """Begins the call of git that `trunk_problem` needs."""
-    return start_listing(ledger.repository, _team_remote(ledger))
+def look_up_branches(ledger: Ledger) -> Callable[[], Known]:
+    """Starts the call of git that `trunk_problem` needs. The function that it returns waits for the answer."""
+    remote = _team_remote(ledger)
+    started = start_listing(ledger.repository, remote)
+    return lambda: known_branches(ledger.repository, remote, started)
 
 
-def trunk_problem(ledger: Ledger, started: GitCall | None = None) -> Refusal | None:
+def trunk_problem(ledger: Ledger, known: Known | None = None) -> Refusal | None:
     """From what this repository knows: one call of git, and a look at the reflogs if there is no local trunk."""
     repository = ledger.repository
     trunk = ledger.policy.trunk
     remote = _team_remote(ledger)
-    known = known_branches(repository, remote, started)
+    known = known or known_branches(repository, remote)
     if not repository.project:
         own = Branches(known.local, repository.branch)
         return _missing_at("this repository", trunk, own) if _stand_ins(ledger, own) else None
