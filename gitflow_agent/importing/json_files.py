@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from gitflow_agent.importing.faults import at_line, broken
@@ -26,7 +26,8 @@ def without_title(text: str) -> str:
 def read_document(text: str, name: str) -> Any:
     text = without_title(text)
     lines = _opening_lines(text)
-    return _parse(text, name, 1, lambda pairs: WrittenObject(pairs, at_line(name, next(lines))))
+    decoder = json.JSONDecoder(object_pairs_hook=lambda pairs: WrittenObject(pairs, at_line(name, next(lines))))
+    return _parse(text, name, 1, decoder)
 
 
 def read_objects(text: str, name: str) -> list[FieldReader]:
@@ -35,16 +36,17 @@ def read_objects(text: str, name: str) -> list[FieldReader]:
         return [fields_of(value, name) for value in read_document(text, name)]
     # Files that were joined end to end keep their byte-order marks.
     lines = ((number, line.lstrip("\ufeff").strip()) for number, line in enumerate(text.split("\n"), 1))
+    decoder = json.JSONDecoder(object_pairs_hook=WrittenObject)
     return [
-        FieldReader(_parse(line, name, number, WrittenObject), at_line(name, number))
+        FieldReader(_parse(line, name, number, decoder), at_line(name, number))
         for number, line in lines
         if line and not line.startswith(("#", "//"))
     ]
 
 
-def _parse(text: str, name: str, first_line: int, make_object: Callable[[list[tuple[str, Any]]], WrittenObject]) -> Any:
+def _parse(text: str, name: str, first_line: int, decoder: json.JSONDecoder) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=make_object)
+        return decoder.decode(text)
     except json.JSONDecodeError as error:
         place = at_line(name, first_line + error.lineno - 1)
         raise broken(place, f"this is not JSON ({error.msg.removesuffix(' at')} at column {error.colno})") from None

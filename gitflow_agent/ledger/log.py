@@ -10,6 +10,11 @@ def all_events(ledger: Ledger) -> list[Entry]:
     return ledger.index.entries()
 
 
+def event_rows(ledger: Ledger) -> list[tuple[str | None, str, int, str, str | None, str, str | None]]:
+    """The task, id, time, kind, signer, summary and void of every event. As records they would slow a large report."""
+    return ledger.index.query("SELECT task, id, time, kind, signer, summary, void FROM events ORDER BY seq")
+
+
 def events_of(ledger: Ledger, task: str) -> list[Entry]:
     return ledger.index.entries("task = ?", (task,))
 

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from gitflow_agent.ledger import queries
-from gitflow_agent.ledger.index import Entry
-from gitflow_agent.ledger.log import all_events
+from gitflow_agent.ledger.log import event_rows
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import figures
 from gitflow_agent.rules.state import Task
@@ -52,12 +51,16 @@ def report_data(ledger: Ledger) -> ReportData:
     signers: dict[str, int] = {}
     timelines: dict[str, list[EventRow]] = defaultdict(list)
     other_events = []
-    for entry in all_events(ledger):
-        signer = signers.setdefault(one_line(entry.signer or "unsigned"), len(signers))
-        if entry.task is not None:
-            timelines[entry.task].append(_event_row(entry, signer))
-        elif entry.void or entry.kind not in ("merge", "spend"):
-            other_events.append(_event_row(entry, signer))
+    for task, event, moment, kind, name, summary, void in event_rows(ledger):
+        details = summary.partition(": ")[2] if task else summary.removeprefix(kind).lstrip(": ")
+        signer = signers.setdefault(name or "unsigned", len(signers))
+        shown: EventRow = [event[:10], moment, kind, signer, "" if kind == "create" else details]
+        if void:
+            shown.append(void)
+        if task is not None:
+            timelines[task].append(shown)
+        elif void or kind not in ("merge", "spend"):
+            other_events.append(shown)
     costs = costs_of(ledger)
     for row in costs["by_model"]:
         row["model"] = one_line(row["model"] or "")
@@ -69,7 +72,7 @@ def report_data(ledger: Ledger) -> ReportData:
         "events": ledger.index.length(),
         "phases": phase_order(ledger, {task.phase for task in tasks}),
         "people": list(map(one_line, ledger.policy.people)),
-        "signers": list(signers),
+        "signers": list(map(one_line, signers)),
         "tasks": [_task(task, timelines[task.id]) for task in tasks],
         "other_events": other_events,
         "costs": costs,
@@ -98,19 +101,6 @@ def write_page(path: Path, page: str) -> None:
         path.write_bytes(page.encode())
     else:
         write_atomically(path.resolve(), page.encode())
-
-
-def _event_row(entry: Entry, signer: int) -> EventRow:
-    if entry.kind == "create":
-        details = ""
-    elif entry.task:
-        details = entry.summary.partition(": ")[2]
-    else:
-        details = entry.summary.removeprefix(entry.kind).lstrip(": ")
-    row: EventRow = [entry.id[:10], entry.time, entry.kind, signer, details]
-    if entry.void:
-        row.append(entry.void)
-    return row
 
 
 def _task(task: Task, timeline: list[EventRow]) -> dict[str, object]:
