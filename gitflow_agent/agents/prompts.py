@@ -10,7 +10,8 @@ from pathlib import Path
 from gitflow_agent.git.diff_text import diff_since
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.documents import decode, marked_lines, without_comments
+from gitflow_agent.rules.comments import without_comments
+from gitflow_agent.rules.documents import decode, marked_lines
 from gitflow_agent.rules.errors import Refusal, did_you_mean
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line, visible

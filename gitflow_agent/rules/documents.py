@@ -33,16 +33,6 @@ def decode(document: bytes, name: str) -> str:
         raise WorkFault("bad_encoding", f"{name} is not UTF-8 (byte {error.start})", "save it as UTF-8") from None
 
 
-def without_comments(text: str) -> str:
-    """Drops HTML comments, which templates use for guidance. Those in code stay, as do the line numbers."""
-    if "<!--" not in text:
-        return text
-    from gitflow_agent.rules.reading.markdown import scan_leniently
-
-    lines, _ = scan_leniently(text)
-    return "\n".join(line.text for line in lines)
-
-
 def _without_any_comments(text: str) -> str:
     kept = []
     position = 0

@@ -37,14 +37,14 @@ def summarise(kind: str, values: Mapping[str, Any]) -> str:
 
 
 def format_message(kind: str, root: str, values: Mapping[str, Any]) -> bytes:
-    try:
-        _encode(values).encode()
-    except UnicodeEncodeError:
-        raise Refusal("bad_input", "the text is not valid UTF-8", "give it again in UTF-8") from None
     lines = [summarise(kind, values), "", f"{_KIND}: {kind}", f"{_ROOT}: {root or 'this commit'}"]
     for name, value in values.items():
         if value is not None:
             encoded = _encode(value)
+            try:
+                encoded.encode()
+            except UnicodeEncodeError:
+                raise Refusal("bad_input", "the text is not valid UTF-8", "give it again in UTF-8") from None
             # `git log` shows this text, so anything that a terminal would act on is escaped.
             lines.append(f"{name}: {encoded if one_line(encoded) == encoded else json.dumps(value)}")
     return ("\n".join(lines) + "\n").encode()

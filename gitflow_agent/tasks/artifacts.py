@@ -11,7 +11,8 @@ from gitflow_agent.git.lookout import Lookout, discard_spare, orphaned_spares
 from gitflow_agent.git.objects import object_id
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.documents import decode, without_comments
+from gitflow_agent.rules.comments import without_comments
+from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.events import DOCUMENT_LIMIT
 from gitflow_agent.rules.state import Task

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.documents import without_comments
+from gitflow_agent.rules.comments import without_comments
 from gitflow_agent.rules.state import Remark, Task, phrase
 from gitflow_agent.rules.text import one_line, shorten, some, visible
 from gitflow_agent.rules.workflows import ENDED

@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from gitflow_agent.rules.documents import parse_plan, parse_verdict, without_comments
+from gitflow_agent.rules.comments import without_comments
+from gitflow_agent.rules.documents import parse_plan, parse_verdict
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.reading.plans import plan_for_the_fold, read_plan, sections_left_out

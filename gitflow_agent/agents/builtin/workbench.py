@@ -25,7 +25,7 @@ from gitflow_agent.git.diffs import FileChange, changed_files
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.guard.derive import renew_permit
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.documents import without_comments
+from gitflow_agent.rules.comments import without_comments
 from gitflow_agent.rules.ids import CommitId, TaskId
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import ENDED

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from pathlib import Path
 
 import click
@@ -29,6 +30,8 @@ def import_tasks(app: App, path: Path, dry_run: bool, workflow: str | None, form
     from gitflow_agent.importing.new_tasks import create_tasks
     from gitflow_agent.views.imports import import_report, import_text
 
+    # A large plan is millions of objects and no garbage, and the process ends with it.
+    gc.disable()
     check_workflow(app.ledger, workflow)
     plan, origin = read_given(app.ledger, path, format)
     report = import_report(plan, create_tasks(app.ledger, plan, origin, workflow, dry_run), dry_run)
