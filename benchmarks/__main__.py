@@ -5,6 +5,7 @@ import os
 import pkgutil
 import platform
 import subprocess
+import sysconfig
 import tempfile
 from importlib import import_module
 from pathlib import Path
@@ -32,10 +33,11 @@ def main():
         bench = Bench(Path(folder), options.cache, [int(size) for size in options.sizes.split(",")], options.runs)
         if options.beside:
             earlier = bench.with_release(options.beside, release.install(bench, options.beside))
+            current = bench.with_release("current", sysconfig.get_path("scripts"))
             # One times the library that is imported here, and the other has no figure in release 0.1.0.
             for name in options.areas or [name for name in names if name not in ("context", "gate")]:
                 print(f"\n## {name}")
-                release.compare(import_module(f"benchmarks.areas.{name}"), earlier, bench)
+                release.compare(import_module(f"benchmarks.areas.{name}"), earlier, current)
             return
         for name in options.areas or names:
             print(f"\n## {name}")

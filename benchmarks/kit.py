@@ -107,7 +107,11 @@ class Bench:
             self.auto(project, "list")
 
     def _copy_for_release(self, source, folder):
-        self.reindex(shutil.copytree(source, folder, symlinks=True, dirs_exist_ok=True))
+        """Both sides start from a rebuilt index: its first write packs the view anew, which makes fetches quicker."""
+        shutil.copytree(
+            source, folder, symlinks=True, dirs_exist_ok=True, ignore=shutil.ignore_patterns("index.sqlite*")
+        )
+        self.reindex(folder)
 
     def implementing(self, project, title="Timed work"):
         """Starts a `standard` task and approves its spec, so that code may change. Returns its id."""
