@@ -59,3 +59,16 @@ def remote(sandbox, repo):
     remote = sandbox.bare()
     repo.publish(remote)
     return remote
+
+
+@pytest.fixture
+def host(sandbox, remote):
+    """Merges as a forge does: with git alone, and no hooks of ours."""
+    return sandbox.clone(remote, "host", join=False)
+
+
+@pytest.fixture
+def guarded(repo, remote):
+    """`repo`, with the gate installed at its remote."""
+    repo.guard(remote)
+    return repo

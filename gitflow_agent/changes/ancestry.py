@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import NamedTuple
 
+from gitflow_agent.changes.judged import reopening
 from gitflow_agent.changes.measure import branch_base, target_tips
 from gitflow_agent.git import branches, history
 from gitflow_agent.git.branches import Branch, BranchCommit, Move
@@ -33,8 +34,7 @@ def check_own_commits(ledger: Ledger, task: Task, head: CommitId) -> None:
         attempts = [ancestry.borrowed([branch, given_on]) for given_on in ancestry.beginnings(branch)]
         borrowed = min([borrowed, *attempts], key=len)
     if borrowed:
-        reopen = f"git automaton reopen {task.id} --to {task.phases[ledger.state.work_position(task)]}"
-        raise ancestry.refusal(branch, borrowed, f"then run `{reopen}` and advance again")
+        raise ancestry.refusal(branch, borrowed, f"then run {reopening(ledger, task)} and advance again")
 
 
 def check_adoptable(ledger: Ledger, task: Task, branch: str, head: CommitId) -> None:

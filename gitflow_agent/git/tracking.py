@@ -1,13 +1,8 @@
-"""Whether git follows a path."""
+"""Having git overlook the changes to a tracked file."""
 
 from __future__ import annotations
 
 from gitflow_agent.git.repository import Repository
-
-
-def is_tracked(repository: Repository, path: str) -> bool:
-    """A folder is tracked if any file in it is."""
-    return bool(repository.run("ls-files", "--", f":(literal){path}"))
 
 
 def overlook_changes(repository: Repository, path: str) -> None:

@@ -139,7 +139,7 @@ def _is_draft_of_unstarted_task(location: Location, path: str) -> bool:
     from gitflow_agent.ledger.store import Ledger
 
     state = Ledger.open(Repository(location, os.environ)).state
-    task = state.record(f"task/{path.split('/')[2].encode(errors='replace').decode()}")
+    task = state.find_task(path.split("/")[2])
     return bool(task and task.branch is None and task.artifact == path)
 
 

@@ -10,7 +10,7 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.loop_rules import FINISHED, Loop, limits_of, standing_of
 from gitflow_agent.rules.spend_rules import day_of, day_record
 from gitflow_agent.rules.state import State, Task
-from gitflow_agent.rules.tick_rules import since
+from gitflow_agent.rules.tick_rules import Tick, since
 
 
 class Spending(NamedTuple):
@@ -24,17 +24,6 @@ class Spending(NamedTuple):
     tokens: int
     assumed_usd: float
     """The part of `cost_usd` that stands in for costs which no agent reported."""
-
-
-class Tick(NamedTuple):
-    task: str
-    loop: str
-    phase: str
-    outcome: str
-    """`passed`, `failed`, `asked`, `drifted` or `stopped`."""
-    text: str
-    time: int
-    score: float | None
 
 
 def spending(ledger: Ledger, since_day: str = "") -> list[Spending]:

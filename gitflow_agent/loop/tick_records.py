@@ -55,8 +55,7 @@ def begin_tick(job: Job, task: Task | None) -> CommitId:
 
 def task_of(state: State, tick: OpenTick) -> Task | None:
     """None also where the event that made it has been voided since."""
-    task: Task | None = state.record(f"task/{tick.task}")
-    return task
+    return state.find_task(tick.task) if tick.task else None
 
 
 def ruling_on(job: Job, refusal: Refusal) -> Ruling:

@@ -1,6 +1,6 @@
 """Ticks and what they count towards, and parking a task until a person resumes it."""
 
-from typing import TypedDict, cast
+from typing import NamedTuple, TypedDict, cast
 
 from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.events import Event
@@ -14,11 +14,12 @@ _OUTCOMES = (PASSED, FAILURE, ASKED, DRIFTED, STOPPED)
 _JOURNAL_KEPT = 20
 
 
-class TickRecord(TypedDict):
+class Tick(NamedTuple):
     task: str
     loop: str
     phase: str
     outcome: str
+    """`passed`, `failed`, `asked`, `drifted` or `stopped`."""
     text: str
     time: int
     score: float | None
@@ -68,7 +69,7 @@ def tick(state: State, event: Event) -> None:
     key = f"tick/{own_id(fields, 'tick')}"
     if state.record(key):
         raise Refusal("duplicate_tick", "this tick is recorded already", "nothing needs doing")
-    row = TickRecord(
+    row = Tick(
         task=fields.line("task", ""),
         loop=fields.line("loop", ""),
         phase=fields.line("phase", ""),
@@ -77,16 +78,16 @@ def tick(state: State, event: Event) -> None:
         time=event.time,
         score=fields.number("score") if "score" in fields else None,
     )
-    if row["outcome"] not in _OUTCOMES or (row["score"] or 0) > 1:
+    if row.outcome not in _OUTCOMES or (row.score or 0) > 1:
         raise fields.wrong("outcome", f"must be one of {', '.join(_OUTCOMES)}, with a score from 0 to 1")
-    state.put(key, row)
-    if task := state.find_task(row["task"]):
+    state.put(key, row._asdict())
+    if task := state.find_task(row.task):
         _count(state, task, row)
         if task.claim and task.claim["key"] == event.signer:
             open_task(state, event)
-    if loop := find_loop(state, row["loop"]):
+    if loop := find_loop(state, row.loop):
         loop["used"]["iterations"] += 1
-        loop["last_tick"] = {name: value for name, value in row.items() if name != "loop"}
+        loop["last_tick"] = {name: value for name, value in row._asdict().items() if name != "loop"}
         if "decision" in fields:
             loop["journal"] = [*loop["journal"], fields.line("decision")][-_JOURNAL_KEPT:]
         save_loop(state, loop)
@@ -112,20 +113,20 @@ def resume(state: State, event: Event) -> None:
     _save(state, task, {**effort, "failures": 0, "stalled": 0, "scores": [], "resumed_at": _total(effort, task)})
 
 
-def _count(state: State, task: Task, row: TickRecord) -> None:
+def _count(state: State, task: Task, row: Tick) -> None:
     effort = effort_on(state, task)
-    score = row["score"]
+    score = row.score
     effort["iterations"] += 1
-    if row["outcome"] == FAILURE:
+    if row.outcome == FAILURE:
         effort["failures"] += 1
-        effort["cause"] = row["text"]
+        effort["cause"] = row.text
         if score is not None:
             best, latest = effort["scores"] or (-1.0, 1.0)
             effort["failures"] = 0 if score > latest else effort["failures"]
             effort["stalled"] = 0 if score > best else effort["stalled"] + 1
             effort["scores"] = [max(best, score), score]
     # Passing a phase for the second time is no progress, or a referee could send the work back for ever.
-    elif row["outcome"] == PASSED and (task.position > effort["furthest"] or task.submitted):
+    elif row.outcome == PASSED and (task.position > effort["furthest"] or task.submitted):
         effort["failures"] = 0
         effort["stalled"] = 0
         effort["scores"] = []

@@ -40,8 +40,11 @@ def record(evaluation: Evaluation) -> Task:
     work, met = evaluation
     ledger = work.ledger
     phase = work.phase
-    # Masked before it is cut, since half a token would not be recognised.
-    concerns = [shorten(Screen(ledger.repository).masked(text), LINE_LIMIT) for each in met for text in each.concerns]
+    concerns = [text for each in met for text in each.concerns]
+    if concerns:
+        screen = Screen(ledger.repository)
+        # Masked before it is cut, since half a token would not be recognised.
+        concerns = [shorten(screen.masked(text), LINE_LIMIT) for text in concerns]
     fields: dict[str, object] = {
         "task": work.task.id,
         "phase": phase.name,

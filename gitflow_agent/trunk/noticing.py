@@ -87,10 +87,10 @@ def arrival_with_branch(ledger: Ledger, task: Task, tip: CommitId) -> CommitId |
 
 def _merge_of_branch(ledger: Ledger, task: Task, head: CommitId, tip: CommitId) -> CommitId | None:
     """None if `head` is an earlier state of the branch than the judged one, or if the merge left out a file of it."""
-    repository = ledger.repository
-    merge = history.merged_with(repository, head, tip)
     if task.change is None:
         return None
+    repository = ledger.repository
+    merge = history.merged_with(repository, head, tip)
     before = (
         history.merge_base(repository, task.change["commit"], head) if merge == head else repository.commit(f"{merge}^")
     )

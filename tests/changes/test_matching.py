@@ -8,12 +8,6 @@ APP = "".join(f"line {n}\n" for n in range(1, 21))
 CHANGED = APP.replace("line 3\n", "line 3\ncheck()\n")
 
 
-@pytest.fixture
-def host(sandbox, remote):
-    """Merges as a forge does: with git alone, and no hooks of ours."""
-    return sandbox.clone(remote, "host", join=False)
-
-
 def fresh_clone(sandbox, remote, name, *options):
     remote.git("gc", "--prune=now")
     return sandbox.clone(remote, name, "--no-local", *options)

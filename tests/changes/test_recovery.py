@@ -5,12 +5,6 @@ import pytest
 from tests.replay import replayed
 
 
-@pytest.fixture
-def guarded(repo, remote):
-    repo.guard(remote)
-    return repo
-
-
 def edited(clone, line):
     return {"src/app.py": (clone.path / "src/app.py").read_text().replace(f"line {line}\n", f"edit {line}\n")}
 

@@ -16,12 +16,6 @@ APP = "".join(f"line {n}\n" for n in range(1, 21))
 CHANGED = APP.replace("line 3\n", "line 3\ncheck()\n")
 
 
-@pytest.fixture
-def guarded(repo, remote):
-    repo.guard(remote)
-    return repo
-
-
 def accepts(repo, head="HEAD"):
     repo.auto("verify", f"origin/main..{head}")
     repo.git("push", "origin", f"{head}:main")

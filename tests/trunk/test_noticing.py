@@ -5,11 +5,6 @@ import pytest
 from tests.sandbox import UNHOOKED
 
 
-@pytest.fixture
-def host(sandbox, remote):
-    return sandbox.clone(remote, "host", join=False)
-
-
 def merge_at_host(host, branch, how="merge"):
     host.git("fetch")
     if how == "squash":

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from gitflow_agent.git.files import is_tracked
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.git.tracking import is_tracked
 from gitflow_agent.git.worktrees import checkouts
 from gitflow_agent.install.git_hooks.shim import CLIENT_HOOKS, LINE, SHEBANG, SHIM, remove_if_empty, script
 from gitflow_agent.install.scripts import shipped_script

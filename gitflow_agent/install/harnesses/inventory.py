@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from gitflow_agent.checkouts.excused import OURS, excuse, excuse_installed
 from gitflow_agent.git import tracking
+from gitflow_agent.git.files import is_tracked
 from gitflow_agent.git.lookout import Lookout
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
@@ -49,7 +50,7 @@ class Inventory:
             return text is not None and edit.is_in(text)
 
     def is_tracked(self, path: str) -> bool:
-        return tracking.is_tracked(self.repository, self._real(path))
+        return is_tracked(self.repository, self._real(path))
 
     def apply(self, edits: Mapping[str, Edit], name: str | None) -> list[str]:
         """The paths that changed. If one file cannot be understood, none is written."""

@@ -21,6 +21,7 @@ from gitflow_agent.rules.phase_rules import approvals_needed
 from gitflow_agent.rules.policy import WORKER
 from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.text import one_line, refusal_text, shorten
+from gitflow_agent.rules.tick_rules import Tick
 from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.tasks.next_steps import next_for
 from gitflow_agent.views import terminal
@@ -157,7 +158,7 @@ def _loop_page(ledger: Ledger, loop: Loop) -> Page:
     return Page("\n".join(filter(None, parts)), frozenset(actions), loop=loop)
 
 
-def _scores(ticks: list[figures.Tick]) -> str:
+def _scores(ticks: list[Tick]) -> str:
     scores = [tick.score for tick in ticks if tick.score is not None]
     bars = "".join(_BARS[round(min(score, 1) * (len(_BARS) - 1))] for score in scores)
     return f"{style('scores:', dim=True)} {style(bars, fg='cyan')} {scores[-1]:.2f}" if scores else ""
