@@ -7,6 +7,7 @@ from contextlib import suppress
 from gitflow_agent.rules.documents import decode, parse_plan, parse_verdict
 from gitflow_agent.rules.errors import EXIT_WAITING, Overtaken, Refusal, WorkFault, did_you_mean
 from gitflow_agent.rules.events import Event
+from gitflow_agent.rules.evidence_rules import keep_evidence
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.lapses import distrusted_keys
 from gitflow_agent.rules.state import Approval, Change, Clues, State, Task, phrase
@@ -229,6 +230,7 @@ def _record_work(state: State, event: Event) -> Task:
         message = f"{task.id} is claimed by {task.claim['name']}" if task.claim else f"the claim on {task.id} has ended"
         raise Overtaken("claimed", message, f"run `git automaton claim {task.id} --take` to take it over")
     record_work(state, task, event.fields, event.document)
+    keep_evidence(state, task, event.fields)
     return task
 
 

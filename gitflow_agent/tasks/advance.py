@@ -54,6 +54,8 @@ def record(evaluation: Evaluation) -> Task:
         "checks": [check for each in met for check in each.checks],
         "concerns": concerns,
     }
+    for each in met:
+        fields |= each.fields
     keeping_change: AbstractContextManager[None] = nullcontext()
     if work.change and work.head:
         keeping_change = pinning(ledger.repository, f"task/{work.task.id}", work.change)

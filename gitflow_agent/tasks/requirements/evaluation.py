@@ -10,10 +10,30 @@ from gitflow_agent.checkouts.excused import OURS, excuse, own_uncommitted
 from gitflow_agent.git import files
 from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.text import some
-from gitflow_agent.tasks.requirements import checkout, checks, ledger_rules, signed_spec, size, subtasks, work_tree
+from gitflow_agent.tasks.requirements import (
+    checkout,
+    checks,
+    findings,
+    ledger_rules,
+    reviewer,
+    signed_spec,
+    size,
+    subtasks,
+    work_tree,
+)
 from gitflow_agent.tasks.requirements.protocol import Met, Requirement, Work
 
-REQUIREMENTS: tuple[Requirement, ...] = (work_tree, checkout, subtasks, size, signed_spec, ledger_rules, checks)
+REQUIREMENTS: tuple[Requirement, ...] = (
+    work_tree,
+    checkout,
+    subtasks,
+    size,
+    signed_spec,
+    ledger_rules,
+    findings,
+    reviewer,
+    checks,
+)
 """The first that is not met is the one that the user hears of."""
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -76,6 +76,8 @@ class Met(NamedTuple):
     """The commands that passed."""
     concerns: tuple[str, ...] = ()
     """Why a person must approve the change itself."""
+    fields: Mapping[str, object] = {}
+    """For the event. Release 0.1.0 passes over them, so no rule may refuse an event for what they hold."""
 
 
 class Requirement(Protocol):

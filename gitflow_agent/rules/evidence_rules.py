@@ -1,0 +1,21 @@
+"""Keeping the evidence that comes with handed-in work. The fold stores it unread: only its concerns decide anything."""
+
+from __future__ import annotations
+
+from gitflow_agent.rules.fields import Fields
+from gitflow_agent.rules.state import State, Task
+
+
+def keep_evidence(state: State, task: Task, fields: Fields) -> None:
+    text = fields.values.get("evidence")
+    if isinstance(text, str) and task.change:
+        state.put(f"evidence/{task.id}", {"text": text, "change": task.change})
+
+
+def evidence_text(state: State, task: Task) -> str | None:
+    """Only if it is of the change as that is now."""
+    kept = state.record(f"evidence/{task.id}")
+    if kept is None or task.change is None:
+        return None
+    is_current = (kept["change"]["base"], kept["change"]["result"]) == (task.change["base"], task.change["result"])
+    return kept["text"] if is_current else None
