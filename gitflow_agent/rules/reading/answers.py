@@ -2,7 +2,35 @@
 
 from __future__ import annotations
 
+from gitflow_agent.rules.reading.items import CRITERIA, Item, by_number, items_in, labelled_items, outline_of, sections
+from gitflow_agent.rules.reading.markdown import code_spans
+from gitflow_agent.rules.reading.points import Point
+
+# The numbers in these sections are not those of criteria.
+_OTHER_LISTS = r"(?:\w+ ){0,2}(?:findings?|changes|fixes|notes?|suggestions?|follow-?ups?|risks?)"
+
 
 def named_for_criteria(text: str) -> dict[int, list[str]]:
     """For each criterion's number, everything in backticks in its answer."""
-    raise NotImplementedError
+    points = outline_of(text, f"{CRITERIA}|{_OTHER_LISTS}")
+    answers = [item for section in sections(points, CRITERIA) for item in items_in(section)] or _unheaded(points)
+    if any(item.numbers for item in answers):
+        answers = [item for item in answers if item.numbers or not _is_a_remark(item)]
+    return {number: _named_in(item) for number, item in by_number(answers).items()}
+
+
+def _is_a_remark(item: Item) -> bool:
+    """Such as a bullet under "I also ran:"."""
+    above = item.points[0].parent
+    return above is not None and above.kind == "paragraph"
+
+
+def _unheaded(points: list[Point]) -> list[Item]:
+    others = {point for section in sections(points, _OTHER_LISTS) for point in section}
+    rest = [point for point in points if point not in others]
+    return labelled_items(rest) or [item for item in items_in(rest) if item.numbers]
+
+
+def _named_in(item: Item) -> list[str]:
+    prose = [each.line.text if each.kind == "row" else each.source for each in item.points if each.kind != "code"]
+    return list(dict.fromkeys(code_spans(" ".join(" ".join(prose).split()))))

@@ -94,6 +94,12 @@ def headings(lines: list[Line]) -> dict[int, Heading]:
     return found
 
 
+def code_spans(text: str) -> list[str]:
+    """What stands in backticks, without them."""
+    spans = (span[2:-2] if span.startswith("``") else span[1:-1] for span in re.findall(CODE_SPAN, text))
+    return [span.strip() for span in spans if span.strip()]
+
+
 def cells(text: str) -> list[str]:
     """Of a table's row. Other lines have none."""
     return [cell.strip() for cell in text.strip().strip("|").split("|")] if "|" in text else []

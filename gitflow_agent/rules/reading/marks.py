@@ -80,7 +80,7 @@ def own_words(point: Point, is_a_finding: bool) -> str:
         return ""
     settled = is_settled(point)
     met = is_met(point)
-    text = _in_words(point.source, hiding=f"{CODE_SPAN}|{_QUOTED}" if met or settled else "")
+    text = _in_words(point.source, hiding=f"{CODE_SPAN}|{_QUOTED}" if met or settled or _names_tests(point) else "")
     if is_a_finding and settled and (mark := re.search(_SETTLED, text)):
         # Before its ruling stands the finding itself.
         text = text[mark.start() :]
@@ -89,6 +89,13 @@ def own_words(point: Point, is_a_finding: bool) -> str:
     if met:
         text = re.sub(_CASE, "", text)
     return re.sub(f"{_DENIED}|{_FORMERLY}", "", text)
+
+
+def _names_tests(point: Point) -> bool:
+    """The name of a test may hold any word."""
+    rest = plain(re.sub(CODE_SPAN, "", point.source))
+    is_labelled = re.match(r"(?:tests?|evidence|proof|shown by)\b", rest)
+    return bool(is_labelled or (not re.search(r"\w", rest) and point.parent and is_met(point.parent)))
 
 
 def _is_ruled_off(point: Point) -> bool:
