@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -33,7 +35,9 @@ class Probe:
     command: str
     """For the shell. A runner may reword it."""
     preamble: list[str] = field(default_factory=list)
-    """Lines of shell that come before it."""
+    """Lines of shell that come before it. `$AUTOMATON_PROBE` is `scratch`, until a runner unsets it for its tests."""
+    reported: list[Case] = field(default_factory=list)
+    """By the runners that have been read so far."""
 
     def folder_for(self, runner: str) -> Path:
         folder = self.scratch / runner
@@ -49,6 +53,11 @@ class Probe:
         path = self.folder_for("bin") / program
         path.write_text(script)
         path.chmod(0o755)
+
+    def hide_shims_of_missing(self, folder: Path, programs: Sequence[str]) -> None:
+        """A check may ask whether a program is installed. The answer must come from its own path."""
+        found = '(PATH=$AUTOMATON_PATH; for p in {}; do command -v "$p" >/dev/null || set -- "$@" {}/"$p"; done; {})'
+        self.preamble.append(found.format(shlex.join(programs), shlex.quote(str(folder)), '[ $# = 0 ] || rm "$@"'))
 
 
 class RunnerReport(NamedTuple):
