@@ -2,18 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from gitflow_agent.evidence.syntax.languages import language_of
+from gitflow_agent.evidence.syntax.outlines import classes, go, javascript, python, rust
+from gitflow_agent.evidence.syntax.outlines.units import Growth, Outline, Reach, Scope, Unit, widest
+
+Read = Callable[[str], bytes | None]
+"""A file of the old tree by its path, or None if it has none."""
+
+_ENDS_THE_TEST = re.compile(r"(?i)'(?:skip\w*|xfail|importorskip|todo|_?exit|goexit|recover|assume\w*|ignore)'")
+_SNAPSHOT = re.compile(rb"^exports\[`((?:[^`\\$]|\\.|\$(?!\{))*)`\] = `((?:[^`\\$]|\\.|\$(?!\{))*)`;$", re.M | re.S)
+_LOADED_UNASKED = re.compile(
+    r"__mocks__/|(?:config|setup|customize|noxfile|__init__|__main__|rc)\b[^/]*$", re.IGNORECASE
+)
 
 
 class Definition(NamedTuple):
     """One test as it is written."""
 
     name: str
+    """A computed title is given as it is written, so no result has that name."""
     line: int
     text: str
     """With its decorators or attributes."""
     shape: str
-    """The same for two that differ only in name, comments and layout."""
+    """The same for two that differ only in name, comments and layout, and that use the same things of their files."""
 
 
 class EditedTests(NamedTuple):
@@ -21,14 +39,151 @@ class EditedTests(NamedTuple):
     """Names under which every old test is still there, and the same but for comments and layout."""
     extended: set[str]
     """Names under which every old test is there whole, and has only gained steps at its end or rows of parameters."""
-    reach: Literal["tests", "file", "all"]
-    """What else may behave differently: nothing but the edited tests, any test of this file, or any test at all."""
+    reach: Reach
+    """What else may behave differently: nothing but the edited tests, any test of this file, or any test at all.
+
+    It is at least `file` where a test with a computed title is neither untouched nor extended.
+    """
 
 
 def definitions(path: str, content: bytes) -> list[Definition]:
-    raise NotImplementedError
+    """None are found in what cannot be parsed."""
+    try:
+        [outline] = _outlines(path, [content], None)
+    except (ValueError, RecursionError):
+        return []
+    found = [Definition(test.title, test.line, test.text, outline.shape(test)) for test in outline.tests]
+    return sorted(found, key=lambda definition: definition.line)
 
 
-def edited_tests(path: str, old: bytes, new: bytes) -> EditedTests:
-    """A side that does not exist is empty. In doubt, the answer is the wider one."""
-    raise NotImplementedError
+def edited_tests(path: str, old: bytes, new: bytes, read: Read | None = None) -> EditedTests:
+    """A side that does not exist is empty. In doubt, the answer is the wider one.
+
+    With `read`, it can tell whether a new fixture or a new module takes the place of one in another file.
+    """
+    if path.endswith(".snap") and _only_gains_snapshots(old, new):
+        return EditedTests(set(), set(), "tests")
+    try:
+        before, after = _outlines(path, [old, new], read)
+    except (ValueError, RecursionError):
+        return EditedTests(set(), set(), "all")
+    untouched = {test.title for test in before.tests}
+    extended = set()
+    lost = set()
+    reaches = [*_reaches_of_support(before, after), *_reaches_of_file(path, old, new, after, read)]
+    successors: dict[tuple[Scope, str], list[Unit]] = defaultdict(list)
+    for test in after.tests:
+        successors[test.scope, test.title].append(test)
+    for test in before.tests:
+        candidates = successors[test.scope, test.title]
+        shape = before.shape(test)
+        if same := next((other for other in candidates if after.shape(other) == shape), None):
+            candidates.remove(same)
+        elif grown := next((other for other in candidates if _extends(before, test, after, other)), None):
+            candidates.remove(grown)
+            extended.add(test.title)
+        else:
+            lost.add(test.title)
+            reaches.append(test.if_changed)
+    reaches += [test.if_added for added in successors.values() for test in added]
+    if not old.strip():
+        # A new file has no old tests that it could reach.
+        reaches = [reach for reach in reaches if reach != "file"]
+    return EditedTests(untouched - extended - lost, extended - lost, widest(reaches))
+
+
+def _outlines(path: str, contents: list[bytes], read: Read | None) -> list[Outline]:
+    language = language_of(path)
+    if language is None:
+        raise ValueError(f"{path} is not code")
+    if language == "rust":
+        return rust.outlines(path, contents)
+    if language == "python":
+        return [python.outline(path, content, lambda name: _is_fixture_above(name, path, read)) for content in contents]
+    if language == "go" and not path.endswith("_test.go"):
+        raise ValueError(f"{path} holds no tests")
+    reader = go if language == "go" else classes if language in ("java", "csharp", "ruby") else javascript
+    return [reader.outline(path, content) for content in contents]
+
+
+def _is_fixture_above(name: str, path: str, read: Read | None) -> bool:
+    parts = path.split("/")
+    if read is None:
+        return parts[-1] == "conftest.py" and len(parts) > 2
+    others = {"/".join([*parts[:depth], "conftest.py"]) for depth in range(len(parts))} - {path}
+    return any(re.search(rf"\b{name}\b".encode(), read(other) or b"") for other in others)
+
+
+def _reaches_of_support(before: Outline, after: Outline) -> Iterator[Reach]:
+    if before.patches != after.patches:
+        yield widest([outline.patch_reach for outline in (before, after) if outline.patches])
+    old = [(unit, (unit.scope, before.shape(unit))) for unit in before.units if unit.role != "test"]
+    new = [(unit, (unit.scope, after.shape(unit))) for unit in after.units if unit.role != "test"]
+    gone = Counter(key for _, key in old) - Counter(key for _, key in new)
+    come = Counter(key for _, key in new) - Counter(key for _, key in old)
+    yield from (unit.if_added for unit, key in new if key in come)
+    yield from (unit.if_changed for unit, key in old if key in gone)
+    helpers = [unit for unit, key in old if key in gone and unit.role == "binding" and unit.if_changed == "tests"]
+    if helpers:
+        used = {id(before.units[at]) for test in before.tests for at in before.support(test, test.uses)}
+        # A helper that no test of its file uses is there for another file.
+        if not used.issuperset(map(id, helpers)):
+            yield "all"
+    effects = [[(unit, unit.tokens) for unit in side.units if unit.role == "effect"] for side in (before, after)]
+    if [tokens for _, tokens in effects[0]] != [tokens for _, tokens in effects[1]] and not gone and not come:
+        yield from (unit.if_changed for unit, _ in effects[0])
+
+
+def _reaches_of_file(path: str, old: bytes, new: bytes, after: Outline, read: Read | None) -> Iterator[Reach]:
+    """That a file comes or goes can matter, whatever is in it."""
+    if old and new:
+        return
+    folder, name = posixpath.split(path)
+    if name == "__init__.py" or (old and _LOADED_UNASKED.search(path)):
+        yield "all"
+    is_new_helper = new and not after.tests and name != "conftest.py" and not path.endswith("_test.go")
+    if is_new_helper and (read is None or _LOADED_UNASKED.search(path) or _may_hide_a_module(folder, name, read)):
+        yield "all"
+
+
+def _may_hide_a_module(folder: str, name: str, read: Read) -> bool:
+    if name.endswith(".py"):
+        # Outside a package, pytest puts the folder first on the path of imports.
+        return read(posixpath.join(folder, "__init__.py")) is None
+    stem = posixpath.join(folder, name.rpartition(".")[0])
+    endings = (".js", ".jsx", ".ts", ".tsx", ".mjs", ".cjs", ".json")
+    return any(read(stem + index + ending) is not None for index in ("", "/index") for ending in endings)
+
+
+def _extends(before: Outline, test: Unit, after: Outline, other: Unit) -> bool:
+    old = test.growth
+    new = other.growth
+    if not old or not new or old.frame != new.frame or len(old.tables) != len(new.tables):
+        return False
+    if (old.steps, old.tables) == (new.steps, new.tables) or not _keeps_steps(old, new):
+        return False
+    for rows, more in zip(old.tables, new.tables, strict=True):
+        remaining = iter(more if old.may_gain_rows_anywhere else more[: len(rows)])
+        if not all(row in remaining for row in rows):
+            return False
+    return before.support_digest(test, test.uses) == after.support_digest(other, test.uses)
+
+
+def _keeps_steps(old: Growth, new: Growth) -> bool:
+    count = len(old.steps)
+    if new.steps[:count] != old.steps:
+        return False
+    if len(new.steps) == count:
+        return True
+    rebound = frozenset().union(*new.binds[count:]) - frozenset().union(*old.binds)
+    hides_a_name = "*" in rebound or not rebound.isdisjoint(frozenset().union(*old.reads))
+    return old.may_gain_steps and not hides_a_name and not any(map(_ENDS_THE_TEST.search, new.steps[count:]))
+
+
+def _only_gains_snapshots(old: bytes, new: bytes) -> bool:
+    """Of Jest and Vitest, where such a file is a program, and the last entry for a name counts."""
+    rest = _SNAPSHOT.sub(b"", new)
+    is_plain = all(line.startswith(b"//") for line in rest.splitlines() if line)
+    entries = dict(_SNAPSHOT.findall(new))
+    is_known = not re.sub(rb"(?m)^//.*", b"", _SNAPSHOT.sub(b"", old)).strip()
+    return is_plain and is_known and bool(entries) and dict(_SNAPSHOT.findall(old)).items() <= entries.items()

@@ -1,0 +1,1 @@
+"""What steers a project's tests: files known by name, the scripts of its checks, and parts of mixed files."""
