@@ -35,7 +35,7 @@ class Probe:
     command: str
     """For the shell. A runner may reword it."""
     preamble: list[str] = field(default_factory=list)
-    """Lines of shell that come before it. `$AUTOMATON_PROBE` is `scratch`, until a runner unsets it for its tests."""
+    """Lines of shell that come before it. `$AUTOMATON_SCRATCH` is set, until a runner unsets it for its tests."""
     reported: list[Case] = field(default_factory=list)
     """By the runners that have been read so far."""
 

@@ -27,7 +27,7 @@ def run_check(
         command = without_lint(command)
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as name:
         probe = Probe(root, Path(name), selection, junit_globs, command)
-        probe.preamble.append(f"export AUTOMATON_PROBE={shlex.quote(name)}")
+        probe.preamble.append(f"export AUTOMATON_SCRATCH={shlex.quote(name)}")
         for runner in RUNNERS:
             runner.prepare(probe)
         path = f'export AUTOMATON_PATH="$PATH" PATH={shlex.quote(str(probe.folder_for("bin")))}:"$PATH"'

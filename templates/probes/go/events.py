@@ -19,11 +19,10 @@ class Listener:
         self._wants_json = arguments.is_on("json")
         self._wants_all = arguments.is_on("v")
         self._output = defaultdict(lambda: deque(maxlen=_KEPT_LINES))
-        self.has_unexplained_failure = False
+        self._has_unexplained_failure = False
 
-    @property
-    def has_failure(self):
-        return any(run.has_failure for run in self._runs.values())
+    def explains_failure(self):
+        return not self._has_unexplained_failure and any(run.has_failure for run in self._runs.values())
 
     def ran(self):
         return [test for run in self._runs.values() for test in run.ran]
@@ -45,15 +44,19 @@ class Listener:
         if run:
             run.hear(event)
         if event.get("Action") == "fail" and not event.get("Test") and not (run and run.has_failure):
-            self.has_unexplained_failure = True
+            self._has_unexplained_failure = True
+
+    def print_unfinished(self):
+        for (package, test), lines in self._output.items():
+            _show(f"{''.join(lines)}--- {test} in {package} did not finish\n".encode(errors="replace"))
 
     def _print(self, event):
         key = (event.get("Package"), event.get("Test"))
         text = event.get("Output", "")
         if self._wants_all or (text and not key[1] and not _CHATTER.match(text)):
             _show(text.encode(errors="replace"))
-        elif text and not _CHATTER.match(text):
-            self._output[key].append(text)
+        elif text and key[1]:
+            self._output[key].append("" if _CHATTER.match(text) else text)
         elif event.get("Action") in ("pass", "skip", "fail"):
             # When a package ends, what is left is of the tests that were running as it died.
             ended = [key] if key[1] else [each for each in self._output if each[0] == key[0]]
@@ -71,6 +74,7 @@ class _PackageRun:
         """Of each test that is running, so far."""
         self._just_failed = {}
         """A panic is printed only after the test, and those above it, have been said to fail."""
+        self._panicked = set()
         self._has_begun = False
         self.has_failure = False
         self.ran = []
@@ -103,8 +107,9 @@ class _PackageRun:
 
     def _read(self, test, text):
         if text.startswith(("panic: ", "fatal error: ")) and not text.startswith("panic: test timed out"):
-            for each in self._faults:
+            for each in self._faults.keys() - self._panicked:
                 self._begin(each, "panic")
+            self._panicked.update(self._faults)
             self._note_panic(test)
         elif test in self._faults and "race detected during execution of test" in text:
             self._faults[test] = "race"

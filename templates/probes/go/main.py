@@ -21,7 +21,7 @@ _BLOCK = re.compile(r"(.+):(\d+)\.\d+,(\d+)\.\d+ \d+ [1-9]")
 
 def main(go, words):
     # Without the variable, a runner that a test starts is left alone.
-    environment = {name: value for name, value in os.environ.items() if name != "AUTOMATON_PROBE"}
+    environment = {name: value for name, value in os.environ.items() if name != "AUTOMATON_SCRATCH"}
     started_in = os.getcwd()
     position = words.index("test", 2 if words[0] == "-C" else 0)
     arguments = Arguments(words[:position] + words[position + 1 :])
@@ -109,13 +109,17 @@ class _Run:
         listener = Listener(self._records, self._request, self._packages, self._arguments)
         command = [self._go, "test", *flags, *packages, *self._arguments.own]
         with subprocess.Popen(command, env=self._environment, stdout=subprocess.PIPE) as process:
+            # When time runs out, what go had printed by then is still to be read.
+            signal.signal(signal.SIGTERM, lambda *_: process.terminate())
             for line in iter(lambda: process.stdout.readline(_LINE_BYTES), b""):
                 listener.hear(line)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        listener.print_unfinished()
         # A test that panics leaves no lines behind.
         if is_traced and os.path.exists(profile) and not process.returncode:
             self._records.trace(listener.ran(), self._covered(profile, modules))
         # The records tell of the failure, and the check may have other chosen tests to come to.
-        if self._request.is_narrowed and listener.has_failure and not listener.has_unexplained_failure:
+        if self._request.is_narrowed and process.returncode == 1 and listener.explains_failure():
             return 0
         return process.returncode if process.returncode >= 0 else 128 - process.returncode
 

@@ -11,6 +11,6 @@ done
 PATH=${PATH%:}
 case :${PYTHONPATH-}: in
   ":$probe:"*) ;;
-  *) [ -z "${AUTOMATON_PROBE-}" ] || export PYTHONPATH="$probe${PYTHONPATH:+:$PYTHONPATH}" ;;
+  *) [ -z "${AUTOMATON_SCRATCH-}" ] || export PYTHONPATH="$probe${PYTHONPATH:+:$PYTHONPATH}" ;;
 esac
 exec "${0##*/}" "$@"

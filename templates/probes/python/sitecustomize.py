@@ -7,7 +7,7 @@ import sys
 def _start():
     folder = os.path.dirname(os.path.abspath(__file__))
     is_recent = sys.version_info[:2] > (3, 7)
-    if is_recent and os.environ.get("AUTOMATON_PROBE") == os.path.dirname(folder):
+    if is_recent and os.environ.get("AUTOMATON_SCRATCH") == os.path.dirname(folder):
         from automaton_probe import imports
 
         imports.watch()

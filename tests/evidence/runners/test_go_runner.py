@@ -27,7 +27,7 @@ FILES = {
         func TestWrong(t *testing.T) { t.Fatal("the price is wrong") }
         func TestRight(t *testing.T) {
             t.Log("of no interest")
-            if Price(1) != 2 || os.Getenv("AUTOMATON_PROBE") != "" { t.Fail() }
+            if Price(1) != 2 || os.Getenv("AUTOMATON_SCRATCH") != "" { t.Fail() }
         }
         func TestSlow(t *testing.T) {}
         func TestSkipped(t *testing.T) { t.Skip() }

@@ -1,5 +1,6 @@
 import pytest
 
+from gitflow_agent.guard.installed import PROBE
 from tests.evidence.runners.probed import Probed, results
 
 FILES = {
@@ -49,6 +50,7 @@ FILES = {
 
         def test_nested(tmp_path):
             assert os.environ["PYTHONPATH"].endswith("src") and ":" not in os.environ["PYTHONPATH"]
+            assert "the scratch" not in os.environ["PATH"] and "AUTOMATON_SCRATCH" not in os.environ
             (tmp_path / "test_inner.py").write_text("def test_inner(): assert False")
             assert pytest.main([str(tmp_path)]) == 1
             assert subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path).returncode == 1
@@ -116,3 +118,7 @@ def test_a_check_without_a_runner_runs_as_it_would_have(tmp_path):
     files["src/sitecustomize.py"] = "import os\nos.environ['OWN'] = 'loaded'\n"
     run = Probed(tmp_path, "pytest", files).run("make && ! command -v pipenv")
     assert (run.code, run.tail, run.runners) == (0, "loaded\n", [])
+
+
+def test_our_hooks_do_not_take_a_check_for_a_probe_of_their_own(tmp_path):
+    assert Probed(tmp_path, "pytest", {"empty": ""}).run(f'test -z "${PROBE}"').code == 0

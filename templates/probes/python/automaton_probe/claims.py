@@ -7,7 +7,7 @@ SCRATCH = os.path.dirname(FOLDER)
 
 
 def is_free():
-    return os.environ.get("AUTOMATON_PROBE") == SCRATCH and not _held
+    return os.environ.get("AUTOMATON_SCRATCH") == SCRATCH and not _held
 
 
 def claim():
@@ -24,7 +24,7 @@ def release():
 
 def hide():
     """Gives tests the environment that they would have had."""
-    os.environ.pop("AUTOMATON_PROBE", None)
+    os.environ.pop("AUTOMATON_SCRATCH", None)
     for name in ("PATH", "PYTHONPATH"):
         entries = os.environ.get(name, "").split(os.pathsep)
         kept = [entry for entry in entries if not entry.startswith(SCRATCH + os.sep)]
@@ -35,7 +35,7 @@ def hide():
 
 
 def show(environment):
-    environment["AUTOMATON_PROBE"] = SCRATCH
+    environment["AUTOMATON_SCRATCH"] = SCRATCH
     path = environment.get("PYTHONPATH", "")
     if path.split(os.pathsep)[0] != FOLDER:
         environment["PYTHONPATH"] = FOLDER + os.pathsep + path if path else FOLDER

@@ -20,7 +20,7 @@ class Plugin:
         self._request = Request(folder)
         self._records = Records(folder)
         self._tracer = Tracer(self._request, self._records)
-        self._tests = {}
+        self._node_ids = {}
         self._reports = []
         self._faults = []
 
@@ -68,14 +68,14 @@ class Plugin:
 
     def pytest_itemcollected(self, item):
         """Before other plugins add to its id."""
-        self._tests[item] = self._describe(item)
+        self._node_ids[item] = item.nodeid
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_finish(self, session):
         """By now the project's own settings and hooks have had their say."""
         chosen = []
         for item in session.items:
-            test = self._test(item)
+            test = self._describe(item)
             if self._request.runs(test[0]):
                 chosen.append(item)
             elif self._request.listing and not session.config.option.collectonly:
@@ -85,7 +85,7 @@ class Plugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item):
-        test = self._test(item)
+        test = self._describe(item)
         self._reports = []
         self._faults = []
         self._records.begin(*test)
@@ -103,7 +103,7 @@ class Plugin:
             self._faults.append(_fault(call.excinfo.value))
 
     def pytest_runtest_logreport(self, report):
-        if self._tests:
+        if self._node_ids:
             self._reports.append(report)
 
     @pytest.hookimpl(hookwrapper=True)
@@ -130,12 +130,10 @@ class Plugin:
         # pytest stops if it cannot find a test that the command names.
         return any("::" in word and os.path.basename(path) in word for word in map(str, collector.config.args))
 
-    def _test(self, item):
-        return self._tests.get(item) or self._describe(item)
-
     def _describe(self, item):
+        """Its id, file and name."""
         file = self._request.relative(_path(item))
-        place, separator, rest = item.nodeid.partition("::")
+        place, separator, rest = self._node_ids.get(item, item.nodeid).partition("::")
         test = (file or place) + separator + rest.replace(self._request.root + os.sep, "")
         name = getattr(item, "originalname", None) or item.name.partition("[")[0]
         if not isinstance(item, pytest.Function):
