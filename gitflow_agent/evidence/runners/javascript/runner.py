@@ -1,0 +1,89 @@
+"""Makes cases of what the preload recorded for one runner."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from gitflow_agent.evidence.runners.cases import BUILD, Case
+from gitflow_agent.evidence.runners.javascript.preload import install, results_folder
+from gitflow_agent.evidence.runners.probe import Probe, RunnerReport
+from gitflow_agent.evidence.runners.records import _records, one_for_each_test, write_request
+
+_OUTPUT_FOLDER = re.compile(r"(^|[-._])(dist|build|out|lib|compiled|tmp)($|[-._])")
+
+
+@dataclass
+class NodeRunner:
+    NAME: str
+
+    def prepare(self, probe: Probe) -> None:
+        write_request(probe, self.NAME, install(probe) / self.NAME)
+
+    def read(self, probe: Probe) -> RunnerReport | None:
+        has_run = False
+        compiler_failed = False
+        loads: dict[tuple[Path, str, int], dict[str, Case]] = {}
+        for process in sorted(results_folder(probe).glob("*")):
+            for record in _records(process) if process.is_file() else ():
+                compiler_failed |= record == {"fault": BUILD}
+                if not isinstance(record, dict) or record.get("runner") != self.NAME:
+                    continue
+                has_run = True
+                match record:
+                    case {"path": str(path), "load": int(load)} if case := self._case(path, record):
+                        loads.setdefault((process, path, load), {})[case.id] = case
+        cases = [case for (_, path, _), load in loads.items() for case in _of_one_file(path, load)]
+        if compiler_failed and not has_run:
+            paths = sorted({case.id.partition("::")[0] for case in probe.chosen(self.NAME) or ()})
+            cases = [Case(path, self.NAME, path, "", "failed", BUILD) for path in paths]
+        if not (has_run or cases):
+            return None
+        source_of = cache(partial(_source_of, probe.root))
+        in_order = sorted(one_for_each_test(cases), key=lambda case: case.id.partition("::")[0])
+        return RunnerReport([case._replace(file=source_of(case.file)) for case in in_order], {})
+
+    def _case(self, path: str, record: dict[str, Any]) -> Case | None:
+        match {"name": "", "source": path, "seconds": 0} | record:
+            case {
+                "title": str(title),
+                "name": str(name),
+                "source": str(source),
+                "outcome": "passed" | "failed" | "skipped" | "listed" as outcome,
+                "fault": str(fault),
+                "seconds": int(seconds) | float(seconds),
+            }:
+                test = f"{path}::{title}" if title else path
+                return Case(test, self.NAME, source, name, outcome, fault, seconds)
+        return None
+
+
+def _of_one_file(path: str, cases: dict[str, Case]) -> list[Case]:
+    """A failure of the file itself stands for tests that it kept from running, and adds nothing to one that failed."""
+    whole = cases.get(path)
+    tests = [case for case in cases.values() if case is not whole]
+    if whole is None:
+        return tests
+    if whole.fault == BUILD:
+        return [*(case for case in tests if case.outcome != "skipped"), whole]
+    return tests if any(case.outcome == "failed" for case in tests) else [*tests, whole]
+
+
+def _source_of(root: Path, path: str) -> str:
+    """The TypeScript file that a test was compiled from, or else the test's own."""
+    stem, ending = os.path.splitext(path)
+    if ending not in (".js", ".mjs", ".cjs"):
+        return path
+    *folders, name = stem.split("/")
+    stems = [stem]
+    for index, folder in enumerate(folders):
+        if _OUTPUT_FOLDER.search(folder):
+            stems += [
+                "/".join([*folders[:index], *other, *folders[index + 1 :], name]) for other in ([], ["src"], ["test"])
+            ]
+    sources = (stem + each for stem in stems for each in (ending.replace("j", "t"), ".tsx"))
+    return next((source for source in sources if os.path.isfile(root / source)), path)
