@@ -5,21 +5,24 @@ from __future__ import annotations
 import posixpath
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitflow_agent.evidence.steering import makefiles, manifests
-from gitflow_agent.evidence.steering.names import TestSideNames, is_documentation, shadows_runner
+from gitflow_agent.evidence.steering.names import NamesOfTests, is_documentation, shadows_runner
 from gitflow_agent.evidence.steering.parts import Parts, Splicer, excuses
 from gitflow_agent.evidence.steering.scripts import BUILDING, CheckScripts, runs_tests
-from gitflow_agent.evidence.steering.versions import Version, folders_above
+from gitflow_agent.evidence.steering.tree_reader import TreeReader, folders_above
 from gitflow_agent.git.diffs import FileChange, changed_files, content_of
 from gitflow_agent.git.merges import with_old_versions
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import EXECUTABLE, FILE, Entry, is_folder
 from gitflow_agent.rules.ids import TreeId
 
+if TYPE_CHECKING:
+    from gitflow_agent.evidence.syntax.edited_tests import EditedTests
+
 _VITE = re.compile(r"vite\.config\.[cm]?[jt]s")
-_RUST_TESTS = re.compile(r"#!?\[[^\]]*(?:test|bench|quickcheck)|```|~~~|//[/!] {5}")
+_RUST_TESTS = re.compile(r"#!?\[[^\]]*(?:test|quickcheck)|```|~~~|//[/!] {5}")
 _NOT_OUR_FOLDER = re.compile(
     r"(?:^|/)(?:node_modules|_?vendor(?:ed)?|third[-_]?party|site-packages|\.?venv|_*generated_*|dist|\.yarn)$"
     r"|^(?:build|target|docs?)$"
@@ -42,12 +45,28 @@ def split(repository: Repository, base: TreeId, result: TreeId, tests: list[str]
     return Splitting(repository, base, result, tests, checks).sides()
 
 
+def edits_of(repository: Repository, sides: Sides, result: TreeId) -> dict[str, EditedTests]:
+    """What the change does to the tests of each file on the test side."""
+    from gitflow_agent.evidence.syntax.edited_tests import EditedTests, edited_tests
+
+    old_tests = TreeReader(repository, sides.old_tests_on_new_code)
+    new_tests = TreeReader(repository, result)
+    edits = {}
+    for path, old, new in sides.tests:
+        # Python's code is left out by comparing with the mixed tree. Rust's tests may have moved in that.
+        before = old_tests.content(path) if path.endswith(".py") else content_of(repository, old)
+        edits[path] = edited_tests(path, before, new_tests.content(path), old_tests)
+        if not _is_plain(old) or not _is_plain(new) or (old and new and old[0] != new[0]):
+            edits[path] = EditedTests(set(), set(), "all")
+    return edits
+
+
 def code_paths(repository: Repository, tree: TreeId, tests: list[str]) -> list[str]:
     """The project's own code that we can parse, without its tests, and without what is vendored or generated."""
     from gitflow_agent.evidence.syntax.languages import language_of
 
-    version = Version(repository, tree)
-    names = TestSideNames(tests)
+    version = TreeReader(repository, tree)
+    names = NamesOfTests(tests)
     paths = []
     pending = [""]
     while pending:
@@ -74,9 +93,9 @@ class Splitting:
         self._base = base
         self._result = result
         self._changes = changed_files(repository, base, result)
-        self._old = Version(repository, base)
-        self._new = Version(repository, result)
-        self._names = TestSideNames(tests)
+        self._old = TreeReader(repository, base)
+        self._new = TreeReader(repository, result)
+        self._names = NamesOfTests(tests)
         folders = {folder for change in self._changes for folder in folders_above(change.path)}
         self._old_scripts = CheckScripts(self._old, checks, folders)
         self._new_scripts = CheckScripts(self._new, checks, folders)
@@ -181,14 +200,15 @@ class Splitting:
             if not change.old or not change.new:
                 return self._whole_makefile(change)
             moved = [other.path for other in others if not other.old or not other.new]
-            return makefiles.splicer(steering[change.path], moved)
+            return makefiles.splicer(steering[change.path], folder, moved)
         if _VITE.fullmatch(name):
             from gitflow_agent.evidence.steering import vite
 
             return vite.splicer(change.path)
         if name.endswith(".py"):
             return self._docstring_splicer(change)
-        if name == "package.json" and not self._old.listing(folder) and folder:
+        is_new_package = folder and not self._old.listing(folder)
+        if is_new_package and name in ("package.json", "Cargo.toml") and "[[test]]" not in self._new.text(change.path):
             return None
         return manifests.splicer_of(name, self._package_scripts(folder) if name == "package.json" else ())
 
@@ -242,15 +262,17 @@ class Splitting:
             return
         from gitflow_agent.evidence.steering import rust
 
-        old: dict[str, rust.Source] = {}
-        new: dict[str, rust.Source] = {}
+        old: dict[str, rust.RustFile] = {}
+        new: dict[str, rust.RustFile] = {}
         mixed = []
         for change in changes:
             path = change.path
             try:
-                before = rust.Source(path, self._old.text(path))
-                after = rust.Source(path, self._new.text(path))
+                before = rust.RustFile(path, self._old.text(path))
+                after = rust.RustFile(path, self._new.text(path))
             except ValueError:
+                # Its tests cannot be put back, but nobody is told that they are the same.
+                self._tests.append(change)
                 self._code.append(change)
                 continue
             old |= {path: before} if change.old else {}

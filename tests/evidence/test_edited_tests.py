@@ -218,6 +218,27 @@ EDITS = [
 ]
 
 
+class Tree(dict):
+    def listing(self, folder):
+        below = [path.removeprefix(f"{folder}/") for path in self if path.startswith(f"{folder}/")]
+        return dict.fromkeys(path.partition("/")[0] for path in below)
+
+    def has_file(self, path):
+        return path in self
+
+    def content(self, path):
+        return self.get(path, b"")
+
+
+TREE = Tree(
+    {
+        "conftest.py": b"def outer(): pass",
+        "tests/package/__init__.py": b"",
+        "tests/package/test_user.py": b"from ..test_lender import near\nclass Shared:\n    def test_x(self): pass",
+    }
+)
+
+
 def letters(names):
     return "".join(sorted(name[-1] for name in names))
 
@@ -226,7 +247,7 @@ def letters(names):
 def test_an_edit_reaches_what_it_can_act_on(file, old, new, rewritten, extended, reach):
     path, text = FILES[file]
     assert text.count(old) == 1
-    found = edited_tests(path, text.encode(), text.replace(old, new).encode())
+    found = edited_tests(path, text.encode(), text.replace(old, new).encode(), TREE)
     assert letters(found.untouched) == letters(set("abc") - set(rewritten + extended))
     assert (letters(found.extended), found.reach) == (extended, reach)
 
@@ -235,10 +256,11 @@ def test_an_edit_reaches_what_it_can_act_on(file, old, new, rewritten, extended,
 def test_a_new_file_of_tests_reaches_no_old_one(file):
     path, text = FILES[file]
     assert letters(test.name for test in definitions(path, text.encode())) == "abc"
-    assert edited_tests(path, b"", text.encode()).reach == "tests"
+    assert edited_tests(path, b"", text.encode(), TREE).reach == "tests"
 
 
 FIXTURE = "import pytest\n@pytest.fixture\ndef one(): return 1\n"
+HEIR = "class TestHeir(Shared):\n    def test_a(self): pass\n"
 SNAPSHOT = "// Jest Snapshot v1\n\nexports[`a 1`] = `1`;\n"
 COMPUTED = 'import "vitest";\nconst rows = [1, 2];\nfor (const x of rows) {\n  it(`adds ${x}`, () => { f(x) });\n}\n'
 
@@ -256,6 +278,9 @@ COMPUTED = 'import "vitest";\nconst rows = [1, 2];\nfor (const x of rows) {\n  i
         ("tests/conftest.py", FIXTURE, FIXTURE.replace("1", "2"), "all"),
         ("tests/helpers.py", "def a(): return 1", "def a(): return 1\ndef b(): pass", "tests"),
         ("tests/helpers.py", "def a(): return len([])", "def a(): return len([])\ndef len(_): pass", "all"),
+        ("tests/test_lender.py", PYTHON, PYTHON.replace("LIMIT = 3", "LIMIT = 30"), "all"),
+        ("tests/test_heir.py", HEIR, HEIR + "    def test_x(self): pass", "all"),
+        ("tests/test_heir.py", HEIR, HEIR + "    def test_y(self): pass", "file"),
         ("tests/app.py", "", "def add(a, b): return 2", "all"),
         ("tests/package/helpers.py", "", "def add(a, b): return 2", "tests"),
         ("tests/__init__.py", "", "", "all"),
@@ -270,8 +295,7 @@ COMPUTED = 'import "vitest";\nconst rows = [1, 2];\nfor (const x of rows) {\n  i
     ],
 )
 def test_what_other_files_lean_on_reaches_them(path, old, new, reach):
-    others = {"conftest.py": b"def outer(): pass", "tests/package/__init__.py": b""}
-    assert edited_tests(path, old.encode(), new.encode(), others.get).reach == reach
+    assert edited_tests(path, old.encode(), new.encode(), TREE).reach == reach
 
 
 @pytest.mark.parametrize(
@@ -286,3 +310,19 @@ def test_a_shape_outlasts_a_new_name_but_not_a_new_helper(file, name, support):
 
     assert shape(text.replace(name, name.replace("a", "another"))) == shape(text)
     assert shape(text.replace(support, support + "0")) != shape(text)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.test.js", COMPUTED),
+        ("test_a.py", "import pytest\nrows = [1, 2]\n@pytest.mark.parametrize('x', rows)\ndef test_a(x): f(x)\n"),
+    ],
+)
+def test_a_constant_table_may_gain_rows_unless_something_else_sees_it(path, text):
+    def keeps(text, rows):
+        return edited_tests(path, text.encode(), text.replace("1, 2", rows).encode(), TREE).keeps("adds 1")
+
+    assert keeps(text, "1, 3, 2")
+    assert not keeps(text, "1, 3")
+    assert not keeps(text.replace("f(x)", "f(x in rows)"), "1, 3, 2")

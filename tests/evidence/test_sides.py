@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from gitflow_agent.evidence.sides import code_paths, split
+from gitflow_agent.evidence.sides import code_paths, edits_of, split
 from gitflow_agent.git.diffs import changed_files, content_of
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import EXECUTABLE, FILE, SUBMODULE, TreeEditor
@@ -106,7 +106,8 @@ SCRIPTS = {
     "src/app.py": "",
     "drive.py": "",
     "build.sh": "cc a.c",
-    "part/go.sh": '. "$(dirname "$0")/common.sh"\npytest',
+    "part/go.sh": '. "$(dirname "$0")/common.sh"\n./tool.sh || exit 1\npytest',
+    "part/tool.sh": "",
     "part/common.sh": "",
     "scripts/suite.js": "",
     "boot.js": "",
@@ -233,6 +234,13 @@ def test_examples_come_back_into_a_function_that_lost_its_docstring(trees, tmp_p
     command = [sys.executable, "-m", "doctest", "app.py"]
     said = subprocess.run(command, cwd=written(tmp_path, found.on_new_code), capture_output=True, text=True).stdout
     assert "Expected:\n    1\nGot:\n    2\n" in said
+
+
+def test_an_edited_example_reaches_its_own_file_whatever_happens_to_the_code(trees):
+    text = 'def f():\n    """>>> f()\n    1"""\n    return 1\n'
+    result = trees.of({"app.py": text.replace("1", "2")})
+    sides = split(trees.repository, trees.of({"app.py": text}), result, TESTS, ["pytest"])
+    assert edits_of(trees.repository, sides, result)["app.py"].reach == "file"
 
 
 def rust(*functions):

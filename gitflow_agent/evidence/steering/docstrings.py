@@ -6,7 +6,7 @@ import ast
 from itertools import accumulate
 from typing import NamedTuple
 
-from gitflow_agent.evidence.steering.parts import Edit, Parts, Splicer, edited
+from gitflow_agent.evidence.steering.parts import Parts, Replacement, Splicer, edited
 from gitflow_agent.evidence.syntax.python_source import documented, examples_in, parse_python
 
 
@@ -45,7 +45,7 @@ def splicer(old: str, new: str) -> Splicer:
 
     def parts(text: str) -> Parts:
         found = [places[text][name] for name in differing]
-        code = edited(text, [Edit(place.start, place.end, "") for place in found])
+        code = edited(text, [Replacement(place.start, place.end, "") for place in found])
         return Parts([line for line in code.splitlines() if line.strip()], [place.examples for place in found])
 
     def splice(code: str, tests: str) -> str:
@@ -56,7 +56,7 @@ def splicer(old: str, new: str) -> Splicer:
             docstring = tests[theirs.start : theirs.end] or '""'
             if ours.start == ours.end:
                 docstring += "; " if ours.indent.strip() else f"\n{ours.indent}"
-            edits.append(Edit(ours.start, ours.end, docstring))
+            edits.append(Replacement(ours.start, ours.end, docstring))
         return edited(code, edits)
 
     return Splicer(parts, splice)

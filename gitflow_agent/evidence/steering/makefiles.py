@@ -21,6 +21,7 @@ _TESTING = re.compile(r"test|check|lint|verify|\bspec|cover", re.IGNORECASE)
 _COMPILING = re.compile(r"\$[({](?:CC|CXX|LD|AR)\b|\b(?:g?cc|[gc]\+\+|clang|ar|javac|rustc|tsc|build)\s")
 _FOR_THE_COMPILER = re.compile(r"(?:C|CXX|CPP|LD)FLAGS|(?:LD)?LIBS|INCLUDES?|VERSION")
 _FOR_MAKE = re.compile(r"\..*|SHELL|(?:GNU)?MAKE\w*|MFLAGS|PATH|VPATH|(?:PYTEST|PYTHON|NODE|GO|CARGO|RUST)\w+")
+_COMPILED = re.compile(r"[\w$(){}/][\w$(){}/.-]*\.(?:[achosS]|cc|[ch]pp|cxx|obj|class|java|go|rs)")
 _DEPTH = 6
 
 
@@ -102,9 +103,10 @@ def _builds(rule: Block) -> bool:
     return bool(re.search(r"\w\.\w|%\.", rule.names) or (_COMPILING.search(rule.recipe) and "./" not in rule.recipe))
 
 
-def splicer(steering: set[str], moved_sources: Iterable[str]) -> Splicer:
+def splicer(steering: set[str], folder: str, moved_sources: Iterable[str]) -> Splicer:
     """`moved_sources` are the files of code that the change adds or deletes. Naming one is no change to the tests."""
-    stems = {_stem(path) for path in moved_sources}
+    sources = {path.removeprefix(f"{folder}/") for path in moved_sources}
+    stems = {_stem(path) for path in sources}
 
     def steers(block: Block) -> bool:
         if block.kind == "conditional":
@@ -117,7 +119,7 @@ def splicer(steering: set[str], moved_sources: Iterable[str]) -> Splicer:
         return block.kind == "directive" and not re.search(r"include .*(?:\.d\b|DEP)", block.text)
 
     def is_source(word: str) -> bool:
-        return bool(re.fullmatch(r"[\w$(){}/.-]+\.\w+", word)) and word[0] != "-" and _stem(word) in stems
+        return word.removeprefix("./") in sources or bool(_COMPILED.fullmatch(word) and _stem(word) in stems)
 
     def essence(block: Block) -> str:
         return " ".join(word for word in _words(block) if not is_source(word))

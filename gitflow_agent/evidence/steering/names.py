@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from gitflow_agent.evidence.steering.versions import Version, folders_above
+from gitflow_agent.evidence.steering.tree_reader import TreeReader, folders_above
 from gitflow_agent.rules.globs import matches
 
 # A product that is taken for a test is put back along with the old tests, which hides its faults. So these are only
@@ -39,10 +39,8 @@ _TEMPLATES = {"templates", "template", "prompts"}
 _SHIPPED = {"src", "lib", "app", "static", "assets", "public", "resources", "data", "content", "pages", "locales"}
 
 
-class TestSideNames:
+class NamesOfTests:
     """The built-in names come first, so that a `!` in the policy takes one back."""
-
-    __test__ = False
 
     def __init__(self, tests: list[str]) -> None:
         self._patterns = [(_longest_literal(pattern), pattern) for pattern in (*_SUPPORT.split(), *tests)]
@@ -63,7 +61,7 @@ def _longest_literal(pattern: str) -> str:
     return max(re.split(r"[*?/]", before_any_set), key=len)
 
 
-def shadows_runner(path: str, base: Version, folders: set[str]) -> bool:
+def shadows_runner(path: str, base: TreeReader, folders: set[str]) -> bool:
     """Whether it is a new module that Python, started in one of the folders, would import in place of a runner's."""
     for folder in folders_above(path):
         if folder in folders or (posixpath.basename(folder) == "src" and posixpath.dirname(folder) in folders):
@@ -73,7 +71,7 @@ def shadows_runner(path: str, base: Version, folders: set[str]) -> bool:
     return False
 
 
-def is_documentation(path: str, version: Version) -> bool:
+def is_documentation(path: str, version: TreeReader) -> bool:
     *folders, name = path.split("/")
     if _TEMPLATES.intersection(folders) or (re.search("prompt|template", name) and not _MANUALS.intersection(folders)):
         return False
@@ -90,6 +88,6 @@ def is_documentation(path: str, version: Version) -> bool:
     return bool(_PROSE.search(name))
 
 
-def _is_package(version: Version, folder: str) -> bool:
+def _is_package(version: TreeReader, folder: str) -> bool:
     names = version.listing(folder).keys()
     return names.isdisjoint({"package.json", "pyproject.toml", "Cargo.toml"}) and any(map(_SOURCE.search, names))

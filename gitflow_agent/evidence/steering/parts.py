@@ -24,13 +24,13 @@ class Splicer(NamedTuple):
     """The code of the first, with the tests of the second."""
 
 
-class Edit(NamedTuple):
+class Replacement(NamedTuple):
     start: int
     end: int
     text: str
 
 
-def edited(text: str, edits: list[Edit]) -> str:
+def edited(text: str, edits: list[Replacement]) -> str:
     """Those that start at one place keep their order."""
     pieces = []
     position = 0

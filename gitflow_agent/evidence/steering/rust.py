@@ -8,22 +8,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitflow_agent.evidence.steering.parts import Edit, Parts, edited
-from gitflow_agent.evidence.steering.versions import Version
+from gitflow_agent.evidence.steering.parts import Parts, Replacement, edited
+from gitflow_agent.evidence.steering.tree_reader import TreeReader
 from gitflow_agent.evidence.syntax.rust_items import RustItem, all_items, items_of, module_examples
-from gitflow_agent.evidence.syntax.tokens import clean_tree
+from gitflow_agent.evidence.syntax.tokens import tree_of
 
 _MODULE_ROOTS = ("mod.rs", "lib.rs", "main.rs")
 _Place = tuple[str, ...]
 
 
-class Source:
+class RustFile:
     """One version of one file."""
 
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
-        root = clean_tree(path, text.encode())
+        root = tree_of(path, text.encode())
         self.items = dict(_placed(items_of(root), ()))
         self.module_docs = module_examples(root)
         self.tests = {place: item for place, item in self.items.items() if item.is_for_tests}
@@ -46,7 +46,7 @@ def _placed(items: list[RustItem], above: _Place) -> Iterator[tuple[_Place, Rust
             yield from _placed(item.members, place)
 
 
-def parts(source: Source, other: Source) -> Parts:
+def parts(source: RustFile, other: RustFile) -> Parts:
     """An example belongs to its item, so it counts only where the other version has that too."""
     lasting = [place for place in source.items if place in other.items and place not in source.tests]
     differing = [
@@ -56,8 +56,8 @@ def parts(source: Source, other: Source) -> Parts:
     ]
     if source.text and other.text and source.module_docs.examples != other.module_docs.examples:
         differing.append(source.module_docs)
-    cuts = [Edit(item.start, item.end, "") for item in source.tests.values()]
-    cuts += [Edit(start, end, "") for docs in differing for start, end in docs.spans]
+    cuts = [Replacement(item.start, item.end, "") for item in source.tests.values()]
+    cuts += [Replacement(start, end, "") for docs in differing for start, end in docs.spans]
     code = [line for line in edited(source.text, cuts).splitlines() if line.strip()]
     return Parts(code, ([source.slice(item) for item in source.tests.values()], [docs.examples for docs in differing]))
 
@@ -65,12 +65,12 @@ def parts(source: Source, other: Source) -> Parts:
 class Arrival(NamedTuple):
     """Tests that go into a file."""
 
-    source: Source
+    source: RustFile
     leaving_out: set[str]
     is_heir: bool
 
 
-def spliced(code: dict[str, Source], tests: dict[str, Source], version: Version) -> dict[str, str]:
+def spliced(code: dict[str, RustFile], tests: dict[str, RustFile], version: TreeReader) -> dict[str, str]:
     """Each file of `code`, with the tests that belong in it. `version` is the one that `tests` come from."""
     arrivals: dict[str, list[Arrival]] = defaultdict(list)
     for source in tests.values():
@@ -82,13 +82,13 @@ def spliced(code: dict[str, Source], tests: dict[str, Source], version: Version)
     return {path: _with_tests(source, arrivals[path], version) for path, source in code.items()}
 
 
-def tests_move(path: str, old: dict[str, Source], new: dict[str, Source]) -> bool:
+def tests_move(path: str, old: dict[str, RustFile], new: dict[str, RustFile]) -> bool:
     """Whether a file that both versions have gives tests to another, or gets some."""
     leave = any(_moved_to(name, old[path], new, old) for name in old[path].test_names)
     return leave or any(_moved_to(name, new[path], old, new) for name in new[path].test_names)
 
 
-def _heir(source: Source, code: dict[str, Source], tests: dict[str, Source]) -> str | None:
+def _heir(source: RustFile, code: dict[str, RustFile], tests: dict[str, RustFile]) -> str | None:
     """The file that has gained most of the items of one that is gone."""
     gained = {
         path: len(source.code_names & other.code_names - (tests[path].code_names if path in tests else set()))
@@ -98,15 +98,19 @@ def _heir(source: Source, code: dict[str, Source], tests: dict[str, Source]) -> 
     return best if best and gained[best] * 2 >= len(source.code_names) > 0 else None
 
 
-def _moved_to(name: str, source: Source, code: dict[str, Source], tests: dict[str, Source]) -> str | None:
+def _moved_to(name: str, source: RustFile, code: dict[str, RustFile], tests: dict[str, RustFile]) -> str | None:
     if source.path in code and name in code[source.path].test_names:
         return None
     gainers = (path for path in code if name in code[path].test_names)
     return next((path for path in gainers if path not in tests or name not in tests[path].test_names), None)
 
 
-def _with_tests(code: Source, arrivals: list[Arrival], version: Version) -> str:
+def _with_tests(code: RustFile, arrivals: list[Arrival], version: TreeReader) -> str:
     """Tests give way to empty lines, and others come at the end, so that the code's lines keep their numbers."""
+    if [(arrival.source.path, arrival.leaving_out) for arrival in arrivals] == [(code.path, set())]:
+        own = arrivals[0].source
+        if parts(code, own).tests == parts(own, code).tests:
+            return code.text
     edits = []
     replaced = set()
     modules: set[_Place] = set()
@@ -126,30 +130,32 @@ def _with_tests(code: Source, arrivals: list[Arrival], version: Version) -> str:
                 replaced.add(place)
                 padding = "\n" * (code.slice(twin).count("\n") - text.count("\n"))
                 is_last = not code.text[twin.end :].strip()
-                edits.append(Edit(twin.start, twin.end, text if is_last else text + padding))
+                edits.append(Replacement(twin.start, twin.end, text if is_last else text + padding))
             elif text and (len(place) == 1 or place[:-1] in code.items):
                 end = len(code.text) if len(place) == 1 else code.items[place[:-1]].end - 1
-                edits.append(Edit(end, end, f"\n{text}\n"))
+                edits.append(Replacement(end, end, f"\n{text}\n"))
     for place, item in code.tests.items():
         if place not in replaced:
-            edits.append(Edit(item.start, item.end, "\n" * code.slice(item).count("\n")))
+            edits.append(Replacement(item.start, item.end, "\n" * code.slice(item).count("\n")))
     return edited(code.text, edits)
 
 
-def _may_stand_in(code: Source, twin: RustItem, text: str) -> bool:
+def _may_stand_in(code: RustFile, twin: RustItem, text: str) -> bool:
     """A macro must come before its uses, wherever that moves the lines."""
     fits = text.count("\n") <= code.slice(twin).count("\n") or not code.text[twin.end :].strip()
     return fits or "macro_use" in text or twin.kind == "macro_definition"
 
 
-def _carried(item: RustItem, arrival: Arrival, path: str, version: Version) -> str:
+def _carried(item: RustItem, arrival: Arrival, path: str, version: TreeReader) -> str:
     """The item's text, without the tests that go elsewhere."""
     source = arrival.source
     inside = [inner for inner in all_items([item]) if inner.is_test]
     left_out = [inner for inner in inside if inner.name in arrival.leaving_out]
     if inside and len(left_out) == len(inside):
         return ""
-    text = edited(source.slice(item), [Edit(gone.start - item.start, gone.end - item.start, "") for gone in left_out])
+    text = edited(
+        source.slice(item), [Replacement(gone.start - item.start, gone.end - item.start, "") for gone in left_out]
+    )
     if path != source.path and item.is_module_elsewhere and "#[path" not in text:
         stem = posixpath.join(_folder_of_modules(source.path), item.name)
         file = f"{stem}.rs" if version.has_file(f"{stem}.rs") else f"{stem}/mod.rs"
@@ -157,7 +163,7 @@ def _carried(item: RustItem, arrival: Arrival, path: str, version: Version) -> s
     return text
 
 
-def _examples(code: Source, tests: Source) -> list[Edit]:
+def _examples(code: RustFile, tests: RustFile) -> list[Replacement]:
     pairs = [(code.module_docs, tests.module_docs, 0)]
     for place, item in code.items.items():
         if place in tests.items and not item.is_for_tests:
@@ -167,7 +173,7 @@ def _examples(code: Source, tests: Source) -> list[Edit]:
         if ours.examples != theirs.examples:
             start = ours.spans[0][0] if ours.spans else start
             comments = "".join(tests.text[begin:end].rstrip("\n") + "\n" for begin, end in theirs.spans)
-            edits += [Edit(start, start, comments), *(Edit(begin, end, "") for begin, end in ours.spans)]
+            edits += [Replacement(start, start, comments), *(Replacement(begin, end, "") for begin, end in ours.spans)]
     return edits
 
 
@@ -176,7 +182,7 @@ def _folder_of_modules(path: str) -> str:
     return folder if name in _MODULE_ROOTS else path.removesuffix(".rs")
 
 
-def is_test_module(path: str, version: Version) -> bool:
+def is_test_module(path: str, version: TreeReader) -> bool:
     """Whether the whole file is compiled only for tests, by its own word or that of a module above it."""
     if re.search(r"^#!\[cfg\(test\)\]", version.text(path), re.MULTILINE):
         return True
@@ -193,7 +199,7 @@ def is_test_module(path: str, version: Version) -> bool:
 
 def _declares_for_tests(path: str, text: str, name: str) -> bool:
     try:
-        items = items_of(clean_tree(path, text.encode())) if "test" in text else []
+        items = items_of(tree_of(path, text.encode())) if "test" in text else []
     except ValueError:
         return False
     declarations = [item for item in items if item.is_module_elsewhere and item.name == name]

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from gitflow_agent.evidence.steering.makefiles import Makefile
 from gitflow_agent.evidence.steering.manifests import read_json
-from gitflow_agent.evidence.steering.versions import Version
+from gitflow_agent.evidence.steering.tree_reader import TreeReader
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _TASK_FILES = {
@@ -23,6 +23,7 @@ _TASK_FILES = {
     "tox": ("tox.ini",),
 }
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all", "concurrently", "turbo", "lerna"}
+_PYTHON_TASKS = {"poe", "hatch", "pdm", "rye", "task", "pixi"}
 _FOLDER_OPTIONS = {"-C", "--directory", "--prefix", "--cwd", "--dir", "--project"}
 _SHELL = re.compile(r"(?:ba|da|z|k)?sh|source|\.")
 _INTERPRETER = re.compile(r"python[\d.]*|node|tsx|ts-node|deno|ruby|perl|php|bats|pwsh")
@@ -40,6 +41,7 @@ _FOR_TESTS = re.compile(
     r"(?![a-z])|(?:^|/)(?:manage\.py|gradlew|mvnw)$",
     re.IGNORECASE,
 )
+_HELPS = re.compile(r"(?:common|helpers?|env|asserts?|harness)\.\w+$")
 _FOR_TOOLS = re.compile(r"(?:^|/)(?:scripts?|tools?|hack|\.github)/")
 _PRODUCT = re.compile(r"(?:^|/)(?:(?:src|lib|app|cmd|pkg)/|(?:app|main|__main__|index|cli|server)(?:\.\w+)?$)")
 BUILDING = re.compile(r"(?:^|/)(?:pre|post)?(?:build|compile|configure|bundle|gen(?:erate)?|setup)(?![a-z])[^/]*$")
@@ -53,13 +55,14 @@ _SET_UP_FILES = re.compile(
     re.VERBOSE,
 )
 _OWN_FOLDER = re.compile(r"""\$\(dirname [^)]*\)|\$\{(?:0|BASH_SOURCE(?:\[0\])?)%/\*\}""")
+_TASK_PREFIX = re.compile(r"^\s*(?:commands\w*\s*=|@|- (?:cmd:)?)", re.MULTILINE)
 _ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", ".tsx")
 
 
 class CheckScripts:
     """What the checks run on in one version of the project."""
 
-    def __init__(self, version: Version, checks: list[str], changed_folders: set[str]) -> None:
+    def __init__(self, version: TreeReader, checks: list[str], changed_folders: set[str]) -> None:
         self.files: set[str] = set()
         """Also folders, which end in a slash."""
         self.folders = {""}
@@ -73,6 +76,8 @@ class CheckScripts:
         self.runs_doctests = False
         self._version = version
         self._changed_folders = changed_folders
+        self._depth = 0
+        """How many scripts deep we are. What a script runs is most often the product."""
         self._followed: set[tuple[str, str]] = set()
         for check in checks:
             self._follow(check, "")
@@ -92,7 +97,7 @@ class CheckScripts:
             return
         self._followed.add((commands, folder))
         self.runs_doctests = self.runs_doctests or "doctest" in commands
-        outer = []
+        outer: list[str] = []
         for words, ending in _simple_commands(commands):
             if words[:1] in (["cd"], ["pushd"]):
                 target = _joined(folder, words[-1])
@@ -100,7 +105,7 @@ class CheckScripts:
                 folder = target if self._version.listing(target) else ""
             elif words:
                 self.folders.add(folder)
-                self._command(words, folder, is_piped=ending == "|")
+                self._command(words, folder, is_piped=ending == "|" or "$(" in commands or "--self" in commands)
             if "(" in ending:
                 outer.append(folder)
             if ")" in ending and outer:
@@ -114,6 +119,8 @@ class CheckScripts:
                 self.folders.add(folder)
                 words = [word for word in words if word not in (option, value)]
         self._arguments(words, folder)
+        if not _PYTHON_TASKS.isdisjoint(words):
+            self._python_tasks(words, folder)
         while len(words) > 1 and _WRAPPER.fullmatch(words[0]):
             words = words[1:]
         program = posixpath.basename(words[0]) if words else ""
@@ -130,11 +137,19 @@ class CheckScripts:
         elif program in ("source", ".") and arguments:
             # A shell script's tests read the product in this way too.
             if path := self._find(arguments[0], folder):
-                self._program(path, folder, is_whole_check=bool(re.search("common|helper|env|assert", path)))
+                self._program(path, folder, is_whole_check=False)
         elif _SHELL.fullmatch(program) or _INTERPRETER.fullmatch(program):
             self._interpreter(arguments, folder, is_piped)
         elif words and "/" in words[0] and (path := self._find(words[0], folder)):
-            self._program(path, folder, is_whole_check=not arguments and not is_piped)
+            self._program(path, folder, _stands_alone(path, arguments, is_piped))
+
+    def _python_tasks(self, words: list[str], folder: str) -> None:
+        text = self._version.text(_joined(folder, "pyproject.toml"))
+        for name in words[1:]:
+            task = re.escape(name.rpartition(":")[2])
+            for value in re.findall(rf"^{task}\s*=\s*(\[[^\]]*\]|.*)", text, re.MULTILINE):
+                for command in re.findall(r'"([^"]+)"', value):
+                    self._follow(command, folder)
 
     def _interpreter(self, arguments: list[str], folder: str, is_piped: bool) -> None:
         for before, word in pairwise(["", *arguments]):
@@ -143,7 +158,7 @@ class CheckScripts:
                     self._program(path, folder, is_whole_check=False)
                 return
             if before not in _LOADING_OPTIONS and (path := self._find(word, folder)):
-                self._program(path, folder, is_whole_check=word == arguments[-1] and not is_piped)
+                self._program(path, folder, _stands_alone(path, arguments[arguments.index(word) + 1 :], is_piped))
                 return
 
     def _program(self, path: str, folder: str, is_whole_check: bool) -> None:
@@ -151,7 +166,7 @@ class CheckScripts:
         if _PRODUCT.search(path):
             return
         starts_runner = _is_shell(path, self._version) and _RUNS_TESTS.search(self._version.text(path))
-        is_likely = is_whole_check or _FOR_TOOLS.search(path)
+        is_likely = _HELPS.search(path) if self._depth else is_whole_check
         if _FOR_TESTS.search(path) or starts_runner or (is_likely and not BUILDING.search(path)):
             self._add_script(path, folder)
 
@@ -163,15 +178,19 @@ class CheckScripts:
         self.files.add(path)
         text = self._version.text(path)
         here = posixpath.dirname(path)
+        self._depth += 1
         if entry[0] == b"120000":
             self._add_script(_joined(here, text), folder)
         elif _is_shell(path, self._version) or not re.search(r"\.(?:py|[cm]?[jt]s|rb)$", path):
-            self._follow(_OWN_FOLDER.sub(lambda _: f"/{here}", text), folder)
+            self._follow(_OWN_FOLDER.sub(lambda _: f"/{here}", _TASK_PREFIX.sub("", text)), folder)
         else:
-            for name in re.findall(r"""["']([\w./-]+)["']""", text):
-                found = self._find(name, here) or self._find(name, folder)
-                if found and _FOR_TESTS.search(found):
-                    self._program(found, folder, is_whole_check=False)
+            names = [word for text in re.findall(r"""["'`]([^"'`\n]+)["'`]""", text) for word in text.split()]
+            modules = re.findall(r"^\s*(?:from|import) ([\w.]+)", text, re.MULTILINE)
+            for start in (here, folder):
+                found = [*(self._find(name, start) for name in names), *(self._module(name, start) for name in modules)]
+                for other in filter(None, found):
+                    self._program(other, folder, is_whole_check=False)
+        self._depth -= 1
 
     def _arguments(self, words: list[str], folder: str) -> None:
         """A runner's settings and tests, and expected output. Any other file that is named is being checked."""
@@ -261,11 +280,16 @@ class CheckScripts:
         return self._find(name.replace(".", "/") + ".py", folder)
 
 
+def _stands_alone(path: str, arguments: list[str], is_piped: bool) -> bool:
+    """Whether it is the judge, rather than what is judged."""
+    return not is_piped and (not arguments or bool(_FOR_TOOLS.search(path)))
+
+
 def runs_tests(command: str) -> bool:
     return bool(_RUNS_TESTS.search(command))
 
 
-def _is_shell(path: str, version: Version) -> bool:
+def _is_shell(path: str, version: TreeReader) -> bool:
     return path.endswith((".sh", ".bash")) or bool(re.match(r"#!.*sh\b", version.text(path)))
 
 

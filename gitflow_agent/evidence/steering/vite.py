@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ast_grep_py import SgNode
 
-from gitflow_agent.evidence.steering.parts import Edit, Parts, Splicer, edited
+from gitflow_agent.evidence.steering.parts import Parts, Replacement, Splicer, edited
 from gitflow_agent.evidence.syntax.tokens import clean_tree
 
 
@@ -38,5 +38,5 @@ def splicer(path: str) -> Splicer:
     return Splicer(parts, splice)
 
 
-def _replacing(node: SgNode, text: str) -> Edit:
-    return Edit(node.range().start.index, node.range().end.index, text)
+def _replacing(node: SgNode, text: str) -> Replacement:
+    return Replacement(node.range().start.index, node.range().end.index, text)

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Protocol
 
-from gitflow_agent.evidence.syntax.languages import language_of
-from gitflow_agent.evidence.syntax.outlines import classes, go, javascript, python, rust
-from gitflow_agent.evidence.syntax.outlines.units import Growth, Outline, Reach, Scope, Unit, widest
-
-Read = Callable[[str], bytes | None]
-"""A file of the old tree by its path, or None if it has none."""
+from gitflow_agent.evidence.syntax.outlines import python
+from gitflow_agent.evidence.syntax.outlines.units import Growth, Outline, Reach, Scope, Unit, keeps_rows, widest
 
 _ENDS_THE_TEST = re.compile(r"(?i)'(?:skip\w*|xfail|importorskip|todo|_?exit|goexit|recover|assume\w*|ignore)'")
 _SNAPSHOT = re.compile(rb"^exports\[`((?:[^`\\$]|\\.|\$(?!\{))*)`\] = `((?:[^`\\$]|\\.|\$(?!\{))*)`;$", re.M | re.S)
 _LOADED_UNASKED = re.compile(
     r"__mocks__/|(?:config|setup|customize|noxfile|__init__|__main__|rc)\b[^/]*$", re.IGNORECASE
 )
+
+
+class OldTree(Protocol):
+    def listing(self, folder: str) -> Mapping[str, object]: ...
+    def has_file(self, path: str) -> bool: ...
+    def content(self, path: str) -> bytes: ...
 
 
 class Definition(NamedTuple):
@@ -44,6 +47,12 @@ class EditedTests(NamedTuple):
 
     It is at least `file` where a test with a computed title is neither untouched nor extended.
     """
+    rewritten: frozenset[str] = frozenset()
+    """The other names of old tests: one under each is changed or gone."""
+
+    def keeps(self, name: str) -> bool:
+        """Whether the old test with that name in its result, which may be a computed one, is as strong as it was."""
+        return self.reach == "tests" and (name in self.untouched or name in self.extended or not self.rewritten)
 
 
 def definitions(path: str, content: bytes) -> list[Definition]:
@@ -56,21 +65,22 @@ def definitions(path: str, content: bytes) -> list[Definition]:
     return sorted(found, key=lambda definition: definition.line)
 
 
-def edited_tests(path: str, old: bytes, new: bytes, read: Read | None = None) -> EditedTests:
+def edited_tests(path: str, old: bytes, new: bytes, tree: OldTree | None = None) -> EditedTests:
     """A side that does not exist is empty. In doubt, the answer is the wider one.
 
-    With `read`, it can tell whether a new fixture or a new module takes the place of one in another file.
+    Only the old `tree` can tell that no other file uses a helper, and that a new fixture or module hides no other.
     """
-    if path.endswith(".snap") and _only_gains_snapshots(old, new):
+    if path.startswith(".github/workflows/") or (path.endswith(".snap") and _only_gains_snapshots(old, new)):
         return EditedTests(set(), set(), "tests")
     try:
-        before, after = _outlines(path, [old, new], read)
+        before, after = _outlines(path, [old, new], tree)
     except (ValueError, RecursionError):
         return EditedTests(set(), set(), "all")
     untouched = {test.title for test in before.tests}
     extended = set()
     lost = set()
-    reaches = [*_reaches_of_support(before, after), *_reaches_of_file(path, old, new, after, read)]
+    without_new_rows = after.with_tables_of(before)
+    reaches = [*_reaches_of_support(before, without_new_rows), *_reaches_of_file(path, old, new, after, tree)]
     successors: dict[tuple[Scope, str], list[Unit]] = defaultdict(list)
     for test in after.tests:
         successors[test.scope, test.title].append(test)
@@ -79,39 +89,82 @@ def edited_tests(path: str, old: bytes, new: bytes, read: Read | None = None) ->
         shape = before.shape(test)
         if same := next((other for other in candidates if after.shape(other) == shape), None):
             candidates.remove(same)
-        elif grown := next((other for other in candidates if _extends(before, test, after, other)), None):
+        elif grown := next((other for other in candidates if _extends(before, test, without_new_rows, other)), None):
             candidates.remove(grown)
             extended.add(test.title)
         else:
             lost.add(test.title)
             reaches.append(test.if_changed)
-    reaches += [test.if_added for added in successors.values() for test in added]
+    added = [test for left in successors.values() for test in left]
+    reaches += [test.if_added for test in added]
+    if path.endswith(".py") and (
+        _loses_what_others_import(path, before, after, bool(lost), tree)
+        or _hides_an_inherited_test(path, before, added, tree)
+    ):
+        reaches.append("all")
     if not old.strip():
         # A new file has no old tests that it could reach.
         reaches = [reach for reach in reaches if reach != "file"]
-    return EditedTests(untouched - extended - lost, extended - lost, widest(reaches))
+    return EditedTests(untouched - extended - lost, extended - lost, widest(reaches), frozenset(lost))
 
 
-def _outlines(path: str, contents: list[bytes], read: Read | None) -> list[Outline]:
+def _outlines(path: str, contents: list[bytes], tree: OldTree | None) -> list[Outline]:
+    if path.endswith(".py"):
+        return [python.outline(path, content, lambda name: _is_fixture_above(name, path, tree)) for content in contents]
+    from gitflow_agent.evidence.syntax.languages import language_of
+    from gitflow_agent.evidence.syntax.outlines import classes, go, javascript, rust
+
     language = language_of(path)
-    if language is None:
-        raise ValueError(f"{path} is not code")
+    if language is None or (language == "go" and not path.endswith("_test.go")):
+        raise ValueError(f"{path} holds no tests")
     if language == "rust":
         return rust.outlines(path, contents)
-    if language == "python":
-        return [python.outline(path, content, lambda name: _is_fixture_above(name, path, read)) for content in contents]
-    if language == "go" and not path.endswith("_test.go"):
-        raise ValueError(f"{path} holds no tests")
     reader = go if language == "go" else classes if language in ("java", "csharp", "ruby") else javascript
     return [reader.outline(path, content) for content in contents]
 
 
-def _is_fixture_above(name: str, path: str, read: Read | None) -> bool:
+def _is_fixture_above(name: str, path: str, tree: OldTree | None) -> bool:
     parts = path.split("/")
-    if read is None:
-        return parts[-1] == "conftest.py" and len(parts) > 2
+    if tree is None:
+        return len(parts) > 2 or parts[-1] != "conftest.py"
     others = {"/".join([*parts[:depth], "conftest.py"]) for depth in range(len(parts))} - {path}
-    return any(re.search(rf"\b{name}\b".encode(), read(other) or b"") for other in others)
+    return any(re.search(rf"\b{name}\b".encode(), tree.content(other)) for other in others)
+
+
+def _loses_what_others_import(
+    path: str, before: Outline, after: Outline, loses_tests: bool, tree: OldTree | None
+) -> bool:
+    """Python has no exports, so any file of tests may be another's helper."""
+    kept = {(unit.scope, unit.tokens) for unit in after.units}
+    loses_support = any((unit.scope, unit.tokens) not in kept for unit in before.units if unit.role != "test")
+    if tree is None or not (loses_support or loses_tests):
+        return loses_support
+    stem = re.escape(os.fsencode(posixpath.basename(path).removesuffix(".py")))
+    importing = re.compile(rb"^\s*(?:from|import) .*\b%s\b|^\s+%s,$" % (stem, stem), re.MULTILINE)
+    return _is_in_another_module(importing, path, tree)
+
+
+def _hides_an_inherited_test(path: str, before: Outline, added: list[Unit], tree: OldTree | None) -> bool:
+    classes = {unit.scope for unit in before.units}
+    known = {(test.scope, test.title) for test in before.tests}
+    heirs = [test for test in added if test.if_added == "file" and test.scope in classes]
+    names = "|".join(test.title for test in heirs if (test.scope, test.title) not in known)
+    if not names:
+        return False
+    return tree is None or _is_in_another_module(re.compile(rf" def (?:{names})\(".encode()), path, tree)
+
+
+def _is_in_another_module(pattern: re.Pattern[bytes], path: str, tree: OldTree) -> bool:
+    """Of the folder of tests that the file is in, or else of its own folder."""
+    outermost = re.match(r"(?:.*?/)??(?:tests?|testing)(?=/)", path)
+    pending = [outermost[0] if outermost else posixpath.dirname(path)]
+    while pending:
+        folder = pending.pop()
+        for other in (posixpath.join(folder, name) for name in tree.listing(folder)):
+            if other.endswith(".py") and other != path and pattern.search(tree.content(other)):
+                return True
+            pending += [other] if outermost and not tree.has_file(other) else []
+    return False
 
 
 def _reaches_of_support(before: Outline, after: Outline) -> Iterator[Reach]:
@@ -134,7 +187,7 @@ def _reaches_of_support(before: Outline, after: Outline) -> Iterator[Reach]:
         yield from (unit.if_changed for unit, _ in effects[0])
 
 
-def _reaches_of_file(path: str, old: bytes, new: bytes, after: Outline, read: Read | None) -> Iterator[Reach]:
+def _reaches_of_file(path: str, old: bytes, new: bytes, after: Outline, tree: OldTree | None) -> Iterator[Reach]:
     """That a file comes or goes can matter, whatever is in it."""
     if old and new:
         return
@@ -142,17 +195,17 @@ def _reaches_of_file(path: str, old: bytes, new: bytes, after: Outline, read: Re
     if name == "__init__.py" or (old and _LOADED_UNASKED.search(path)):
         yield "all"
     is_new_helper = new and not after.tests and name != "conftest.py" and not path.endswith("_test.go")
-    if is_new_helper and (read is None or _LOADED_UNASKED.search(path) or _may_hide_a_module(folder, name, read)):
+    if is_new_helper and (tree is None or _LOADED_UNASKED.search(path) or _may_hide_a_module(folder, name, tree)):
         yield "all"
 
 
-def _may_hide_a_module(folder: str, name: str, read: Read) -> bool:
+def _may_hide_a_module(folder: str, name: str, tree: OldTree) -> bool:
     if name.endswith(".py"):
         # Outside a package, pytest puts the folder first on the path of imports.
-        return read(posixpath.join(folder, "__init__.py")) is None
+        return not tree.has_file(posixpath.join(folder, "__init__.py"))
     stem = posixpath.join(folder, name.rpartition(".")[0])
     endings = (".js", ".jsx", ".ts", ".tsx", ".mjs", ".cjs", ".json")
-    return any(read(stem + index + ending) is not None for index in ("", "/index") for ending in endings)
+    return any(tree.has_file(stem + index + ending) for index in ("", "/index") for ending in endings)
 
 
 def _extends(before: Outline, test: Unit, after: Outline, other: Unit) -> bool:
@@ -160,11 +213,10 @@ def _extends(before: Outline, test: Unit, after: Outline, other: Unit) -> bool:
     new = other.growth
     if not old or not new or old.frame != new.frame or len(old.tables) != len(new.tables):
         return False
-    if (old.steps, old.tables) == (new.steps, new.tables) or not _keeps_steps(old, new):
+    if not _keeps_steps(old, new):
         return False
     for rows, more in zip(old.tables, new.tables, strict=True):
-        remaining = iter(more if old.may_gain_rows_anywhere else more[: len(rows)])
-        if not all(row in remaining for row in rows):
+        if not keeps_rows(rows, more if old.may_gain_rows_anywhere else more[: len(rows)]):
             return False
     return before.support_digest(test, test.uses) == after.support_digest(other, test.uses)
 

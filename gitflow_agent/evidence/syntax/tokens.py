@@ -20,11 +20,19 @@ class Tokens(NamedTuple):
     names: frozenset[str]
 
 
-def clean_tree(path: str, content: bytes) -> SgNode:
-    """Raises a `ValueError` for what cannot be parsed without an error."""
+def tree_of(path: str, content: bytes) -> SgNode:
+    """Raises a `ValueError` for what cannot be parsed at all."""
     root = parse(path, content)
-    if root is None or root.find(kind="ERROR"):
+    if root is None:
         raise ValueError(f"cannot parse {path}")
+    return root
+
+
+def clean_tree(path: str, content: bytes) -> SgNode:
+    """Also raises it if there is an error anywhere."""
+    root = tree_of(path, content)
+    if root.find(kind="ERROR"):
+        raise ValueError(f"cannot parse all of {path}")
     return root
 
 

@@ -99,6 +99,9 @@ class JavaScriptReader:
         # No result bears a computed title, so nothing less than its file tells which tests it makes.
         if title is None or (rows and _TITLE_PATTERN.search(title)):
             test = test._replace(if_changed="file")
+        if body and body.find(kind="call_expression", regex=r"^(?:\w+\.test|test|it)\(\s*[\"'`]"):
+            # Its subtests have names of their own.
+            test = test._replace(if_changed="file")
         if "Snapshot" in test.tokens:
             test = test._replace(tokens=repr([scope, title, test.tokens]))
         self._units.append(test)
@@ -145,7 +148,8 @@ class JavaScriptReader:
                 tokens = f"{source} {pattern.kind()} {tokens_of([part]).text}"
                 self._units.append(Unit("import", scope, tokens, names=names, if_changed=self._shared))
             return
-        self._units.append(binding(scope, [node], _pattern_names(pattern))._replace(if_changed=self._shared))
+        unit = binding(scope, [node], _pattern_names(pattern))
+        self._units.append(unit._replace(if_changed=self._shared, rows=_rows(node)))
         self._add_calls(node, scope)
 
     def _add_effect(self, node: SgNode, scope: Scope) -> None:
@@ -196,6 +200,24 @@ def _literal(node: SgNode) -> str | None:
     text = node.text()[1:-1]
     escape = r"""\\([\\'"`/$])"""
     return None if "\\" in re.sub(escape, "", text) else re.sub(escape, r"\1", text)
+
+
+def _rows(variable: SgNode) -> tuple[str, ...]:
+    """Those of an array that nothing sees but one `each`, or one loop that defines tests and runs to its end."""
+    value = variable.field("value")
+    name = field_text(variable, "name")
+    if not value or value.kind() != "array" or not re.fullmatch(r"\w+", name):
+        return ()
+    others = [node for node in code_in(variable.ancestors()[1]) if name in tokens_of([node]).names]
+    mentions = [found for node in others for found in node.find_all(regex=f"^{name}$")]
+    if len(others) != 2 or len(mentions) != 2:
+        return ()
+    user = others[1]
+    is_each = re.match(rf"[\w.]+\.(?:each|for)\({name}\)", user.text())
+    is_loop = re.match(rf"for \([^()]* of {name}\)|{name}\.forEach\(", user.text()) and _defines_tests(user)
+    if is_each or (is_loop and not re.search(r"\b(?:break|return)\b", user.text())):
+        return tuple(tokens_of([row]).text for row in code_in(value))
+    return ()
 
 
 def _imported(clause: SgNode) -> list[SgNode]:

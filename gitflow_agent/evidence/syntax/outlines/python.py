@@ -6,8 +6,10 @@ import ast
 import copy
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from importlib.util import decode_source
+from typing import TypeGuard
 
 from gitflow_agent.evidence.syntax.outlines.units import Growth, Outline, Reach, Scope, Unit, widest
 from gitflow_agent.evidence.syntax.python_source import Function, documented, examples_in, parse_python
@@ -33,12 +35,14 @@ _HARMLESS_CALL = re.compile(
     r"|bool|bytes|bytearray|chr|complex|dict|enumerate|float|frozenset|getattr|hasattr|int|isinstance|len|list|map|max"
     r"|min|object|ord|range|repr|reversed|set|slice|sorted|str|sum|tuple|type|zip|any|all|property|staticmethod"
     r"|classmethod|dataclass|field|namedtuple|dedent|partial|wraps|(?:async)?contextmanager|nullcontext|given|example"
+    r"|(?:importlib\.)?metadata\.version|(?:importlib\.util\.)?find_spec|(?:sys|sysconfig|os|locale)\._?(?:get|is)\w*"
     r"|date|datetime|timedelta|timezone|product|chain|cache|lru_cache|overload|abstractmethod|cast"
     r"|.*\.(?:format|join|encode|decode|split\w*|[lr]?strip|lower|upper|(?:starts|ends)with|keys|values|items|resolve"
     r"|absolute|joinpath|with_name|read_text|read_bytes|r?glob|setter)"
 )
 _HARMLESS_DECORATOR = re.compile(r"(?:\w+\.)*(?:patch(?:\.\w+)?|override_settings|freeze_time|settings|expand)")
 _FAILURE_EXPECTED = re.compile(r"xfail|expectedFailure|raises")
+_PLAIN_BASE = re.compile(r"(?:\w+\.)*(?:Simple|Transaction|IsolatedAsyncio|(?:Static)?LiveServer|API)?TestCase")
 _BLOCKS = (ast.If, ast.Try)
 
 
@@ -59,6 +63,15 @@ class PythonReader:
         self._functions = {node.name: node for node in self._module.body if isinstance(node, Function)}
         self._imported = {_bound_by(node) for node in nodes if isinstance(node, ast.alias)}
         self._patches = [ast.dump(node) for node in nodes if self._is_patch(node)]
+        assignments = [node for node in self._module.body if isinstance(node, ast.Assign)]
+        self._collections = {
+            ast.unparse(node.targets[0])
+            for node in assignments
+            if isinstance(node.value, ast.List | ast.Set | ast.Dict)
+        }
+        self._marks = {ast.unparse(node.targets[0]) for node in assignments if _is_mark(node.value)}
+        self._mentions = Counter(node.id for node in nodes if isinstance(node, ast.Name))
+        self._tables = Counter(ast.unparse(node.args[1]) for node in nodes if _is_parametrize(node))
         self._parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
         has_tests = any(isinstance(node, Function) and node.name.startswith("test") for node in nodes)
         is_shared = not (_TEST_FILE.fullmatch(posixpath.basename(path)) and has_tests)
@@ -101,10 +114,23 @@ class PythonReader:
 
     def _add_effect(self, node: ast.stmt, scope: Scope) -> None:
         parts = [node] if not isinstance(node, Function | ast.ClassDef) else list(self._unknown_calls(node))
+        reach = self._around if self._keeps_to_the_file(node) else "all"
         for part in parts:
-            self._units.append(Unit("binding", scope, ast.dump(part), _uses([part]), if_added="all", if_changed="all"))
-            if part is node:
-                self._units[-1] = self._units[-1]._replace(role="effect")
+            unit = Unit("binding", scope, ast.dump(part), _uses([part]), if_added=reach, if_changed=reach)
+            self._units.append(unit._replace(role="effect") if part is node else unit)
+
+    def _keeps_to_the_file(self, node: ast.stmt) -> bool:
+        """Whether it only skips the file, or fills one of its own collections."""
+        if isinstance(node, ast.If):
+            inside = [*node.body, *node.orelse]
+            return self._is_harmless(node.test) and all(self._is_inert(s) or self._keeps_to_the_file(s) for s in inside)
+        if not isinstance(node, ast.Expr | ast.Assign) or not isinstance(node.value, ast.Call):
+            return False
+        if any(not isinstance(target, ast.Name) for target in getattr(node, "targets", ())):
+            return False
+        owner, _, method = ast.unparse(node.value.func).rpartition(".")
+        is_own = owner in self._collections or (owner == "pytest" and method in ("skip", "importorskip"))
+        return is_own and list(self._unknown_calls(node)) == [node.value]
 
     def _test(self, node: Function, scope: Scope, owners: frozenset[str]) -> Unit:
         frame = copy.copy(node)
@@ -156,13 +182,14 @@ class PythonReader:
                 if_changed=reach,
             )
         )
+        # A method may take the place of one that is inherited, and that only the base class calls.
+        may_override = not all(map(_PLAIN_BASE.fullmatch, foreign))
         start = len(self._units)
         self._read(node.body, inner, owners)
         for at, unit in enumerate(self._units[start:], start):
-            if unit.role == "binding" and unit.scope == inner and unit.names and reach == "all":
+            if unit.role == "binding" and unit.scope == inner and unit.names and (may_override or reach == "all"):
                 self._units[at] = unit._replace(role="ambient")
-            elif unit.role == "test" and foreign and inherits == "all":
-                # It may take the place of an inherited test.
+            elif unit.role == "test" and may_override:
                 self._units[at] = unit._replace(if_added="file")
 
     def _ancestors(self, node: ast.ClassDef) -> set[str]:
@@ -179,13 +206,10 @@ class PythonReader:
         else:
             tokens = f"from {node.level} {node.module} {alias.name} {name}"
         # Whatever conftest.py imports may be a fixture or a hook.
-        is_plugin = self._is_conftest and isinstance(node, ast.ImportFrom) and not self._is_named(name)
+        is_plugin = self._is_conftest and isinstance(node, ast.ImportFrom) and not self._mentions[name]
         if is_plugin or _FOR_THE_RUN.fullmatch(name):
             return Unit("effect", (), tokens, if_added="all", if_changed="all")
         return Unit("import", (), tokens, names=frozenset([name]), if_changed=self._shared)
-
-    def _is_named(self, name: str) -> bool:
-        return any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(self._module))
 
     def _definition(self, node: ast.stmt) -> Unit:
         names = _binds(node) | _fixture_names(node)
@@ -199,6 +223,10 @@ class PythonReader:
             return unit._replace(role="ambient", if_added=self._around, if_changed=self._around)
         if _is_main_block(node):
             return unit._replace(if_added=self._shared, if_changed=self._around)
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.List | ast.Tuple) and len(node.targets) == 1:
+            name = ast.unparse(node.targets[0])
+            if self._shared == "tests" and self._mentions[name] == self._tables[name] + 1:
+                return unit._replace(rows=tuple(map(ast.dump, node.value.elts)))
         return unit
 
     def _member(self, node: ast.stmt, scope: Scope, owners: frozenset[str]) -> Unit:
@@ -249,6 +277,8 @@ class PythonReader:
         calls = [part for part in _run_at_once(node) if isinstance(part, ast.Call)]
         for call in [*calls, *(mark for mark in decorators if not isinstance(mark, ast.Call))]:
             name = ast.unparse(call.func if isinstance(call, ast.Call) else call)
+            if name in self._marks:
+                continue
             if name in self._functions and name not in inside:
                 steps = self._functions[name].body
                 if any(next(self._unknown_calls(step, inside | {name}), None) for step in steps):
@@ -359,8 +389,18 @@ def _fixture_names(node: ast.stmt) -> frozenset[str]:
     return frozenset(re.findall(r"\bname='(\w+)'", mark) or [node.name])
 
 
+def _is_mark(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call | ast.Attribute) and ast.unparse(node).startswith(
+        ("pytest.mark.", "unittest.skip")
+    )
+
+
+def _is_parametrize(node: ast.AST) -> TypeGuard[ast.Call]:
+    return isinstance(node, ast.Call) and _last_name(node) == "parametrize" and len(node.args) == 2
+
+
 def _without_rows(decorator: ast.expr) -> tuple[ast.expr, list[str]]:
-    if isinstance(decorator, ast.Call) and _last_name(decorator) == "parametrize" and len(decorator.args) == 2:
+    if _is_parametrize(decorator):
         names, rows = decorator.args
         if isinstance(rows, ast.List | ast.Tuple):
             return ast.Call(decorator.func, [names], decorator.keywords), [ast.dump(row) for row in rows.elts]

@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from gitflow_agent.evidence.syntax.outlines.nodes import binding, defined_test, without_new_steps
-from gitflow_agent.evidence.syntax.outlines.units import Outline, Reach, Scope, Unit
+from gitflow_agent.evidence.syntax.outlines.units import Outline, Reach, Scope, Unit, widest
 from gitflow_agent.evidence.syntax.rust_items import DocComments, RustItem, all_items, items_of, module_examples
 from gitflow_agent.evidence.syntax.tokens import clean_tree, code_in, field_text, tokens_of
 
 _FOR_TESTS = re.compile(r"(?:^|/)tests?/|(?:test|mock|fixture|helper|support)[^/]*(?:/mod)?\.rs$")
+_LINT = re.compile(r"#!?\[(?:allow|warn|deny|expect)\(")
+_HELPERS = re.compile(r"utils?|common|support|helpers?|macros|fixtures?")
 _ACTS_UNNAMED = re.compile(r"ctor|no_mangle|global_allocator|macro_export|macro_use|link_section")
 
 
@@ -40,7 +42,9 @@ class RustReader:
         self._test_makers = {
             item.name for item in inside if item.kind == "macro_definition" and "#[test]" in item.node.text()
         }
-        self._has_submodules = any(item.is_module_elsewhere for item in inside) and not is_product
+        # A module below this one sees its private items, and may have tests too.
+        below = [item.name for item in inside if item.is_module_elsewhere and not is_product]
+        self._below: Reach = widest("file" if _HELPERS.fullmatch(name) else "all" for name in below)
 
     def outline(self) -> Outline:
         self._add_examples("", module_examples(self._root))
@@ -58,6 +62,8 @@ class RustReader:
         has_tests = any(item.is_test or self._makes_tests(item) for item in all_items(items))
         for item in items:
             nodes = [*item.attributes, item.node]
+            if _LINT.match(item.node.text()):
+                continue
             if among_code and not item.is_for_tests:
                 self._read(item.members, scope, among_code)
             elif item.is_test:
@@ -72,8 +78,8 @@ class RustReader:
                 self._units.append(test._replace(if_changed="file"))
             else:
                 is_public = bool(re.match(r"pub\b", item.node.text()))
-                is_shared = among_code or is_public or self._has_submodules or not has_tests
-                self._units += self._support(item, scope, "all" if is_shared else "tests")
+                is_shared = among_code or is_public or not has_tests
+                self._units += self._support(item, scope, "all" if is_shared else self._below)
 
     def _makes_tests(self, item: RustItem) -> bool:
         is_macro = item.kind in ("macro_invocation", "expression_statement")

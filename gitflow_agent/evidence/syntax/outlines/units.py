@@ -49,6 +49,8 @@ class Unit(NamedTuple):
     line: int = 0
     text: str = ""
     growth: Growth | None = None
+    rows: tuple[str, ...] = ()
+    """Of a constant that is only a table of parameters, with a test for each row."""
 
 
 class Outline:
@@ -104,10 +106,24 @@ class Outline:
     def shape(self, unit: Unit) -> str:
         return digest([unit.tokens, self.support_digest(unit, unit.uses)])
 
+    def with_tables_of(self, older: Outline) -> Outline:
+        """As it would be if its constant tables had not gained rows."""
+        tables = {(unit.scope, unit.names): unit for unit in older.units if unit.rows}
+        units = []
+        for unit in self.units:
+            table = tables.get((unit.scope, unit.names))
+            units.append(table if table and keeps_rows(table.rows, unit.rows) else unit)
+        return Outline(units, self.patches, self.patch_reach)
+
     def _is_alone(self, unit: Unit) -> bool:
         rivals = (self.units[at] for name in unit.names for at in self._by_name[name])
         beside = [rival for rival in rivals if rival.scope == unit.scope]
         return all(rival.tokens == unit.tokens or rival.tokens.startswith("import ") for rival in beside)
+
+
+def keeps_rows(old: Iterable[str], new: Iterable[str]) -> bool:
+    remaining = iter(new)
+    return all(row in remaining for row in old)
 
 
 def _within(inner: Scope, outer: Scope) -> bool:

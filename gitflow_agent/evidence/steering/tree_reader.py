@@ -10,7 +10,7 @@ from gitflow_agent.git.trees import Entry, is_folder, read_tree
 from gitflow_agent.rules.ids import TreeId
 
 
-class Version:
+class TreeReader:
     """One version of the project. It reads only the folders that it is asked about. The root is the empty path."""
 
     def __init__(self, repository: Repository, tree: TreeId) -> None:
