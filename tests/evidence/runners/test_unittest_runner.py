@@ -1,6 +1,7 @@
 import pytest
 
 from tests.evidence.runners.probed import Probed, results
+from tests.sandbox import program
 
 FILES = {
     "shop.py": 'def price(count):\n    """\n    >>> price(1)\n    2\n    """\n    return count * 2\n',
@@ -87,3 +88,32 @@ def test_a_failure_in_a_narrowed_run_does_not_hide_the_next_step(project):
 def test_a_listing_runs_nothing(project):
     run = project.run(DISCOVER, [], listing=True)
     assert (run.code, results(run)) == (0, dict.fromkeys([*OF_SHOP, "shop.py::shop.price"], "listed") | BROKEN)
+
+
+def test_django_reports_from_its_workers_and_makes_no_database_for_tests_that_need_none(tmp_path):
+    files = {
+        "manage.py": """
+            from django.core import management
+            if __name__ == "__main__": management.execute_from_command_line()
+        """,
+        "settings.py": "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': 'db'}}\n",
+        "tests.py": """
+            from django.test import SimpleTestCase, TestCase
+            class Stored(TestCase):
+                def test_a(self): self.assertEqual(1, 2)
+                def test_b(self): {}["key"]
+            class Plain(SimpleTestCase):
+                def test_c(self):
+                    pass
+        """,
+    }
+    project = Probed(tmp_path, "unittest", files, PATH=f"{program('django/bin/python').parent}:/usr/bin:/bin")
+    command = "python manage.py test --settings settings --failfast --parallel 2"
+    full = project.run(command)
+    plain = {"tests.py::Plain::test_c": "passed"}
+    assert results(full) == {"tests.py::Stored::test_a": "assertion", "tests.py::Stored::test_b": "KeyError"} | plain
+    narrowed = project.run(command, list(plain), tracing=True)
+    assert (narrowed.code, results(narrowed)) == (0, plain)
+    assert narrowed.traces == {"tests.py::Plain::test_c": {"tests.py": [7]}}
+    assert "Creating test database" in full.tail
+    assert "Creating test database" not in narrowed.tail
