@@ -38,9 +38,9 @@ def _writes(tool: Callable[..., str]) -> None:
 
 
 @_reads
-def brief(task: str = "") -> str:
+def brief(task: str = "", reviewer: bool = False, phase: str = "") -> str:
     """The phase's instructions, what may change, and the next step."""
-    return _automaton("brief", task)
+    return _automaton("brief", task, reviewer=reviewer, phase=phase)
 
 
 @_reads

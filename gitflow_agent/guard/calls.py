@@ -43,6 +43,11 @@ class HookCall:
         self.event = event or "before"
         self.is_event_given = bool(event)
         self.payload: Json = {}
+        self.tool = ""
+        """In lower case, without underscores."""
+        self.arguments: Json = {}
+        self.command = ""
+        """Of a shell tool."""
         self.paths: list[str] = []
         self.folder = "."
 
@@ -79,11 +84,12 @@ class HookCall:
             raise _unreadable("it names no tool")
         if isinstance(given, str):
             given = read_json(given) or {"patch": given}
-        arguments = given if isinstance(given, dict) else {}
-        name = _plain(tool)
+        arguments = self.arguments = given if isinstance(given, dict) else {}
+        name = self.tool = _plain(tool)
         words = _words(tool)
         if name in harness.shell_tools:
             self.kind = "run"
+            self.command = first_text(arguments, "command", "cmd", "chars", "input")
         elif harness.only_reads(name, arguments):
             self.kind = "read"
         elif name in harness.writing_tools or (words & _WRITING_VERBS and words & _FILE_NOUNS):

@@ -8,6 +8,7 @@ from gitflow_agent.guard.permit import Permit, keep_permit
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.globs import literal, matches
+from gitflow_agent.rules.review_phases import hunts_ahead, review_phases
 from gitflow_agent.rules.state import State, Task, phrase
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import COMPLETE, ENDED
@@ -55,6 +56,13 @@ def permit_for(state: State, task: Task | None) -> Permit:
     permit.phase = task.phase
     permit.artifact = task.artifact or ""
     permit.hint = next_step(state, task)
+    permit.step = task.step
+    if task.phase not in ENDED and not state.is_planning(task):
+        permit.reports = [f"{task.folder}/{phase.artifact}" for phase in review_phases(state, task)]
+        permit.ahead = [f"{task.folder}/{phase.artifact}" for phase in hunts_ahead(state, task)]
+        permit.is_review = permit.artifact in permit.reports
+    if permit.is_review and not task.waiting:
+        permit.hint += "; if you wrote the code, a reviewer must write that, as `git automaton brief` says"
     if task.phase in ENDED or (edit := state.phase(task).edit) == "nothing":
         return permit
     if blocker := state.blocker(task):

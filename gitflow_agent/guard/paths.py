@@ -74,6 +74,7 @@ def agents_permit(location: Location) -> Permit:
         return permit
     permit.scopes = None
     permit.artifact = ""
+    permit.ahead = []
     permit.free = []
     return permit
 

@@ -31,7 +31,13 @@ class Permit:
     def __init__(self) -> None:
         self.task = ""
         self.phase = ""
+        self.step = ""
         self.artifact = ""
+        self.ahead: list[str] = []
+        """The reports of the hunts that run beside this one."""
+        self.reports: list[str] = []
+        """Those of all the task's reviews, whether they may be written now or not."""
+        self.is_review = False
         self.scopes: list[list[str]] | None = None
         """Each must contain a path for it to change. None while nothing may."""
         self.reason = ""
@@ -46,7 +52,7 @@ class Permit:
 
     def judge(self, path: str) -> Denial | None:
         """`path` is from the work tree's root, with forward slashes."""
-        if path == self.artifact:
+        if path == self.artifact or path in self.ahead:
             return None
         if self.is_protected(path):
             if path.startswith(".automaton/tasks/"):

@@ -16,13 +16,26 @@ class Traces:
         self.folder = os.path.join(git_dir, FOLDER)
 
     def leave(self, name: str, content: str = "") -> None:
+        self._write(name, content, "wb")
+
+    def add_line(self, name: str, line: str) -> None:
+        """In one write, so that hooks which run side by side do not mix theirs."""
+        self._write(name, f"\n{line}", "ab")
+
+    def _write(self, name: str, content: str, mode: str) -> None:
         try:
             if not os.path.isdir(self.folder):
                 os.makedirs(self.folder, exist_ok=True)
-            with open(os.path.join(self.folder, name), "wb") as file:
+            with open(os.path.join(self.folder, name), mode) as file:
                 file.write(os.fsencode(content))
         except OSError:
             return
+
+    def names(self, prefix: str) -> list[str]:
+        try:
+            return [name for name in os.listdir(self.folder) if name.startswith(prefix)]
+        except OSError:
+            return []
 
     def read(self, name: str) -> str:
         try:

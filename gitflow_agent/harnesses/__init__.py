@@ -6,7 +6,9 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from gitflow_agent.harnesses.facts import Harness
+    from collections.abc import Mapping
+
+    from gitflow_agent.harnesses.facts import Caller, Harness
 
 # Every harness is registered here, with the class in `agents/adapters/NAME.py` through which a loop calls it.
 ADAPTERS = {
@@ -39,6 +41,19 @@ def agent_marker() -> str | None:
         if os.environ.get(variable):
             return variable
     return next(filter(None, (harness.marker(os.environ) for harness in all_harnesses())), None)
+
+
+def shells_caller(env: Mapping[str, str]) -> Caller | None:
+    """The agent whose shell has this environment, as far as that tells. None if there is no sign of one."""
+    from gitflow_agent.harnesses.facts import Caller
+
+    if role := env.get("AUTOMATON_ROLE"):
+        return Caller("", env.get("AUTOMATON_RESULT", ""), env.get("AUTOMATON_MODEL", ""), loop=role)
+    marked = [harness for harness in all_harnesses() if harness.marker(env)]
+    if len(marked) == 1:
+        return Caller(marked[0].name, env.get(marked[0].session_variable, ""))
+    # One harness that was started by another has the variables of both.
+    return Caller("") if marked or env.get("AI_AGENT") else None
 
 
 def harness_secrets() -> list[str]:

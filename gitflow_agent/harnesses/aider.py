@@ -26,6 +26,8 @@ class Aider(Harness):
 
     skipped_by = "its commits run git's hooks, unless `--no-git-commit-verify`"
 
+    fresh_context = "`git automaton run`, whose calls are new contexts, or ask the person to review it"
+
     def marker(self, env: Mapping[str, str]) -> str | None:
         """It sets this for OpenRouter, as other programs do with their own names."""
         return "OR_APP_NAME" if env.get("OR_APP_NAME") == "Aider" else None

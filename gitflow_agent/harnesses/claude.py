@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gitflow_agent.harnesses.facts import Harness, Launch
+from gitflow_agent.harnesses.facts import Caller, Harness, Launch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ class Claude(Harness):
     signs = (".claude", "CLAUDE.md")
     # Not CLAUDECODE, which people's IDE terminals set too.
     markers = ("CLAUDE_CODE_CHILD_SESSION",)
+    # A sub-agent's shell has its parent's.
+    session_variable = "CLAUDE_CODE_SESSION_ID"
 
     project_settings = (".claude/settings.local.json", ".claude/settings.json")
     user_settings = ("settings.json",)
@@ -35,6 +37,14 @@ class Claude(Harness):
     skipped_by = "`--bare` and `--safe-mode` skip it"
     off_variables = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
     off_key = "disableAllHooks"
+
+    fresh_context = "a sub-agent with the Agent tool, of the type `general-purpose` and never a fork"
+
+    def context_of(self, payload: Json) -> Caller:
+        caller = super().context_of(payload)
+        if caller.parent and payload.get("agent_type") == "fork":
+            caller.id = caller.parent
+        return caller
 
     def launch(self, file: Path, entries: Mapping[str, Json], env: Mapping[str, str]) -> Launch:
         return Launch(["--settings", str(file)])

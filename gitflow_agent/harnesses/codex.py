@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from gitflow_agent.harnesses.facts import Harness, Launch
+from gitflow_agent.harnesses.facts import Caller, Harness, Launch, first_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ class Codex(Harness):
     name = "codex"
     signs = (".codex",)
     markers = ("CODEX_CI", "CODEX_THREAD_ID")
+    session_variable = "CODEX_THREAD_ID"
 
     project_settings = (".codex/config.toml",)
     user_settings = ("config.toml",)
@@ -42,6 +43,13 @@ class Codex(Harness):
         "Then use the `automaton` MCP tools, or ask to run the command outside the sandbox."
     )
 
+    fresh_context = "a sub-agent with `spawn_agent`, forking none of this conversation"
+
+    def context_of(self, payload: Json) -> Caller:
+        caller = super().context_of(payload)
+        caller.id = _forked_from(first_text(payload, "transcript_path")) or caller.id
+        return caller
+
     def launch(self, file: Path, entries: Mapping[str, Json], env: Mapping[str, str]) -> Launch:
         return Launch([f"--config=hooks.{event}={_inline_toml([entry])}" for event, entry in entries.items()])
 
@@ -50,6 +58,15 @@ class Codex(Harness):
         if any(setting(config, "projects", str(root), "trust_level") == "trusted" for root in roots):
             return None
         return f"{config} does not trust this project"
+
+
+def _forked_from(transcript: str) -> str:
+    """Only the first line of its session file tells a fork from a fresh thread."""
+    if not (os.path.isfile(transcript) and os.access(transcript, os.R_OK)):
+        return ""
+    with open(transcript, "rb") as file:
+        opening = file.readline(2048).decode(errors="replace")
+    return opening.partition('"forked_from_id":"')[2].partition('"')[0]
 
 
 def _inline_toml(value: object) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gitflow_agent.harnesses.facts import Harness
+from gitflow_agent.harnesses.facts import Caller, Harness, first_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ class Copilot(Harness):
     name = "copilot"
     signs = (".github/copilot-instructions.md", ".github/hooks/git-automaton.json")
     markers = ("COPILOT_CLI",)
+    # A sub-agent's shell has one of its own, which is not the one that the hook is told.
+    session_variable = "COPILOT_AGENT_SESSION_ID"
 
     project_settings = (
         ".github/hooks/git-automaton.json",
@@ -39,6 +41,14 @@ class Copilot(Harness):
 
     skipped_by = "an untrusted folder skips it; headless, pass `--trust-folder`"
     off_key = "disableAllHooks"
+
+    session_keys = ("sessionId", "session_id")
+    fresh_context = "a sub-agent with the `task` tool, of the type `general-purpose`"
+
+    def context_of(self, payload: Json) -> Caller:
+        """A sub-agent is a session of its own, whose end is an `agentStop` too. No call names the model."""
+        parent = first_text(payload, "parentAgentId", "parent_agent_id")
+        return Caller(self.name, first_text(payload, *self.session_keys), parent=parent)
 
     def hook_entry(self, command: str, seconds: int, is_guard: bool) -> Json:
         return {"type": "command", "bash": command, "timeoutSec": seconds}

@@ -29,6 +29,10 @@ class Cursor(Harness):
 
     skipped_by = "an untrusted workspace skips it"
 
+    # A sub-agent is a conversation of its own.
+    session_keys = ("conversation_id", "session_id")
+    fresh_context = "a sub-agent with the Task tool"
+
     def hook_entry(self, command: str, seconds: int, is_guard: bool) -> Json:
         entry = {"command": command, "timeout": seconds}
         if is_guard:

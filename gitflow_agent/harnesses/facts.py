@@ -27,6 +27,20 @@ class Launch:
         self.env = dict(env or {})
 
 
+class Caller:
+    """One context of an agent: a session, a sub-agent, or a loop's call. What is not known is empty."""
+
+    def __init__(self, harness: str, id: str = "", model: str = "", parent: str = "", loop: str = "") -> None:
+        self.harness = harness
+        self.id = id
+        """It outlasts a compaction and a resumption. A fork has that of the conversation that it inherits."""
+        self.model = model
+        self.parent = parent
+        """For a sub-agent, the id of the session that it works for."""
+        self.loop = loop
+        """For a loop's call, its role."""
+
+
 class Harness:
     """Paths are from the work tree's root, and keys in settings are dotted."""
 
@@ -38,6 +52,8 @@ class Harness:
     """Paths which show that a project uses it."""
     markers: tuple[str, ...] = ()
     """Variables that it sets in its agent's shell."""
+    session_variable = ""
+    """The one there that holds the id of the context."""
 
     # Where it keeps its own settings.
     project_settings: tuple[str, ...] = ()
@@ -105,7 +121,13 @@ class Harness:
     compacts_unannounced = False
     """Whether its `compact` event comes before every request, so that only a new `summary` shows a compaction."""
 
+    session_keys: tuple[str, ...] = ("session_id",)
+    delegating_tool = ""
+    """For one whose hook is not told of sub-agents: the tool that runs one, and returns when it has ended."""
+
     # What its hook says.
+    fresh_context = "a fresh sub-agent that inherits none of this conversation, or else a second run of your program"
+    """What the author starts to get a reviewer."""
     brief_note = ""
     """Follows the brief at the start of a conversation."""
     has_brief_in_every_request = False
@@ -152,6 +174,18 @@ class Harness:
     def caller(self, payload: Json) -> str:
         """The harness that has really called this one's hook."""
         return self.name
+
+    def context_of(self, payload: Json) -> Caller:
+        """Who makes the call. A sub-agent's has the session's id, and its own beside it."""
+        session = first_text(payload, *self.session_keys)
+        model = first_text(payload, "model")
+        if agent := first_text(payload, "agent_id"):
+            return Caller(self.name, agent, model, parent=session)
+        return Caller(self.name, session, model)
+
+    def request_of(self, payload: Json) -> tuple[str, bool]:
+        """For one with a `delegating_tool`, at `compact`: the model, and whether the session itself asks it."""
+        raise NotImplementedError
 
     def tool_call(self, payload: Json) -> tuple[str, object]:
         """The tool's name and its arguments."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from gitflow_agent.harnesses.facts import MARK, Harness, users_home
+from gitflow_agent.harnesses.facts import MARK, Harness, first_text, users_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ class Gemini(Harness):
     disabled_hooks_key = "hooksConfig.disabled"
 
     compacts_unannounced = True
+    delegating_tool = "invoke_agent"
+    fresh_context = "the sub-agent `generalist` with `invoke_agent`"
 
     def home(self, env: Mapping[str, str]) -> str:
         """Its variable stands for the user's whole home folder."""
@@ -46,6 +48,11 @@ class Gemini(Harness):
 
     def hook_entry(self, command: str, seconds: int, is_guard: bool) -> Json:
         return {"hooks": [{"name": MARK, "type": "command", "command": command, "timeout": seconds * 1000}]}
+
+    def request_of(self, payload: Json) -> tuple[str, bool]:
+        """A sub-agent's conversation begins with its prompt."""
+        request = payload["llm_request"]
+        return first_text(request, "model"), "<session_context>" in ascii(request["messages"][:1])[:200]
 
     def summary(self, payload: Json) -> str:
         head = ascii(payload["llm_request"]["messages"][:2])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from gitflow_agent.harnesses.facts import Harness, Launch, first_text, users_home
+from gitflow_agent.harnesses.facts import Caller, Harness, Launch, first_text, users_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Opencode(Harness):
     project_variable = ""
     has_brief_in_every_request = True
     denies_by_exit_code = True
+    fresh_context = "the sub-agent `general` with the `task` tool"
 
     def home(self, env: Mapping[str, str]) -> str:
         return os.path.join(env.get(self.home_variable) or os.path.join(users_home(env), ".config"), self.name)
@@ -54,6 +55,12 @@ class Opencode(Harness):
         settings = json.loads(env.get("OPENCODE_CONFIG_CONTENT") or "{}")
         settings["plugin"] = [*settings.get("plugin", []), file.as_uri()]
         return Launch(env={"OPENCODE_CONFIG_CONTENT": json.dumps(settings)})
+
+    def context_of(self, payload: Json) -> Caller:
+        """A sub-agent is a session of its own. Our plugin adds its parent and the model."""
+        given = payload.get("input")
+        session = first_text(given, "sessionID") if isinstance(given, dict) else ""
+        return Caller(self.name, session, first_text(payload, "model"), first_text(payload, "parent"))
 
     def tool_call(self, payload: Json) -> tuple[str, object]:
         if isinstance(payload.get("input"), dict) and isinstance(payload.get("output"), dict):

@@ -6,6 +6,7 @@ import hashlib
 
 from gitflow_agent.git.worktrees import fingerprint, uncommitted
 from gitflow_agent.guard.traces import Traces
+from gitflow_agent.harnesses.facts import Caller
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.state import Task, phrase
@@ -19,7 +20,7 @@ from gitflow_agent.tasks.next_steps import next_for
 _URGINGS_A_PHASE = 3
 
 
-def urge_on(ledger: Ledger, traces: Traces) -> str:
+def urge_on(ledger: Ledger, traces: Traces, caller: Caller) -> str:
     """What to tell an agent that is about to stop. Nothing lets it stop."""
     task = current_task(ledger)
     if task is None or not load_settings(ledger.repository.project).autopilot or _needs_a_person(ledger, task):
@@ -34,7 +35,7 @@ def urge_on(ledger: Ledger, traces: Traces) -> str:
     traces.leave("urged", "\n".join([*earlier, f"{phase} {progress}"]))
     return (
         f"git automaton: {task.id} is {phrase(task)}, and needs no person yet. "
-        f"Go on: {visible(next_for(ledger, task))}. `git automaton brief` has the instructions. "
+        f"Go on: {visible(next_for(ledger, task, caller=caller))}. `git automaton brief` has the instructions. "
         "If you need an answer from the person, or they asked you for something else or to stop, say so and stop."
     )
 

@@ -6,7 +6,9 @@ import os
 
 from gitflow_agent.guard.paths import agents_permit
 from gitflow_agent.harnesses.facts import MARK
+from gitflow_agent.hooks.callers import caller_of
 from gitflow_agent.hooks.effects import Effects
+from gitflow_agent.hooks.witness import Witness, reviewers_mark
 from gitflow_agent.system.environment import detached_environment
 from gitflow_agent.system.files import read_if_present
 from gitflow_agent.system.startup import enable_installed_packages
@@ -17,8 +19,13 @@ if TYPE_CHECKING:
     from gitflow_agent.guard.calls import HookCall
     from gitflow_agent.guard.permit import Permit
     from gitflow_agent.guard.traces import Traces
+    from gitflow_agent.harnesses.facts import Caller
     from gitflow_agent.ledger.store import Ledger
 
+_OWN_REVIEW = (
+    "git automaton: you wrote this task's code, so {report} now counts as the author's own review. "
+    "Have a fresh sub-agent write it anew, as `git automaton brief` says, or a person may have to read the change."
+)
 _UNDO = (
     "If your command did that, undo just that now, and keep any work of the person's in those files. "
     "If it did not, leave them and tell the person. Generated files belong in .git/info/exclude."
@@ -30,24 +37,57 @@ def follow(call: HookCall, location: Location, traces: Traces) -> str:
         return ""
     # A loop writes the whole prompt and decides what runs next.
     is_attended = not os.environ.get("AUTOMATON_ROLE")
+    caller = caller_of(call, traces)
     if call.event == "after":
-        warning = _out_of_turn(location, traces) if call.kind == "run" else ""
-        is_due = is_attended and _is_brief_due(call, location, traces)
-        return "\n\n".join(filter(None, [warning, _brief(location, traces) if is_due else ""]))
+        warning = "" if call.kind == "read" else _look_back(call, location, traces)
+        is_due = is_attended and not _is_helper(caller, traces) and _is_brief_due(call, location, traces)
+        return "\n\n".join(filter(None, [warning, _brief(location, traces, caller) if is_due else ""]))
     if not is_attended:
+        if call.event == "start":
+            Witness(call, location, traces).at_start_in_a_loop()
         return ""
     if call.event == "compact":
         _note_compaction(call, traces)
         return ""
     if call.event == "start":
         _restore_git_hooks(location)
-        return _brief(location, traces) + call.harness.brief_note
-    if not call.harness.may_go_on(call.payload):
+        if _is_helper(caller, traces) and agents_permit(location).is_review:
+            return ""
+        return _brief(location, traces, caller) + call.harness.brief_note
+    was_reviewer = traces.take(reviewers_mark(caller))
+    if caller.parent or not call.harness.may_go_on(call.payload):
         return ""
     ledger = _open(location)
     from gitflow_agent.hooks.autopilot import urge_on
 
-    return urge_on(ledger, traces)
+    return "" if was_reviewer and not _is_author(ledger, caller) else urge_on(ledger, traces, caller)
+
+
+def _is_helper(caller: Caller, traces: Traces) -> bool:
+    """A sub-agent or a reviewer has one job. The phases after it are for whoever started it."""
+    return bool(caller.parent) or traces.left_at(reviewers_mark(caller)) is not None
+
+
+def _look_back(call: HookCall, location: Location, traces: Traces) -> str:
+    """Notes what the tool wrote, and warns of what it should not have."""
+    witness = Witness(call, location, traces)
+    if call.kind == "run":
+        effects = Effects(location, traces)
+        witness.after_tool([*effects.paths, *effects.committed])
+        return _out_of_turn(location, effects)
+    witness.after_tool([])
+    reports = witness.edited_reports()
+    if reports and _is_author(_open(location), witness.caller):
+        return _OWN_REVIEW.format(report=reports[0])
+    return ""
+
+
+def _is_author(ledger: Ledger, caller: Caller) -> bool:
+    from gitflow_agent.tasks.lookup import current_task
+    from gitflow_agent.tasks.writers import is_author
+
+    task = current_task(ledger)
+    return task is not None and is_author(ledger, task, caller)
 
 
 def _has_own_hook(call: HookCall, location: Location) -> bool:
@@ -91,20 +131,19 @@ def _is_brief_due(call: HookCall, location: Location, traces: Traces) -> bool:
     return call.kind == "run" and traces.read("briefed") not in ("", _standing(agents_permit(location)))
 
 
-def _brief(location: Location, traces: Traces) -> str:
+def _brief(location: Location, traces: Traces, caller: Caller) -> str:
     ledger = _open(location)
-    from gitflow_agent.tasks.brief import brief_here
+    from gitflow_agent.tasks.reviewer_briefs import brief_for
 
     traces.leave("briefed", _standing(agents_permit(location)))
-    return brief_here(ledger)
+    return brief_for(ledger, None, caller)
 
 
 def _standing(permit: Permit) -> str:
     return f"{permit.task} {permit.phase}"
 
 
-def _out_of_turn(location: Location, traces: Traces) -> str:
-    effects = Effects(location, traces)
+def _out_of_turn(location: Location, effects: Effects) -> str:
     permit = agents_permit(location)
     if not any(map(permit.judge, [*effects.paths, *effects.committed])):
         return ""

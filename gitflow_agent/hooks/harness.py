@@ -54,6 +54,10 @@ def respond(call: HookCall, content: bytes, unknown_arguments: list[str]) -> str
         traces.beat(call.harness.name)
         if problem:
             raise problem
+        if call.harness.delegating_tool:
+            from gitflow_agent.hooks.callers import follow_delegation
+
+            follow_delegation(call, traces)
         if call.event != "before":
             from gitflow_agent.hooks.conversation import follow
 
@@ -64,6 +68,10 @@ def respond(call: HookCall, content: bytes, unknown_arguments: list[str]) -> str
             note_start(location, traces)
         if call.kind == "write":
             _check_write(call, location)
+        if call.kind != "read" and location.root:
+            from gitflow_agent.hooks.witness import Witness
+
+            Witness(call, location, traces).before_tool()
         return ""
     except Exception as error:
         return _after_failure(call, error)

@@ -7,10 +7,15 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
+from gitflow_agent.agents.child import result_file
 from gitflow_agent.agents.prompts import render
 from gitflow_agent.agents.protocol import Call, Message, Result, Role
 from gitflow_agent.guard.derive import renew_permit
+from gitflow_agent.guard.permit import Permit
+from gitflow_agent.guard.writing_log import ANY_PATH, WritingLog
+from gitflow_agent.harnesses.facts import Caller
 from gitflow_agent.install.harnesses.connect import last_heard
 from gitflow_agent.loop import brakes
 from gitflow_agent.loop.brakes import Allowance
@@ -22,6 +27,7 @@ from gitflow_agent.loop.journal import OpenCall
 from gitflow_agent.loop.messages import Said
 from gitflow_agent.loop.reservations import reserve_money
 from gitflow_agent.loop.run import Run
+from gitflow_agent.loop.side_by_side import half_of, run_together
 from gitflow_agent.rules.loop_rules import BUDGET, HUMAN
 from gitflow_agent.rules.spend_rules import PRECISION
 from gitflow_agent.rules.state import Task
@@ -29,20 +35,39 @@ from gitflow_agent.rules.text import shorten
 from gitflow_agent.rules.tick_rules import effort_on
 from gitflow_agent.system.files import write_atomically
 
+if TYPE_CHECKING:
+    from gitflow_agent.guard.writing_log import Aim
+
 _WAITS = 8
 _LONGEST_WAIT = 12 * 3600
 _FIRST_WAIT = 15
 _CALLED = {"implement": "the agent", "verify": "the verifier", "orchestrate": "the orchestrator"}
 
 
-def call_agent(job: Job, role: Role, task: Task | None, values: Mapping[str, str], template: str = "") -> Result:
-    """A result that is `finished`, `failed` or `timed_out`. Anything else raises `Stopped`."""
+class SecondHunt(NamedTuple):
+    task: Task
+    """As if it were in that hunt's phase."""
+    values: Mapping[str, str]
+
+
+def call_agent(
+    job: Job,
+    role: Role,
+    task: Task | None,
+    values: Mapping[str, str],
+    template: str = "",
+    beside: SecondHunt | None = None,
+) -> Result:
+    """A result that is `finished`, `failed` or `timed_out`. Anything else raises `Stopped`.
+
+    `beside` runs at the same time if the budget has room. Its result is only charged: what counts is its report.
+    """
     run = job.run
     role_agent = run.roles[role]
     name = task.id if task else ""
     prompt = render(template or role_agent.prompt, values, role_agent.agent.name)
     for waits in range(_WAITS + 1):
-        result = _call_once(job, role, task, prompt)
+        result = _call_once(job, role, task, prompt, None if waits else beside)
         if result.outcome != "rate_limited":
             break
         seconds = max(1.0, result.retry_at - time.time()) if result.retry_at else _FIRST_WAIT * 2**waits
@@ -60,22 +85,69 @@ def call_agent(job: Job, role: Role, task: Task | None, values: Mapping[str, str
     return result
 
 
-def _call_once(job: Job, role: Role, task: Task | None, prompt: str) -> Result:
+def _call_once(job: Job, role: Role, task: Task | None, prompt: str, beside: SecondHunt | None) -> Result:
     run = job.run
     agent = run.roles[role].agent
     call = _new_call(run, role, task)
     try:
         allowed = _begin(job, call, role, prompt)
         began = time.time()
-        result = agent.run(_request(job, call, role, task, prompt, allowed))
-        _charge(job, call, result)
+        if beside and (half := half_of(job, beside.task, allowed)):
+            allowed = half
+            results = _run_both(job, call, _request(job, call, role, task, prompt, half), beside)
+        else:
+            results = [_run(job, renew_permit(job.ledger), _request(job, call, role, task, prompt, allowed))]
+        _charge(job, call, results)
     finally:
         run.meter.reserved.pop(call.id, None)
+    result = results[0]
     if result.outcome == "finished" and agent.name in (run.known.hooked_agents or ()):
         _check_hook_ran(job, agent.name, began)
     if result.outcome == "out_of_budget":
         return _out_of_budget(job, task, result, allowed.dollars)
     return result
+
+
+def _run(job: Job, permit: Permit, request: Call) -> Result:
+    """Each call is a new context. It is noted as an author before it starts, since it may never end."""
+    agent = job.run.roles[request.role].agent
+    if request.role != "implement" or not (permit.is_review or permit.scopes is not None):
+        return agent.run(request)
+    caller = Caller(agent.name, str(result_file(request).absolute()), request.model or "", loop=request.role)
+    log = WritingLog(job.workspace.repository.location, permit, caller)
+    code = [] if permit.is_review else [ANY_PATH]
+    report = request.artifact and request.artifact.relative_to(request.worktree).as_posix()
+    aims: dict[str, Aim] = {report: "edit"} if report else {}
+    log.wrote(code)
+    log.note_call("begin", caller.id, aims)
+    result = agent.run(request)
+    caller.model = next((each.model for each in result.usage if each.model), caller.model)
+    log.wrote(code)
+    is_whole = result.outcome == "finished" and not result.question
+    # A second hunt that is not whole stays open in the log, and so is made again in its turn.
+    if is_whole or request.phase == permit.phase:
+        log.note_call("end", caller.id, aims)
+    return result
+
+
+def _run_both(job: Job, call: OpenCall, first: Call, beside: SecondHunt) -> list[Result]:
+    run = job.run
+    role_agent = run.roles["implement"]
+    journal = job.workspace.journal
+    journal.call = call._replace(assumed=call.assumed and 2 * call.assumed)
+    journal.save()
+    folder = Path(f"{call.folder}-{beside.task.phase}")
+    prompt = render(role_agent.prompt, beside.values, role_agent.agent.name)
+    _announce(job, call._replace(folder=str(folder)), "implement", prompt, f" for {beside.task.phase} as well")
+    second = first._replace(
+        phase=beside.task.phase,
+        prompt=prompt,
+        artifact=first.worktree / (beside.task.artifact or ""),
+        folder=folder,
+        report=lambda message: _relay(run, first.task, folder, message),
+    )
+    permit = renew_permit(job.ledger)
+    return run_together(lambda request: _run(job, permit, request), first, second)
 
 
 def _new_call(run: Run, role: Role, task: Task | None) -> OpenCall:
@@ -98,13 +170,16 @@ def _begin(job: Job, call: OpenCall, role: Role, prompt: str) -> Allowance:
         journal.call = None
         journal.save()
         raise
+    _announce(job, call, role, prompt)
+    return allowed
+
+
+def _announce(job: Job, call: OpenCall, role: Role, prompt: str, purpose: str = "") -> None:
     Path(call.folder).mkdir(mode=0o700, parents=True)
     write_atomically(Path(call.folder, "prompt.md"), prompt.encode(errors="replace"), mode=0o600)
-    renew_permit(job.ledger)
     role_agent = job.run.roles[role]
-    text = f"calling {_CALLED[role]} ({role_agent.model or role_agent.agent.name})"
+    text = f"calling {_CALLED[role]} ({role_agent.model or role_agent.agent.name}){purpose}"
     job.run.log.say("call", text, call.task or "", role=role, folder=call.folder)
-    return allowed
 
 
 def _request(job: Job, call: OpenCall, role: Role, task: Task | None, prompt: str, allowed: Allowance) -> Call:
@@ -131,15 +206,15 @@ def _request(job: Job, call: OpenCall, role: Role, task: Task | None, prompt: st
     )
 
 
-def _charge(job: Job, call: OpenCall, result: Result) -> None:
+def _charge(job: Job, call: OpenCall, results: list[Result]) -> None:
     run = job.run
     journal = job.workspace.journal
     if run.stop.is_set():
         # Ctrl+C reaches our own git processes too.
         job.workspace.repository.objects.close()
-    if result.outcome not in REFUSED:
+    if any(result.outcome not in REFUSED for result in results):
         journal.tick = journal.open_tick._replace(counts=True)
-    usage = charges(result, call.assumed)
+    usage = [charge for result in results for charge in charges(result, call.assumed)]
     cost = total_cost(usage)
     tokens = sum(charge.tokens for charge in usage)
     with run.meter.lock:

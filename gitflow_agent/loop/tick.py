@@ -6,17 +6,19 @@ from gitflow_agent.agents.memory import Memory
 from gitflow_agent.agents.protocol import Result
 from gitflow_agent.loop import brakes, commits, preflight
 from gitflow_agent.loop.agent_work import check_resolved, clear_the_way, judge_work, watching_checkout
-from gitflow_agent.loop.calls import call_agent
+from gitflow_agent.loop.calls import SecondHunt, call_agent
 from gitflow_agent.loop.feedback import Feedback, keep_feedback, read_feedback
 from gitflow_agent.loop.handover import Handover
 from gitflow_agent.loop.job import Job, Stopped
 from gitflow_agent.loop.prompt_values import prompt_values
 from gitflow_agent.loop.reviewers import consult, verify
+from gitflow_agent.loop.side_by_side import hunt_beside, was_written_ahead
 from gitflow_agent.loop.tick_records import Ruling, begin_tick, record_tick, ruling_on, take_back_unverified
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.tick_rules import ASKED, FAILURE, PASSED, STOPPED, effort_on
+from gitflow_agent.tasks.hunts import form_of_report
 
 
 def tick(job: Job, task: Task) -> None:
@@ -44,12 +46,12 @@ def _work(job: Job, task: Task, began_at: CommitId) -> Result:
     run = job.run
     workspace = job.workspace
     clear_the_way(job, task)
-    if _only_joins_subtasks(job, task):
+    if _only_joins_subtasks(job, task) or was_written_ahead(job, task):
         return Result("finished")
     stopped = None
     hooks = preflight.hook_settings(workspace)
     try:
-        result = call_agent(job, "implement", task, prompt_values(job, task))
+        result = call_agent(job, "implement", task, prompt_values(job, task), beside=_second_hunt(job, task))
     except Stopped as error:
         stopped = error
     # The agent may have run `advance` or `ask` itself, and a person may have done anything.
@@ -65,6 +67,14 @@ def _work(job: Job, task: Task, began_at: CommitId) -> Result:
     if stopped:
         raise stopped
     return result
+
+
+def _second_hunt(job: Job, task: Task) -> SecondHunt | None:
+    if (ahead := hunt_beside(job, task)) is None:
+        return None
+    values = prompt_values(job, ahead)
+    values["task_brief"] += f"\n\n{form_of_report(job.ledger, ahead)}"
+    return SecondHunt(ahead, values)
 
 
 def _judge(job: Job, task: Task, result: Result) -> Ruling:

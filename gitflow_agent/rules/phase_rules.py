@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from gitflow_agent.rules.authorship import keep_authorship
 from gitflow_agent.rules.documents import decode, parse_plan, parse_verdict
 from gitflow_agent.rules.errors import EXIT_WAITING, Overtaken, Refusal, WorkFault, did_you_mean
 from gitflow_agent.rules.events import Event
@@ -231,6 +232,7 @@ def _record_work(state: State, event: Event) -> Task:
         raise Overtaken("claimed", message, f"run `git automaton claim {task.id} --take` to take it over")
     record_work(state, task, event.fields, event.document)
     keep_evidence(state, task, event.fields)
+    keep_authorship(state, task, event.fields)
     return task
 
 

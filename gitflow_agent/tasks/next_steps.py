@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import os
+
 from gitflow_agent.guard.derive import next_step
+from gitflow_agent.harnesses import shells_caller
+from gitflow_agent.harnesses.facts import Caller
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.lapses import awaited_renewals, is_in_force, record_signers
+from gitflow_agent.rules.review_phases import is_in_review
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.workflows import COMPLETE
 
 
-def next_for(ledger: Ledger, task: Task, stale: bool = False) -> str:
-    """What moves `task` on, from this work tree."""
+def next_for(ledger: Ledger, task: Task, stale: bool = False, caller: Caller | None = None) -> str:
+    """What moves `task` on, from this work tree. A hook names the `caller`, since its environment may not."""
     state = ledger.state
     if stale and task.phase == COMPLETE:
         from gitflow_agent.changes.judged import stale_remedy
@@ -21,6 +26,11 @@ def next_for(ledger: Ledger, task: Task, stale: bool = False) -> str:
         return renewal(task)
     if stale:
         return f"run `git automaton advance {task.id}`"
+    if task.branch == ledger.repository.branch and not task.waiting and is_in_review(state, task):
+        caller = caller or shells_caller(os.environ)
+        if caller and not caller.loop:
+            reviewer = "a fresh sub-agent, started as `git automaton brief` says,"
+            return f"have {reviewer} write {task.artifact} unless one has, then run `git automaton advance`"
     if task.closed or task.waiting or task.phase == COMPLETE or task.branch == ledger.repository.branch:
         return next_step(state, task)
     if blocker := state.blocker(task):

@@ -17,19 +17,29 @@ export const GitAutomaton = async ({ client, directory }) => {
   const askQuietly = (event, payload) => ask(event, payload).catch(() => ({}))
   // For each session, the user's last message; it is dropped when the turn fails or is interrupted.
   const turns = new Map()
+  const parents = new Map()
+  // A sub-agent is a session with a parent.
+  const about = async (input) => {
+    const id = input.sessionID
+    if (id && !parents.has(id)) {
+      const session = await client.session.get({ path: { id } }).catch(() => ({}))
+      if (session.data) parents.set(id, session.data.parentID)
+    }
+    return { input, parent: parents.get(id), model: turns.get(id)?.model?.modelID }
+  }
 
   return {
     "tool.execute.before": async (input, output) => {
-      const { reason } = await ask("before", { input, output })
+      const { reason } = await ask("before", { ...(await about(input)), output })
       if (reason) throw new Error(reason)
     },
     "tool.execute.after": async (input, output) => {
-      const { additionalContext: text } = await askQuietly("after", { input, output: { args: input.args } })
+      const { additionalContext: text } = await askQuietly("after", { ...(await about(input)), output: { args: input.args } })
       if (text && Array.isArray(output.content)) output.content.push({ type: "text", text })
       else if (text) output.output += `\n\n${text}`
     },
-    "experimental.chat.system.transform": async (_input, output) => {
-      const { additionalContext: text } = await askQuietly("start")
+    "experimental.chat.system.transform": async ({ sessionID }, output) => {
+      const { additionalContext: text } = await askQuietly("start", await about({ sessionID }))
       // Some local models accept only one system message.
       if (text) output.system.push([output.system.pop(), text].filter(Boolean).join("\n\n"))
     },
@@ -41,8 +51,7 @@ export const GitAutomaton = async ({ client, directory }) => {
       turns.delete(id)
       // `opencode run` ends here whatever we do.
       if (type === "session.error" || turn.agent === "plan" || process.argv[2] === "run") return
-      if ((await client.session.get({ path: { id } })).data?.parentID) return
-      const { reason: text } = await askQuietly("stop")
+      const { reason: text } = await askQuietly("stop", await about({ sessionID: id }))
       const body = { agent: turn.agent, model: turn.model, parts: [{ type: "text", text }] }
       if (text) await client.session.promptAsync({ path: { id }, body })
     },

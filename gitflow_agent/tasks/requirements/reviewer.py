@@ -1,15 +1,144 @@
-"""Reviews."""
+"""Reviewers are not the author. Who wrote the code and each review goes on record, and doubt goes to a person."""
 
 from __future__ import annotations
 
+from contextlib import suppress
+
+from gitflow_agent.ledger.screening import Screen
+from gitflow_agent.rules.authorship import (
+    AUTHORS_KEPT,
+    BY_HAND,
+    Independence,
+    ReviewCredit,
+    Writer,
+    authorship,
+    distinct,
+    review_credits,
+)
+from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.review_phases import is_in_review
+from gitflow_agent.system.files import read_if_present
+from gitflow_agent.tasks.documents import as_understood
+from gitflow_agent.tasks.hunts import put_away_early_reports
 from gitflow_agent.tasks.requirements.protocol import Met, Work
+from gitflow_agent.tasks.writers import Sighting, Writers, forget_closed_tasks
 
 RUNS_CODE = False
 
 
 def applies(work: Work) -> bool:
-    return False
+    return not work.is_planning
 
 
 def evaluate(work: Work) -> Met:
-    return Met()
+    state = work.ledger.state
+    writers = Writers(work.ledger, work.task)
+    recorded = authorship(state, work.task)
+    is_review = is_in_review(state, work.task)
+    authors = writers.of_code({file.path for file in work.files})
+    if not is_review:
+        authors += _unseen_authors(work, writers, authors)
+        put_away_early_reports(work.ledger, work.task)
+        forget_closed_tasks(work.ledger)
+    fields: dict[str, object] = {}
+    if added := [author for author in authors if author not in recorded.authors]:
+        fields["authors"] = [_for_ledger(work, author) for author in added[-AUTHORS_KEPT:]]
+    reviews = [review for review in recorded.reviews if review.phase != work.phase.name]
+    if is_review and (review := _credit(work, writers, distinct([*recorded.authors, *authors]))):
+        fields["reviewer"] = {**_for_ledger(work, review.writer), "independence": review.independence}
+        reviews.append(review)
+    return Met(concerns=_concerns(work, reviews), fields=fields)
+
+
+def _unseen_authors(work: Work, writers: Writers, seen: list[Writer]) -> list[Writer]:
+    """Where no hook has watched whoever hands the code in, it may have written any of it."""
+    present = writers.present
+    if not seen:
+        return [present or BY_HAND] if present or not work.task.children else []
+    is_loops_own = seen[-1].kind == "call" and not (present and present.kind == "call")
+    if present is None or not present.context or is_loops_own:
+        return []
+    return [present] if present.kind == "call" or not writers.has_seen(present) else []
+
+
+def _credit(work: Work, writers: Writers, authors: list[Writer]) -> ReviewCredit | None:
+    if not (work.change and work.blob):
+        return None
+    sighting = _sighting(work, writers)
+    earlier = None if sighting and sighting.is_aimed else _earlier_credit(work)
+    if earlier and earlier.independence != "independent":
+        return earlier._replace(phase=work.phase.name, change=work.change)
+    seen = earlier or sighting
+    writer = seen.writer if seen else writers.present or BY_HAND
+    independence = _independence(writer, authors)
+    is_sure = earlier or (sighting and sighting.is_aimed) or writer.kind == "call"
+    # Its shell may have started a reviewer that no hook watches.
+    if independence == "author" and not is_sure:
+        independence = "not shown"
+    return ReviewCredit(work.phase.name, writer, independence, work.blob, work.change)
+
+
+def _sighting(work: Work, writers: Writers) -> Sighting | None:
+    """Of the words as their writer left them, where we have reworded the report since."""
+    path = work.task.artifact or ""
+    document = work.document or b""
+    previous = read_if_present(work.ledger.repository.root / f"{path.removesuffix('.md')}.previous.md")
+    sighting = writers.of_report(path, document)
+    with suppress(Refusal):
+        if previous and previous != document and as_understood(previous, work.phase) == document:
+            return writers.of_report(path, previous) or sighting
+    return sighting
+
+
+def _earlier_credit(work: Work) -> ReviewCredit | None:
+    """A report that is handed in once more, here or after a subtask, is still by whoever wrote it."""
+    state = work.ledger.state
+    tasks = [work.task, *map(state.task, work.task.children)]
+    same_words = [credit for task in tasks for credit in review_credits(state, task) if credit.blob == work.blob]
+    for credit in same_words:
+        is_same_change = work.change and credit.change["result"] == work.change["result"]
+        if credit.phase == work.phase.name and (work.task.submitted or is_same_change):
+            return credit
+    return None
+
+
+def _independence(writer: Writer, authors: list[Writer]) -> Independence:
+    if writer == BY_HAND:
+        return "by hand"
+    if not writer.context:
+        return "not shown"
+    if any(author.context == writer.context for author in authors):
+        return "author"
+    # A session lives long, so it may be an author that we cannot name.
+    unnamed = [author for author in authors if author != BY_HAND and not author.context]
+    may_be_one = not authors or any(author.harness in ("", writer.harness) for author in unnamed)
+    return "not shown" if may_be_one and writer.kind == "session" else "independent"
+
+
+def _concerns(work: Work, reviews: list[ReviewCredit]) -> tuple[str, ...]:
+    """Only those of the last phase count. A verdict that can be trusted has weighed the reports before it."""
+    if work.phase.name != work.task.phases[-1]:
+        return ()
+    phases = {phase.name: phase for phase in work.ledger.state.phases(work.task)}
+    concerns: list[str] = []
+    for review in reviews:
+        phase = phases[review.phase]
+        if phase.verdict:
+            concerns = []
+        if review.is_doubtful:
+            concerns.append(_concern(review, phase.artifact, is_open=phase == work.phase))
+    return tuple(concerns)
+
+
+def _concern(review: ReviewCredit, report: str, is_open: bool) -> str:
+    doubt = f"nothing shows that {report} was written by a context that wrote none of the code"
+    if review.independence == "author":
+        doubt = f"{report} was written by a context that wrote the code"
+    going_back = "" if is_open else f"run `git automaton reopen --to {review.phase}`, "
+    remedy = "have a fresh sub-agent run `git automaton brief --reviewer` and write it anew, then advance again"
+    return f"{doubt}; to need no person for that, {going_back}{remedy}"
+
+
+def _for_ledger(work: Work, writer: Writer) -> dict[str, str]:
+    """Nobody could take a credential out of a model's name, so it is masked and not refused."""
+    return writer._replace(model=writer.model and Screen(work.ledger.repository).masked(writer.model)).fields()

@@ -1,0 +1,172 @@
+"""Reviewers are not the author."""
+
+import json
+
+import pytest
+
+from gitflow_agent.rules.authorship import BY_HAND, authorship
+from tests.hooks.calls import HARNESSES, denial, writing
+from tests.hooks.contexts import Context
+
+PASS = "Verdict: pass\n"
+
+
+def in_review(repo, author, task=None):
+    """The task, and the path of its first report."""
+    task = task or repo.approved()
+    author.write("NOTES.md", "Hello.\n")
+    repo.commit({"NOTES.md": "Hello.\n"}, hooks=False)
+    assert "have a fresh sub-agent" in author.auto("advance")
+    return task, repo.ledger().state.task(task).artifact
+
+
+def record(repo, task):
+    state = repo.ledger().state
+    return authorship(state, state.task(task))
+
+
+def doubts(repo, task):
+    return [text for text in repo.ledger().state.task(task).concerns if "--reviewer" in text]
+
+
+def standing(repo, task, by=None):
+    """Of the verdict, once it is handed in."""
+    repo.auto("advance", code=None, env=by and by.env)
+    review = record(repo, task).reviews[-1]
+    assert bool(doubts(repo, task)) == review.is_doubtful
+    return review.independence
+
+
+@pytest.mark.parametrize("harness", HARNESSES)
+def test_the_authors_verdict_needs_a_person_until_a_sub_agent_writes_it(repo, harness):
+    author = Context(repo, harness)
+    task, verdict = in_review(repo, author)
+
+    assert "author's own review" in author.write(verdict, "Fine by me.\n\n" + PASS)
+    assert standing(repo, task, author) == "author"
+    assert f"git automaton brief {task} --reviewer" in repo.auto("brief", env=author.env).text
+
+    with author.sub_agent("reviewer-1") as reviewer:
+        assert f"Write {verdict} yourself" in reviewer.auto("brief", "--reviewer")
+        assert reviewer.write(verdict, PASS) == ""
+    assert standing(repo, task, author) == "independent"
+
+    (writer,), (review,) = record(repo, task)
+    assert (writer.harness, writer.model) == (harness, author.fields.get("model", ""))
+    assert review.writer.harness == harness and review.writer.context not in ("", writer.context)
+    events = repo.git("log", "refs/automaton/ledger")
+    assert writer.context in events and "session-1" not in events and "reviewer-1" not in events
+
+
+def test_a_report_belongs_to_whoever_last_wrote_it_by_any_means(repo):
+    author = Context(repo, "claude")
+    reviewer = Context(repo, "claude", agent="reviewer-1")
+    repo.set_policy("approve_every_change = false", "approve_every_change = true")
+    task, verdict = in_review(repo, author)
+
+    # The author waits in a shell of its own, and the reviewer's command has not ended when it hands in.
+    with author.running("sleep 60"), reviewer.running(f"cat > {verdict}; git automaton advance"):
+        repo.write({verdict: "One.\n\n" + PASS})
+        assert standing(repo, task, reviewer) == "independent"
+    author.shell(f"sed -i s/One/Two/ {verdict}")
+    assert standing(repo, task) == "author"
+
+    Context(repo, "claude", agent="fork-1", agent_type="fork").write(verdict, "Three.\n\n" + PASS)
+    assert standing(repo, task, author) == "author"
+
+    with author.running("sh review.sh"):
+        repo.write({verdict: "Four.\n\n" + PASS})
+    assert standing(repo, task, author) == "not shown"
+
+    # This wording is rewritten as it is handed in, during the author's command.
+    reviewer.write(verdict, "Five.\n\nMy verdict is pass.\n")
+    author.auto("advance", code=3)
+    assert repo.path.joinpath(verdict).read_text() != "Five.\n\nMy verdict is pass.\n"
+    assert record(repo, task).reviews[-1].independence == "independent"
+
+    repo.write({verdict: "Six.\n\n" + PASS})
+    assert standing(repo, task) == "by hand" and record(repo, task).reviews[-1].writer == BY_HAND
+
+
+def test_a_sub_agent_that_wrote_code_is_an_author_with_its_parent_and_its_forks(repo, tmp_path):
+    parent = Context(repo, "codex")
+    coder = Context(repo, "codex", agent="coder-1")
+    task = repo.approved()
+    coder.shell("echo Hello. > NOTES.md && git add NOTES.md && git commit -qm Greet")
+    verdict = repo.json("advance")["artifact"]
+    transcript = tmp_path / "rollout.jsonl"
+    opening = {"type": "session_meta", "payload": {"id": "fork-1", "forked_from_id": "session-1"}}
+    transcript.write_text(json.dumps(opening, separators=(",", ":")))
+    fork = Context(repo, "codex", agent="fork-1", transcript_path=str(transcript))
+
+    assert [writer.kind for writer in record(repo, task).authors] == ["sub-agent", "session"]
+    for context in (coder, parent, fork):
+        assert "author's own review" in context.write(verdict, PASS)
+
+
+@pytest.mark.parametrize(
+    ("author", "reviewer", "expected"),
+    [
+        (("claude", "one"), ("claude", "one"), "not shown"),
+        (("claude", "one"), ("claude", "two"), "independent"),
+        (("gemini", "one"), ("gemini", "two"), "not shown"),
+        (("gemini", "one"), ("codex", "two"), "independent"),
+    ],
+)
+def test_without_hooks_only_the_environment_tells(repo, author, reviewer, expected):
+    task = repo.approved()
+    repo.commit({"NOTES.md": "Hello.\n"}, hooks=False)
+    repo.write({repo.json("advance", env=Context(repo, *author).env)["artifact"]: PASS})
+
+    assert standing(repo, task, Context(repo, *reviewer)) == expected
+
+
+def test_autopilot_leaves_a_reviewer_alone(repo):
+    author = Context(repo, "copilot")
+    second_run = Context(repo, "copilot", "session-2")
+    task, verdict = in_review(repo, author)
+
+    assert "--reviewer" in second_run.tell("start")
+    second_run.auto("brief", task, "--reviewer")
+    assert second_run.tell("stop") == Context(repo, "copilot", agent="reviewer-1").tell("stop") == ""
+    author.auto("brief", task, "--reviewer")
+    assert f"have a fresh sub-agent, started as `git automaton brief` says, write {verdict}" in author.tell("stop")
+
+
+def test_both_hunts_are_written_at_once_and_only_for_one_change(repo):
+    author = Context(repo, "claude")
+    task, first = in_review(repo, author, repo.approved("Add greeting", "--workflow", "full"))
+    second = first.replace("BUG_REPORT", "ADVERSARIAL_BUG_REPORT")
+    hunter = Context(repo, "claude", agent="hunter-2")
+
+    assert "--reviewer --phase adversarial_bug_find`" in author.auto("brief")
+    assert f"Write {second} yourself" in hunter.auto("brief", "--reviewer", "--phase", "adversarial_bug_find")
+    assert repo.refused("brief", "--phase", "referee")["error"] == "not_in_review"
+    assert "may not change" in denial(repo, writing("claude", repo, first.replace("BUG_REPORT", "VERDICT")))
+    hunter.write(second, "Nothing in the first version.\n")
+    repo.auto("reopen", "--to", "implement")
+    repo.commit({"NOTES.md": "Hello again.\n"}, hooks=False)
+    repo.auto("advance")
+    assert not (repo.path / second).exists()
+    assert "first version" in (repo.path / second.replace(".md", ".early-1.md")).read_text()
+
+    hunter.write(second, "Nothing in the second version.\n")
+    author.write(first, "Nothing.\n")
+    repo.auto("advance")
+    repo.write({repo.json("advance")["artifact"]: "Nothing to change.\n"})
+    Context(repo, "claude", agent="referee-1").write(repo.json("advance")["artifact"], PASS)
+
+    assert standing(repo, task, author) == "independent"
+    found = [review.independence for review in record(repo, task).reviews]
+    assert found == ["author", "independent", "by hand", "independent"]
+
+
+def test_the_authors_hunt_needs_a_person_where_no_verdict_follows(repo):
+    verdict_phase = '{ name = "referee", artifact = "VERDICT.md", verdict = true, checks = true },\n]\n\n[workflows.q'
+    repo.set_policy(verdict_phase, '{ name = "bug_find", artifact = "BUG_REPORT.md" },\n]\n\n[workflows.q')
+    author = Context(repo, "claude")
+    task, report = in_review(repo, author)
+    author.write(report, "Nothing.\n")
+
+    assert standing(repo, task, author) == "author"
+    assert repo.json("show")["waiting"] == "approval"
