@@ -68,6 +68,8 @@ class Harness:
     guard_file: str
     guard_form: Literal["json hooks", "plugin", "yaml options"] = "json hooks"
     """A plugin is the file `hooks/harness/NAME.js`. Options are for a harness that has no hook."""
+    earlier_plugins: tuple[str, ...] = ()
+    """The SHA-256 of each that an earlier release wrote. A team may have committed it."""
     required_settings: Mapping[str, object] = {}
     """What `guard_file` is not valid without."""
     events: Mapping[str, str] = {

@@ -25,6 +25,7 @@ class Opencode(Harness):
 
     guard_file = ".opencode/plugins/git-automaton.js"
     guard_form = "plugin"
+    earlier_plugins = ("43294714186c72a1fe468f82c00b62bc648fcfb954099805222247f3741d4cfe",)
     events: Mapping[str, str] = {}
     first_step = "start `opencode` here"
 

@@ -7,17 +7,17 @@ from typing import Any, Literal, NamedTuple, get_args
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.state import Change, State, Task
 
-WriterKind = Literal["session", "sub-agent", "call", "hand"]
+ContributorKind = Literal["session", "sub-agent", "call", "hand"]
 """A `call` is a loop's, with all that its agent started."""
 Independence = Literal["independent", "author", "not shown", "by hand"]
 AUTHORS_KEPT = 100
 _TEXT_LIMIT = 200
 
 
-class Writer(NamedTuple):
+class Contributor(NamedTuple):
     """One context of an agent, or a person. What is not known is empty."""
 
-    kind: WriterKind
+    kind: ContributorKind
     harness: str = ""
     model: str = ""
     context: str = ""
@@ -35,12 +35,12 @@ class Writer(NamedTuple):
         return f"{who} ({details})" if details else who
 
 
-BY_HAND = Writer("hand")
+BY_HAND = Contributor("hand")
 
 
 class ReviewCredit(NamedTuple):
     phase: str
-    writer: Writer
+    writer: Contributor
     independence: Independence
     blob: str
     change: Change
@@ -51,7 +51,7 @@ class ReviewCredit(NamedTuple):
 
 
 class Authorship(NamedTuple):
-    authors: list[Writer]
+    authors: list[Contributor]
     """Of any version of the code, its subtasks' included. Empty where release 0.1.0 handed it in."""
     reviews: list[ReviewCredit]
     """Those that stand, in the order of their phases."""
@@ -59,7 +59,7 @@ class Authorship(NamedTuple):
 
 def authorship(state: State, task: Task) -> Authorship:
     kept = _kept(state, task)
-    authors = [Writer(**each) for each in kept["authors"]]
+    authors = [Contributor(**each) for each in kept["authors"]]
     for child in map(state.task, task.children):
         if child.landing:
             authors += authorship(state, child).authors
@@ -71,14 +71,14 @@ def authorship(state: State, task: Task) -> Authorship:
 def review_credits(state: State, task: Task) -> list[ReviewCredit]:
     """The latest of each phase, also where the task has been sent back since."""
     return [
-        ReviewCredit(phase, Writer(**each["writer"]), each["independence"], each["blob"], each["change"])
+        ReviewCredit(phase, Contributor(**each["writer"]), each["independence"], each["blob"], each["change"])
         for phase, each in _kept(state, task)["reviews"].items()
     ]
 
 
-def distinct(writers: list[Writer]) -> list[Writer]:
+def distinct(writers: list[Contributor]) -> list[Contributor]:
     """Each context once, with the last model that is known of it."""
-    found: dict[str | Writer, Writer] = {}
+    found: dict[str | Contributor, Contributor] = {}
     for writer in writers:
         key = writer.context or writer
         if writer.model or key not in found:
@@ -91,7 +91,7 @@ def keep_authorship(state: State, task: Task, fields: Fields) -> None:
     before = _kept(state, task)
     listed = fields.values.get("authors")
     added = filter(None, map(_read_writer, listed if isinstance(listed, list) else []))
-    authors = distinct([*(Writer(**each) for each in before["authors"]), *added])[-AUTHORS_KEPT:]
+    authors = distinct([*(Contributor(**each) for each in before["authors"]), *added])[-AUTHORS_KEPT:]
     reviews = {phase: each for phase, each in before["reviews"].items() if phase != task.phase}
     given: Any = fields.values.get("reviewer")
     writer = _read_writer(given)
@@ -108,8 +108,8 @@ def _kept(state: State, task: Task) -> dict[str, Any]:
     return state.record(f"authorship/{task.id}") or {"authors": [], "reviews": {}}
 
 
-def _read_writer(value: object) -> Writer | None:
-    if not isinstance(value, dict) or value.get("kind") not in get_args(WriterKind):
+def _read_writer(value: object) -> Contributor | None:
+    if not isinstance(value, dict) or value.get("kind") not in get_args(ContributorKind):
         return None
     texts = [value.get(name, "") for name in ("harness", "model", "context")]
-    return Writer(value["kind"], *texts) if all(isinstance(text, str) for text in texts) else None
+    return Contributor(value["kind"], *texts) if all(isinstance(text, str) for text in texts) else None

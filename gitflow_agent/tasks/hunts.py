@@ -8,9 +8,10 @@ from itertools import count, pairwise
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.review_phases import hunts_ahead, review_phases
 from gitflow_agent.rules.state import Task
-from gitflow_agent.rules.text import visible
+from gitflow_agent.rules.text import one_line, visible
 from gitflow_agent.rules.workflows import Phase
-from gitflow_agent.tasks.artifacts import template_for, unsaved_drafts
+from gitflow_agent.system.templates import fill, find_template
+from gitflow_agent.tasks.artifacts import unsaved_drafts
 
 
 def as_if_in(task: Task, phase: Phase) -> Task:
@@ -25,7 +26,8 @@ def is_drafted(ledger: Ledger, task: Task, phase: Phase) -> bool:
 
 def form_of_report(ledger: Ledger, task: Task) -> str:
     """For a hunter who writes ahead, and so finds no template in the task's folder."""
-    template = template_for(ledger.repository, task, task.artifact_name)
+    form = find_template(f"artifacts/{task.artifact_name}", ledger.repository.project) or "# {title}"
+    template = fill(form, {"title": one_line(task.title), "task": task.id})
     lines = "\n".join(f"    {line}".rstrip() for line in visible(template).splitlines())
     return f"The other hunt runs beside yours, so do not wait for its report. Yours has this form:\n\n{lines}"
 

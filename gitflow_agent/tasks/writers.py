@@ -14,7 +14,7 @@ from gitflow_agent.guard.writing_log import ANY_PATH, LOG_PREFIX, checksum, stam
 from gitflow_agent.harnesses import shells_caller
 from gitflow_agent.harnesses.facts import Caller
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.authorship import Writer, authorship, distinct
+from gitflow_agent.rules.authorship import Contributor, authorship, distinct
 from gitflow_agent.rules.state import Task
 
 _UNAIMED, _UNFINISHED_EDIT, _MENTION, _EDIT = range(4)
@@ -24,7 +24,7 @@ _UNAIMED, _UNFINISHED_EDIT, _MENTION, _EDIT = range(4)
 class Sighting(NamedTuple):
     """A call during which a report changed."""
 
-    writer: Writer
+    writer: Contributor
     certainty: int
     began: int
     """Its line in the log."""
@@ -69,7 +69,7 @@ class Writers:
         self.present = self._as_seen(writer_of(caller)) if caller else None
         """The agent that runs this command, if one does."""
 
-    def of_code(self, paths: set[str]) -> list[Writer]:
+    def of_code(self, paths: set[str]) -> list[Contributor]:
         """Of any of `paths`. Whoever set a sub-agent to write it is an author as well."""
         wanted = {ANY_PATH, *paths}
         found = []
@@ -77,10 +77,10 @@ class Writers:
             if entry.event == "code" and not wanted.isdisjoint(entry.paths.split("\0")):
                 found.append(writer_of(entry.by))
                 if entry.by.parent:
-                    found.append(self._as_seen(Writer("session", entry.by.harness, "", _digest(entry.by.parent))))
+                    found.append(self._as_seen(Contributor("session", entry.by.harness, "", _digest(entry.by.parent))))
         return distinct(found)
 
-    def has_seen(self, writer: Writer) -> bool:
+    def has_seen(self, writer: Contributor) -> bool:
         """Whether the hooks run in that context."""
         return any(writer.context in (_digest(entry.by.id), _digest(entry.by.parent)) for entry in self._entries)
 
@@ -112,7 +112,7 @@ class Writers:
                 ended.append(running.pop(key)._replace(end=entry))
         return [*ended, *running.values()]
 
-    def _as_seen(self, writer: Writer) -> Writer:
+    def _as_seen(self, writer: Contributor) -> Contributor:
         """With all that the log knows of it."""
         seen = [entry.by for entry in self._entries if writer.context and _digest(entry.by.id) == writer.context]
         return writer_of(seen[-1]) if seen else writer
@@ -125,10 +125,10 @@ def is_author(ledger: Ledger, task: Task, caller: Caller) -> bool:
     return bool(caller.id) and any(author.context == _digest(caller.id) for author in authors)
 
 
-def writer_of(caller: Caller) -> Writer:
+def writer_of(caller: Caller) -> Contributor:
     if caller.loop:
-        return Writer("call", caller.harness, caller.model, _digest(caller.id))
-    return Writer("sub-agent" if caller.parent else "session", caller.harness, caller.model, _digest(caller.id))
+        return Contributor("call", caller.harness, caller.model, _digest(caller.id))
+    return Contributor("sub-agent" if caller.parent else "session", caller.harness, caller.model, _digest(caller.id))
 
 
 def forget_closed_tasks(ledger: Ledger) -> None:

@@ -41,8 +41,11 @@ def test_a_worker_takes_a_task_to_the_trunk_and_cannot_approve_it(repo):
         repo.git("checkout", "HEAD", "README.md")
         await call("commit", message="Work", paths=["src/app.py"])
         await call("advance")
+        assert "You are the reviewer" in await call("brief", reviewer=True)
         repo.write_artifact("Verdict: pass\n")
-        await call("advance")
+        # No hook has seen who wrote it.
+        assert f"git automaton approve {task['id']}" in await call("advance")
+        repo.auto("approve", "--yes")
         await call("land")
         assert "hint:" in await call("start", fails=True, task="no-such-task")
         assert "100,000 bytes" in await call("comment", fails=True, task=task["id"], text="x" * 200_000)

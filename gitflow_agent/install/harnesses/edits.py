@@ -6,6 +6,7 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any, NamedTuple, Protocol
 
 from gitflow_agent.harnesses.facts import MARK
@@ -26,9 +27,12 @@ class WholeFile(NamedTuple):
     """Once somebody has edited it, it is theirs."""
 
     content: str
+    still_good: tuple[str, ...] = ()
+    """The SHA-256 of what earlier releases wrote there, where that goes on working."""
 
     def is_in(self, text: str) -> bool:
-        return text.replace("\r\n", "\n") == self.content
+        text = text.replace("\r\n", "\n")
+        return text == self.content or sha256(text.encode()).hexdigest() in self.still_good
 
     def add(self, text: str | None) -> str:
         return text or self.content

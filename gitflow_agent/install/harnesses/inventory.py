@@ -74,7 +74,8 @@ class Inventory:
     def _change(self, path: str, edit: Edit, name: str | None) -> EditedFile | None:
         with _explained(self.place(path)):
             text = self.read(path)
-            if text is not None and edit.is_in(text):
+            # A whole file may be an earlier release's, which is replaced if we wrote it here.
+            if text is not None and edit.is_in(text) and not isinstance(edit, WholeFile):
                 return None
             before = self._undone(path, edit)
             after = edit.add(before)

@@ -35,7 +35,7 @@ def guard_edit(harness: Harness) -> Edit:
             return json_hooks(harness)
         case "plugin":
             plugin = shipped_script(f"harness/{harness.name}.js")
-            return WholeFile(fill(plugin, {"script": json.dumps(_script(harness))}))
+            return WholeFile(fill(plugin, {"script": json.dumps(_script(harness))}), harness.earlier_plugins)
         case "yaml options":
             return YamlOptions(harness.skill_file)
 

@@ -8,9 +8,9 @@ from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.rules.authorship import (
     AUTHORS_KEPT,
     BY_HAND,
+    Contributor,
     Independence,
     ReviewCredit,
-    Writer,
     authorship,
     distinct,
     review_credits,
@@ -50,7 +50,7 @@ def evaluate(work: Work) -> Met:
     return Met(concerns=_concerns(work, reviews), fields=fields)
 
 
-def _unseen_authors(work: Work, writers: Writers, seen: list[Writer]) -> list[Writer]:
+def _unseen_authors(work: Work, writers: Writers, seen: list[Contributor]) -> list[Contributor]:
     """Where no hook has watched whoever hands the code in, it may have written any of it."""
     present = writers.present
     if not seen:
@@ -61,7 +61,7 @@ def _unseen_authors(work: Work, writers: Writers, seen: list[Writer]) -> list[Wr
     return [present] if present.kind == "call" or not writers.has_seen(present) else []
 
 
-def _credit(work: Work, writers: Writers, authors: list[Writer]) -> ReviewCredit | None:
+def _credit(work: Work, writers: Writers, authors: list[Contributor]) -> ReviewCredit | None:
     if not (work.change and work.blob):
         return None
     sighting = _sighting(work, writers)
@@ -102,7 +102,7 @@ def _earlier_credit(work: Work) -> ReviewCredit | None:
     return None
 
 
-def _independence(writer: Writer, authors: list[Writer]) -> Independence:
+def _independence(writer: Contributor, authors: list[Contributor]) -> Independence:
     if writer == BY_HAND:
         return "by hand"
     if not writer.context:
@@ -139,6 +139,6 @@ def _concern(review: ReviewCredit, report: str, is_open: bool) -> str:
     return f"{doubt}; to need no person for that, {going_back}{remedy}"
 
 
-def _for_ledger(work: Work, writer: Writer) -> dict[str, str]:
+def _for_ledger(work: Work, writer: Contributor) -> dict[str, str]:
     """Nobody could take a credential out of a model's name, so it is masked and not refused."""
     return writer._replace(model=writer.model and Screen(work.ledger.repository).masked(writer.model)).fields()

@@ -340,6 +340,8 @@ def test_what_the_first_release_connected_needs_no_change(sandbox):
     repo.run(release.program, "connect", *NAMES)
     release.upgrade()
     assert "has no task" in installed(repo, "codex", writing("codex", repo, "new.txt")).stdout
-    assert ".js" not in repo.auto("connect", *NAMES).stdout
+    assert {each["layer"]: each["state"] for each in repo.json("doctor", code=None)}["opencode"] == "note"
+    written = repo.auto("connect", *NAMES).stdout
+    assert ".json" not in written and "wrote .opencode/plugins/git-automaton.js" in written
     uninstall(repo.ledger().repository)
     assert snapshot(repo) == before
