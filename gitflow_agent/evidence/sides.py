@@ -38,6 +38,8 @@ class Sides(NamedTuple):
     documentation: list[FileChange]
     old_tests_on_new_code: TreeId
     new_tests_on_old_code: TreeId
+    unread: frozenset[str] = frozenset()
+    """Paths on the test side whose change these checks do not see."""
 
 
 def split(repository: Repository, base: TreeId, result: TreeId, tests: list[str], checks: list[str]) -> Sides:
@@ -53,6 +55,9 @@ def edits_of(repository: Repository, sides: Sides, result: TreeId) -> dict[str, 
     new_tests = TreeReader(repository, result)
     edits = {}
     for path, old, new in sides.tests:
+        if path in sides.unread:
+            edits[path] = EditedTests(set(), set(), "tests")
+            continue
         # Python's code is left out by comparing with the mixed tree. Rust's tests may have moved in that.
         before = old_tests.content(path) if path.endswith(".py") else content_of(repository, old)
         edits[path] = edited_tests(path, before, new_tests.content(path), old_tests)
@@ -129,6 +134,20 @@ class Splitting:
             documentation=documentation,
             old_tests_on_new_code=self._tree(self._result, self._on_new_code),
             new_tests_on_old_code=self._tree(self._base, self._on_old_code),
+            unread=frozenset(change.path for change in self._tests if self._is_unread(change.path)),
+        )
+
+    def _is_unread(self, path: str) -> bool:
+        scripts = (self._old_scripts, self._new_scripts)
+        if any(each.covers(path) for each in scripts):
+            return False
+        if path == "tox.ini" and not any(each.mentions("tox") for each in scripts):
+            with suppress(ValueError):
+                return manifests.without_tox(self._old.text(path)) == manifests.without_tox(self._new.text(path))
+        # A page or a workflow that is only called `tests`.
+        is_page = path.startswith("docs/") and is_documentation(path, self._new) and not self._old_scripts.runs_doctests
+        return (is_page or path.startswith(".github/workflows/")) and not self._names.covers(
+            posixpath.dirname(path) + "/_"
         )
 
     def _is_test_side(self, change: FileChange) -> bool:

@@ -233,7 +233,7 @@ class Tree(dict):
 TREE = Tree(
     {
         "conftest.py": b"def outer(): pass",
-        "tests/package/__init__.py": b"",
+        "tests/package/__init__.py": b"from common import *",
         "tests/package/test_user.py": b"from ..test_lender import near\nclass Shared:\n    def test_x(self): pass",
     }
 )
@@ -281,6 +281,7 @@ COMPUTED = 'import "vitest";\nconst rows = [1, 2];\nfor (const x of rows) {\n  i
         ("tests/test_lender.py", PYTHON, PYTHON.replace("LIMIT = 3", "LIMIT = 30"), "all"),
         ("tests/test_heir.py", HEIR, HEIR + "    def test_x(self): pass", "all"),
         ("tests/test_heir.py", HEIR, HEIR + "    def test_y(self): pass", "file"),
+        ("tests/common.py", "def a(): return 1", "def a(): return 1\ndef b(): pass", "all"),
         ("tests/app.py", "", "def add(a, b): return 2", "all"),
         ("tests/package/helpers.py", "", "def add(a, b): return 2", "tests"),
         ("tests/__init__.py", "", "", "all"),

@@ -47,7 +47,7 @@ class Trees:
         sides = split(self.repository, base, result, TESTS, [check])
         if not sides.tests:
             assert (sides.old_tests_on_new_code, sides.new_tests_on_old_code) == (result, base)
-        return Split(*({change.path for change in side} for side in sides[:3]), *map(self.files, sides[3:]))
+        return Split(*({change.path for change in side} for side in sides[:3]), *map(self.files, sides[3:5]))
 
 
 @pytest.fixture
@@ -179,7 +179,7 @@ def test_modes_links_and_submodules_are_kept(trees):
     old = {"tests/run": (EXECUTABLE, blob), "tests/link": (b"120000", blob), "tests/data": (SUBMODULE, blob)}
     base = trees.of(old)
     result = trees.of({"tests": "now a file", "tests.py": "x"})
-    assert split(trees.repository, base, result, ["tests*"], [])[3:] == (base, result)
+    assert split(trees.repository, base, result, ["tests*"], [])[3:5] == (base, result)
 
 
 def written(folder, files):
@@ -241,6 +241,23 @@ def test_an_edited_example_reaches_its_own_file_whatever_happens_to_the_code(tre
     result = trees.of({"app.py": text.replace("1", "2")})
     sides = split(trees.repository, trees.of({"app.py": text}), result, TESTS, ["pytest"])
     assert edits_of(trees.repository, sides, result)["app.py"].reach == "file"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "check", "reach"),
+    [
+        ("tox.ini", "[testenv]\ncommands = true", "pytest", "tests"),
+        ("tox.ini", "[testenv]\ncommands = true", "python -m tox", "all"),
+        ("tox.ini", "[pytest]\naddopts = --co", "pytest", "all"),
+        (".github/workflows/test.yml", "on: push", "pytest", "tests"),
+        ("docs/tests.rst", "Words", "pytest", "tests"),
+        ("docs/tests/expected.rst", "Words", "pytest", "all"),
+    ],
+)
+def test_what_the_checks_do_not_read_reaches_no_test(trees, path, text, check, reach):
+    result = trees.of({path: text})
+    sides = split(trees.repository, trees.of({}), result, TESTS, [check])
+    assert edits_of(trees.repository, sides, result)[path].reach == reach
 
 
 def rust(*functions):

@@ -189,7 +189,7 @@ def _up_to_the_end(lines: Iterator[str]) -> str:
 
 def _block(text: str) -> Block:
     joined = re.sub(r"\\\r?\n", " ", text)
-    if joined.lstrip().startswith("#") or re.match(r"\s*(?:else|endif)\b", joined):
+    if joined.lstrip().startswith("#") or re.match(r"\s*(?:else|endif|\$\((?:info|warning|error))\b", joined):
         return Block("comment", text)
     if found := _VARIABLE.match(joined):
         return Block("variable", text, found[1] or found[2], joined[found.end() :].strip().removesuffix("endef"))

@@ -72,6 +72,11 @@ def splicer_of(name: str, scripts: Iterable[str]) -> Splicer | None:
     return None
 
 
+def without_tox(text: str) -> Table:
+    """The sections of a tox.ini that other tools read."""
+    return {name: section for name, section in _read_ini(text).items() if not re.match(r"tox\b|testenv|gh\b", name)}
+
+
 def with_test_dependencies(name: str, text: str, source: str) -> str | None:
     """`text` with the dependencies of `source`, if that names one for tests which `text` lacks.
 

@@ -34,7 +34,18 @@ _NOTICE = re.compile(
     re.IGNORECASE,
 )
 _READ_BY_TOOLS = re.compile(r"requirements|constraints|cmakelists|robots", re.IGNORECASE)
-_MANUALS = {"docs", "doc", "documentation", "changelog.d", "newsfragments", ".changeset", ".github"}
+_MANUALS = {
+    "docs",
+    "doc",
+    "documentation",
+    "site",
+    "website",
+    "man",
+    "changelog.d",
+    "newsfragments",
+    ".changeset",
+    ".github",
+}
 _TEMPLATES = {"templates", "template", "prompts"}
 _SHIPPED = {"src", "lib", "app", "static", "assets", "public", "resources", "data", "content", "pages", "locales"}
 

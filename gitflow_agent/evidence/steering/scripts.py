@@ -89,6 +89,10 @@ class CheckScripts:
     def covers(self, path: str) -> bool:
         return path in self.files or any(path.startswith(name) for name in self.files if name.endswith("/"))
 
+    def mentions(self, word: str) -> bool:
+        texts = [*(commands for commands, _ in self._followed), *map(self._version.text, self.files)]
+        return any(word in text for text in texts)
+
     def makefile(self, path: str) -> Makefile:
         return Makefile(map(self._version.text, self.included.get(path, [path])))
 

@@ -70,7 +70,7 @@ def edited_tests(path: str, old: bytes, new: bytes, tree: OldTree | None = None)
 
     Only the old `tree` can tell that no other file uses a helper, and that a new fixture or module hides no other.
     """
-    if path.startswith(".github/workflows/") or (path.endswith(".snap") and _only_gains_snapshots(old, new)):
+    if path.endswith(".snap") and _only_gains_snapshots(old, new):
         return EditedTests(set(), set(), "tests")
     try:
         before, after = _outlines(path, [old, new], tree)
@@ -100,6 +100,7 @@ def edited_tests(path: str, old: bytes, new: bytes, tree: OldTree | None = None)
     if path.endswith(".py") and (
         _loses_what_others_import(path, before, after, bool(lost), tree)
         or _hides_an_inherited_test(path, before, added, tree)
+        or _gives_names_unasked(path, before, after, tree)
     ):
         reaches.append("all")
     if not old.strip():
@@ -139,9 +140,21 @@ def _loses_what_others_import(
     loses_support = any((unit.scope, unit.tokens) not in kept for unit in before.units if unit.role != "test")
     if tree is None or not (loses_support or loses_tests):
         return loses_support
-    stem = re.escape(os.fsencode(posixpath.basename(path).removesuffix(".py")))
+    stem = _module_pattern(path)
     importing = re.compile(rb"^\s*(?:from|import) .*\b%s\b|^\s+%s,$" % (stem, stem), re.MULTILINE)
     return _is_in_another_module(importing, path, tree)
+
+
+def _gives_names_unasked(path: str, before: Outline, after: Outline, tree: OldTree | None) -> bool:
+    """A file that imports `*` from this one gets its new names too, in place of its own."""
+    old, new = ({name for unit in side.units if unit.role != "test" for name in unit.names} for side in (before, after))
+    if tree is None or not before.units or new <= old:
+        return False
+    return _is_in_another_module(re.compile(rb"\b%s import \*" % _module_pattern(path)), path, tree)
+
+
+def _module_pattern(path: str) -> bytes:
+    return re.escape(os.fsencode(posixpath.basename(path).removesuffix(".py")))
 
 
 def _hides_an_inherited_test(path: str, before: Outline, added: list[Unit], tree: OldTree | None) -> bool:
@@ -238,4 +251,7 @@ def _only_gains_snapshots(old: bytes, new: bytes) -> bool:
     is_plain = all(line.startswith(b"//") for line in rest.splitlines() if line)
     entries = dict(_SNAPSHOT.findall(new))
     is_known = not re.sub(rb"(?m)^//.*", b"", _SNAPSHOT.sub(b"", old)).strip()
-    return is_plain and is_known and bool(entries) and dict(_SNAPSHOT.findall(old)).items() <= entries.items()
+    known = dict(_SNAPSHOT.findall(old))
+    # With an escape, a new name could be an old one.
+    are_new = not any(b"\\" in name for name in entries.keys() - known.keys())
+    return is_plain and is_known and are_new and bool(entries) and known.items() <= entries.items()

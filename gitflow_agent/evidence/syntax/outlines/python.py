@@ -61,7 +61,11 @@ class PythonReader:
         self._take_out_docstrings()
         nodes = list(ast.walk(self._module))
         self._functions = {node.name: node for node in self._module.body if isinstance(node, Function)}
-        self._imported = {_bound_by(node) for node in nodes if isinstance(node, ast.alias)}
+        self._parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
+        everywhere = {_bound_by(node) for node in _run_at_once(self._module) if isinstance(node, ast.alias)}
+        # What one function imports may be a fixture's name in all the others.
+        somewhere = {_bound_by(node) for node in nodes if isinstance(node, ast.alias)} - self._parameters
+        self._imported = everywhere | somewhere
         self._patches = [ast.dump(node) for node in nodes if self._is_patch(node)]
         assignments = [node for node in self._module.body if isinstance(node, ast.Assign)]
         self._collections = {
@@ -72,7 +76,6 @@ class PythonReader:
         self._marks = {ast.unparse(node.targets[0]) for node in assignments if _is_mark(node.value)}
         self._mentions = Counter(node.id for node in nodes if isinstance(node, ast.Name))
         self._tables = Counter(ast.unparse(node.args[1]) for node in nodes if _is_parametrize(node))
-        self._parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
         has_tests = any(isinstance(node, Function) and node.name.startswith("test") for node in nodes)
         is_shared = not (_TEST_FILE.fullmatch(posixpath.basename(path)) and has_tests)
         self._shared: Reach = "all" if is_shared else "tests"
@@ -301,7 +304,8 @@ class PythonReader:
             if isinstance(node.func, ast.Name) and node.func.id in ("setattr", "delattr") and node.args:
                 return _root(node.args[0]) in self._imported
             is_started = isinstance(node.func, ast.Attribute) and node.func.attr in ("start", "__enter__")
-            return is_started and "patch" in ast.unparse(node.func)
+            is_patcher = is_started and "patch" in ast.unparse(node.func).lower()
+            return is_patcher or _last_name(node) == "MonkeyPatch"
         if isinstance(node, ast.Assign | ast.Delete | ast.AugAssign):
             targets = [node.target] if isinstance(node, ast.AugAssign) else node.targets
             return any(not isinstance(target, ast.Name) and _root(target) in self._imported for target in targets)
