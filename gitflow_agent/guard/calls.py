@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from gitflow_agent.harnesses import all_harnesses, harness_named
-from gitflow_agent.harnesses.facts import first_text
+from gitflow_agent.harnesses.facts import Caller, first_text
 from gitflow_agent.system.quick_json import read_json, write_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
+    from gitflow_agent.guard.traces import Traces
     from gitflow_agent.harnesses.facts import Harness, Json
     from gitflow_agent.rules.errors import Refusal
 
@@ -40,6 +41,7 @@ class HookCall:
         self.installed_for = installed_for
         self.harness = installed_for
         """The one that calls. Some run the hooks in another's settings."""
+        self.caller = Caller(installed_for.name)
         self.event = event or "before"
         self.is_event_given = bool(event)
         self.payload: Json = {}
@@ -64,6 +66,32 @@ class HookCall:
             self.event = _event(self.harness, payload)
         if self.event in ("before", "after"):
             self._read_tool()
+
+    def identify(self, traces: Traces) -> None:
+        """Sets `caller`, once it is known where the hook's traces are."""
+        self.caller = self.harness.context_of(self.payload)
+        if self.harness.announces_forks:
+            if self.event == "start" and self.payload.get("source") == "fork":
+                traces.leave(self.caller.trace("fork"))
+            if traces.left_at(self.caller.trace("fork")) is not None:
+                self.caller.id = ""
+        if self.harness.delegating_tool:
+            self._follow_delegations(traces)
+
+    def _follow_delegations(self, traces: Traces) -> None:
+        from gitflow_agent.guard.delegations import Delegations
+
+        delegations = Delegations(self.caller, traces)
+        if self.event == "compact":
+            model, is_sessions_own = self.harness.request_of(self.payload)
+            delegations.note_model(model)
+            if is_sessions_own:
+                delegations.end_all()
+        elif self.event in ("start", "stop"):
+            delegations.end_all()
+        elif self.tool == _plain(self.harness.delegating_tool):
+            delegations.note(has_ended=self.event == "after")
+        self.caller = delegations.caller()
 
     def answer(self, text: str) -> str:
         """What to print. `text` denies a tool before it runs, keeps a stopping agent going, or else is context."""

@@ -6,7 +6,6 @@ No tool says what a shell command wrote, so the state of the reports is noted as
 from __future__ import annotations
 
 import os
-import zlib
 
 from gitflow_agent.guard.traces import Traces
 from gitflow_agent.system.quick_json import write_json
@@ -70,5 +69,5 @@ def stamp_of(path: str) -> str:
 
 
 def checksum(content: bytes) -> str:
-    """`hashlib` is too slow to import in a hook."""
-    return f"{zlib.crc32(content):08x}"
+    """The remainder by a prime. Even `zlib` would add to a hook's time, and nobody gains by a collision."""
+    return f"{int.from_bytes(content) % (2**64 - 59):x}"

@@ -38,6 +38,7 @@ class Claude(Harness):
     off_variables = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
     off_key = "disableAllHooks"
 
+    announces_forks = True
     fresh_context = "a sub-agent with the Agent tool, of the type `general-purpose` and never a fork"
 
     def context_of(self, payload: Json) -> Caller:

@@ -33,12 +33,16 @@ class Caller:
     def __init__(self, harness: str, id: str = "", model: str = "", parent: str = "", loop: str = "") -> None:
         self.harness = harness
         self.id = id
-        """It outlasts a compaction and a resumption. A fork has that of the conversation that it inherits."""
+        """It outlasts a compaction and a resumption. A fork has that of what it inherits, if that is known."""
         self.model = model
         self.parent = parent
         """For a sub-agent, the id of the session that it works for."""
         self.loop = loop
         """For a loop's call, its role."""
+
+    def trace(self, kind: str) -> str:
+        """The name of a file of its own."""
+        return f"{kind}-{ascii(self.id)[-80:].encode().hex()}"
 
 
 class Harness:
@@ -124,6 +128,8 @@ class Harness:
     """Whether its `compact` event comes before every request, so that only a new `summary` shows a compaction."""
 
     session_keys: tuple[str, ...] = ("session_id",)
+    announces_forks = False
+    """Whether a copy of another session is known only by the `source` of its `start`, which does not say of which."""
     delegating_tool = ""
     """For one whose hook is not told of sub-agents: the tool that runs one, and returns when it has ended."""
 

@@ -58,9 +58,9 @@ class Opencode(Harness):
         return Launch(env={"OPENCODE_CONFIG_CONTENT": json.dumps(settings)})
 
     def context_of(self, payload: Json) -> Caller:
-        """A sub-agent is a session of its own. Our plugin adds its parent and the model."""
+        """A sub-agent is a session of its own. Our plugin adds its parent and the model, and says if it is a fork."""
         given = payload.get("input")
-        session = first_text(given, "sessionID") if isinstance(given, dict) else ""
+        session = first_text(given, "sessionID") if isinstance(given, dict) and not payload.get("fork") else ""
         return Caller(self.name, session, first_text(payload, "model"), first_text(payload, "parent"))
 
     def tool_call(self, payload: Json) -> tuple[str, object]:

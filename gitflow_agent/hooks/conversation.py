@@ -6,9 +6,6 @@ import os
 
 from gitflow_agent.guard.paths import agents_permit
 from gitflow_agent.harnesses.facts import MARK
-from gitflow_agent.hooks.callers import caller_of
-from gitflow_agent.hooks.effects import Effects
-from gitflow_agent.hooks.witness import Witness, reviewers_mark
 from gitflow_agent.system.environment import detached_environment
 from gitflow_agent.system.files import read_if_present
 from gitflow_agent.system.startup import enable_installed_packages
@@ -20,6 +17,7 @@ if TYPE_CHECKING:
     from gitflow_agent.guard.permit import Permit
     from gitflow_agent.guard.traces import Traces
     from gitflow_agent.harnesses.facts import Caller
+    from gitflow_agent.hooks.effects import Effects
     from gitflow_agent.ledger.store import Ledger
 
 _OWN_REVIEW = (
@@ -37,13 +35,15 @@ def follow(call: HookCall, location: Location, traces: Traces) -> str:
         return ""
     # A loop writes the whole prompt and decides what runs next.
     is_attended = not os.environ.get("AUTOMATON_ROLE")
-    caller = caller_of(call, traces)
+    caller = call.caller
     if call.event == "after":
         warning = "" if call.kind == "read" else _look_back(call, location, traces)
         is_due = is_attended and not _is_helper(caller, traces) and _is_brief_due(call, location, traces)
         return "\n\n".join(filter(None, [warning, _brief(location, traces, caller) if is_due else ""]))
     if not is_attended:
         if call.event == "start":
+            from gitflow_agent.hooks.witness import Witness
+
             Witness(call, location, traces).at_start_in_a_loop()
         return ""
     if call.event == "compact":
@@ -54,7 +54,7 @@ def follow(call: HookCall, location: Location, traces: Traces) -> str:
         if _is_helper(caller, traces) and agents_permit(location).is_review:
             return ""
         return _brief(location, traces, caller) + call.harness.brief_note
-    was_reviewer = traces.take(reviewers_mark(caller))
+    was_reviewer = traces.take(caller.trace("reviewer"))
     if caller.parent or not call.harness.may_go_on(call.payload):
         return ""
     ledger = _open(location)
@@ -65,19 +65,24 @@ def follow(call: HookCall, location: Location, traces: Traces) -> str:
 
 def _is_helper(caller: Caller, traces: Traces) -> bool:
     """A sub-agent or a reviewer has one job. The phases after it are for whoever started it."""
-    return bool(caller.parent) or traces.left_at(reviewers_mark(caller)) is not None
+    return bool(caller.parent) or traces.left_at(caller.trace("reviewer")) is not None
 
 
 def _look_back(call: HookCall, location: Location, traces: Traces) -> str:
     """Notes what the tool wrote, and warns of what it should not have."""
+    if call.kind == "write" and not any(path.endswith(".md") for path in call.paths):
+        return ""
+    from gitflow_agent.hooks.effects import Effects
+    from gitflow_agent.hooks.witness import Witness
+
     witness = Witness(call, location, traces)
     if call.kind == "run":
         effects = Effects(location, traces)
-        witness.after_tool([*effects.paths, *effects.committed])
+        witness.after_tool(effects.paths, effects.committed)
         return _out_of_turn(location, effects)
-    witness.after_tool([])
+    witness.after_tool([], [])
     reports = witness.edited_reports()
-    if reports and _is_author(_open(location), witness.caller):
+    if reports and _is_author(_open(location), call.caller):
         return _OWN_REVIEW.format(report=reports[0])
     return ""
 

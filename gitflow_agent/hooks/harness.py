@@ -54,10 +54,7 @@ def respond(call: HookCall, content: bytes, unknown_arguments: list[str]) -> str
         traces.beat(call.harness.name)
         if problem:
             raise problem
-        if call.harness.delegating_tool:
-            from gitflow_agent.hooks.callers import follow_delegation
-
-            follow_delegation(call, traces)
+        call.identify(traces)
         if call.event != "before":
             from gitflow_agent.hooks.conversation import follow
 

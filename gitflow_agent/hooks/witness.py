@@ -6,7 +6,6 @@ import os
 
 from gitflow_agent.guard.current_permit import load_permit
 from gitflow_agent.guard.writing_log import WritingLog, checksum
-from gitflow_agent.hooks.callers import caller_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +13,6 @@ if TYPE_CHECKING:
     from gitflow_agent.guard.calls import HookCall
     from gitflow_agent.guard.traces import Traces
     from gitflow_agent.guard.writing_log import Aim
-    from gitflow_agent.harnesses.facts import Caller
 
 
 class Witness:
@@ -26,11 +24,10 @@ class Witness:
         self._traces = traces
         self._is_attended = not os.environ.get("AUTOMATON_ROLE")
         self._permit = load_permit(location)
-        self.caller = caller_of(call, traces)
-        self._log = WritingLog(location, self._permit, self.caller)
+        self._log = WritingLog(location, self._permit, call.caller)
 
     def at_start_in_a_loop(self) -> None:
-        if self.caller.id and not self.caller.parent:
+        if self._call.caller.id and not self._call.caller.parent:
             self._log.note_session(os.environ.get("AUTOMATON_RESULT", ""))
 
     def before_tool(self) -> None:
@@ -40,14 +37,15 @@ class Witness:
         if self._call.kind == "write":
             self._log.wrote(self._paths())
         elif _asks_for_reviewers_brief(self._call):
-            self._traces.leave(reviewers_mark(self.caller))
+            self._traces.leave(self._call.caller.trace("reviewer"))
         if (aims := self._aims()) or self._call.kind == "run":
             self._log.note_call("begin", self._tag(), aims)
 
-    def after_tool(self, changed: list[str]) -> None:
+    def after_tool(self, changed: list[str], committed: list[str]) -> None:
         if not self._is_attended:
             return
-        self._log.wrote(changed)
+        # A reviewer that starts straight after the author's commit is the first to find it.
+        self._log.wrote(changed if self._permit.is_review else [*changed, *committed])
         if (aims := self._aims()) or self._call.kind == "run":
             self._log.note_call("end", self._tag(), aims)
 
@@ -68,11 +66,6 @@ class Witness:
     def _tag(self) -> str:
         """Not every harness numbers its calls, and some rewrite the arguments that matter less."""
         return checksum(ascii([self._call.paths, self._call.command]).encode())
-
-
-def reviewers_mark(caller: Caller) -> str:
-    """The trace of a context that has asked for a reviewer's instructions."""
-    return f"reviewer-{checksum(ascii(caller.id).encode())}"
 
 
 def _mentions(command: str, name: str) -> bool:

@@ -70,15 +70,24 @@ class Writers:
         """The agent that runs this command, if one does."""
 
     def of_code(self, paths: set[str]) -> list[Contributor]:
-        """Of any of `paths`. Whoever set a sub-agent to write it is an author as well."""
+        """Of any of `paths`."""
         wanted = {ANY_PATH, *paths}
         found = []
         for entry in self._entries:
             if entry.event == "code" and not wanted.isdisjoint(entry.paths.split("\0")):
-                found.append(writer_of(entry.by))
-                if entry.by.parent:
-                    found.append(self._as_seen(Contributor("session", entry.by.harness, "", _digest(entry.by.parent))))
-        return distinct(found)
+                found.append(entry.by)
+        return self._with_parents(found)
+
+    def at_work(self) -> list[Contributor]:
+        """The context whose call runs this command, if the hooks have seen that begin."""
+        running = [use.begin.by for use in self._tool_uses() if not use.end and use.begin.step == self._task.step]
+        return self._with_parents(running[-1:] if self.present else [])
+
+    def _with_parents(self, callers: list[Caller]) -> list[Contributor]:
+        """Whoever set a sub-agent to work answers for that work too."""
+        parents = {_digest(caller.parent): caller.harness for caller in callers if caller.parent}
+        sessions = [self._as_seen(Contributor("session", harness, "", context)) for context, harness in parents.items()]
+        return distinct([*map(writer_of, callers), *sessions])
 
     def has_seen(self, writer: Contributor) -> bool:
         """Whether the hooks run in that context."""

@@ -17,15 +17,15 @@ export const GitAutomaton = async ({ client, directory }) => {
   const askQuietly = (event, payload) => ask(event, payload).catch(() => ({}))
   // For each session, the user's last message; it is dropped when the turn fails or is interrupted.
   const turns = new Map()
-  const parents = new Map()
-  // A sub-agent is a session with a parent.
+  const origins = new Map()
+  // A sub-agent is a session with a parent. Only its title shows that a session is a copy of another.
   const about = async (input) => {
     const id = input.sessionID
-    if (id && !parents.has(id)) {
-      const session = await client.session.get({ path: { id } }).catch(() => ({}))
-      if (session.data) parents.set(id, session.data.parentID)
+    if (id && !origins.has(id)) {
+      const { data } = await client.session.get({ path: { id } }).catch(() => ({}))
+      if (data) origins.set(id, { parent: data.parentID, fork: /\(fork #\d+\)$/.test(data.title) })
     }
-    return { input, parent: parents.get(id), model: turns.get(id)?.model?.modelID }
+    return { input, ...origins.get(id), model: turns.get(id)?.model?.modelID }
   }
 
   return {

@@ -76,3 +76,37 @@ def test_who_wrote_the_verdict(repo, server, name, connected, writer, long):
     assert (author.harness, bool(author.model)) == (name, name != "copilot")
     assert "You are the reviewer" in to_child[-1] and "needs no person yet" not in to_child[-1]
     assert any("start" in each.text and f"brief {task} --reviewer" in each.text for each in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("claude", "--continue", "author"),
+        ("claude", "--continue --fork-session", "not shown"),
+        ("claude", "", "independent"),
+        ("gemini", "--resume latest", "author"),
+        ("gemini", "", "independent"),
+        ("opencode", "--continue", "author"),
+        ("opencode", "--continue --fork", "not shown"),
+        ("opencode", "", "independent"),
+        ("copilot", "--continue", "author"),
+        ("codex", "resume --last -", "author"),
+    ],
+)
+def test_a_second_run_is_another_context_unless_it_inherits_the_first(repo, server, name, options, expected, long):
+    if not long:
+        pytest.skip("needs --long")
+    harness = Harness(name, repo.sandbox, server)
+    repo.auto("connect", name)
+    task = repo.approved()
+    server.play([harness.write(repo.path / "NOTES.md", "Hello.\n")])
+    harness.run(repo, "Add a greeting")
+    repo.commit({"NOTES.md": "Hello.\n"})
+    verdict = repo.json("advance")["artifact"]
+    server.play([harness.shell(f"echo 'Verdict: pass' > {verdict}")])
+
+    harness.run(repo, "Review it", *options.split())
+
+    repo.auto("advance", code=None)
+    state = repo.ledger().state
+    assert [review.independence for review in authorship(state, state.task(task)).reviews] == [expected]

@@ -74,6 +74,11 @@ def test_a_report_belongs_to_whoever_last_wrote_it_by_any_means(repo):
     Context(repo, "claude", agent="fork-1", agent_type="fork").write(verdict, "Three.\n\n" + PASS)
     assert standing(repo, task, author) == "author"
 
+    copy = Context(repo, "claude", "session-2")
+    copy.tell("start", {"source": "fork"})
+    copy.write(verdict, "Three again.\n\n" + PASS)
+    assert standing(repo, task, copy) == "not shown"
+
     with author.running("sh review.sh"):
         repo.write({verdict: "Four.\n\n" + PASS})
     assert standing(repo, task, author) == "not shown"
@@ -102,6 +107,18 @@ def test_a_sub_agent_that_wrote_code_is_an_author_with_its_parent_and_its_forks(
     assert [writer.kind for writer in record(repo, task).authors] == ["sub-agent", "session"]
     for context in (coder, parent, fork):
         assert "author's own review" in context.write(verdict, PASS)
+
+
+def test_one_command_may_write_the_code_hand_it_in_and_start_the_reviewer(repo):
+    author = Context(repo, "opencode")
+    task = repo.approved()
+    with author.running("sh everything.sh"):
+        repo.commit({"NOTES.md": "Hello.\n"}, hooks=False)
+        verdict = repo.json("advance", env=author.env)["artifact"]
+        Context(repo, "opencode", "session-2").shell(f"echo 'Verdict: pass' > {verdict}")
+
+    assert standing(repo, task, author) == "independent"
+    assert [writer.model for writer in record(repo, task).authors] == ["m"]
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,9 @@ def evaluate(work: Work) -> Met:
     is_review = is_in_review(state, work.task)
     authors = writers.of_code({file.path for file in work.files})
     if not is_review:
-        authors += _unseen_authors(work, writers, authors)
+        # The command that hands the code in may have written it just before.
+        authors += writers.at_work()
+        authors = distinct([*authors, *_unseen_authors(work, writers, authors)])
         put_away_early_reports(work.ledger, work.task)
         forget_closed_tasks(work.ledger)
     fields: dict[str, object] = {}
