@@ -25,9 +25,10 @@ def build_project(folder, tasks, key):
     git(folder, "commit", "-q", "--allow-empty", "-m", "Start")
     repository, approver, chance = Repository.discover(folder), load_signer(key, None), random.Random(tasks)
     plan = setup.plan_ledger(repository, None)
-    ledger = setup.create_ledger(
-        repository, plan, setup.first_policy(plan, approver.key, None, [], "standard"), approver, key
-    )
+    newest = setup.first_policy(plan, approver.key, None, [], "standard")
+    # Earlier releases are timed on the same ledger.
+    policy = newest.replace("format = 2", "format = 1").replace("junit = []\n", "")
+    ledger = setup.create_ledger(repository, plan, policy, approver, key)
     head = ledger.repository.commit("HEAD")
 
     def write_batch(writer, numbers):

@@ -1,5 +1,6 @@
 """Earlier releases, taken from this repository's own history and run as programs."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,16 @@ from tests.sandbox import IN_CI, PROJECT
 
 RELEASES = {"0.1.0": "04820ed"}
 _SHIPPED = ("gitflow_agent", "hooks", "templates")
+
+
+@pytest.fixture
+def first_format(sandbox):
+    """`init` makes ledgers that release 0.1.0 can read."""
+    template = (PROJECT / "templates/policy.toml").read_text()
+    (sandbox.home / ".automaton").mkdir(exist_ok=True)
+    (sandbox.home / ".automaton/policy.toml").write_text(
+        re.sub(r"(?m)^format = \d+", "format = 1", template).replace("junit = []\n", "")
+    )
 
 
 class Installation:

@@ -82,7 +82,7 @@ class Memory:
 
     def stack(self) -> dict[str, str]:
         """As detected now, except where a person has put another value."""
-        from gitflow_agent.install.stacks.detect import detect_stack
+        from gitflow_agent.stacks.detect import detect_stack
 
         found = detect_stack(self._repository.root)
         detected = {key: getattr(found, key) for key in _STACK}

@@ -1,13 +1,120 @@
-"""Making Python's checks test the checkout that they run in, with packages that were installed for another."""
+"""Making Python test the checkout that it runs in, with packages that were installed for another."""
 
 from __future__ import annotations
 
+import json
 import os
+import re
+import shlex
+import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+
+from gitflow_agent.stacks.dependencies import PYTHON
+from gitflow_agent.stacks.python_requirements import package_name
+from gitflow_agent.system.files import read_if_present
+from gitflow_agent.system.processes import Tail, supervise
 
 _SCRIPT_LIMIT = 64 * 1024
+_LONGEST_SHEBANG = 127
+_LENT_BY = "lent-by = "
+_DESCRIBING = (
+    "import json, site, sys; print(json.dumps([sys.prefix, sys.executable, '%d.%d' % sys.version_info[:2],"
+    " [site.getusersitepackages(), *site.getsitepackages()]]))"
+)
+
+
+class PythonEnvironment(NamedTuple):
+    prefix: Path
+    packages: list[Path]
+    layout: str
+    """The path to the packages within a virtual environment."""
+    interpreter: Path | None = None
+    """Of one that is no virtual environment."""
+
+    def installed(self) -> set[str]:
+        records = [record for folder in self.packages for record in folder.glob("*.*-info")]
+        return {package_name(record.stem.partition("-")[0]) for record in records}
+
+    def leads_into(self, checkouts: Sequence[Path]) -> bool:
+        files = [file for folder in self.packages for file in _editable_files(folder)] if checkouts else []
+        return any(_naming(checkouts).search(file.read_bytes()) for file in files)
+
+
+def virtual_environment(folder: Path) -> PythonEnvironment | None:
+    packages = next(folder.glob("lib/*/site-packages"), None)
+    if packages is None or not (folder / "pyvenv.cfg").is_file():
+        return None
+    return PythonEnvironment(folder, [packages], packages.relative_to(folder).as_posix())
+
+
+def environment_on_path(env: Mapping[str, str]) -> PythonEnvironment | None:
+    """Asked outside the project, so that none of its files is imported."""
+    if not (program := shutil.which("python3", path=env.get("PATH"))):
+        return None
+    if found := virtual_environment(Path(program).parent.parent):
+        return found
+    said = Tail()
+    clean = {name: value for name, value in env.items() if name != "PYTHONPATH"}
+    supervise([program, "-c", _DESCRIBING], Path(Path(program).anchor), clean, 30, said.add, Tail().add)
+    with suppress(ValueError):
+        prefix, interpreter, version, folders = json.loads(bytes(said))
+        packages = [folder for folder in map(Path, folders) if folder.is_dir()]
+        plain = PythonEnvironment(Path(prefix), packages, f"lib/python{version}/site-packages", Path(interpreter))
+        return virtual_environment(Path(prefix)) or plain
+    return None
+
+
+def lend_environment(given: PythonEnvironment, wanted: Path, checkouts: Sequence[Path], root: Path) -> None:
+    """Makes a virtual environment that sees the packages of `given`. What is installed later goes into it alone.
+
+    Where an editable install leads into one of `checkouts`, it leads to the same place in `root`.
+    """
+    programs = given.interpreter.parent if given.interpreter else given.prefix / "bin"
+    (wanted / "bin").mkdir(parents=True)
+    (wanted / ".gitignore").write_text("*\n")
+    if given.interpreter:
+        settings = f"home = {programs}\ninclude-system-site-packages = false\n"
+        for name in ("python", "python3"):
+            (wanted / "bin" / name).symlink_to(given.interpreter)
+    else:
+        settings = os.fsdecode((given.prefix / "pyvenv.cfg").read_bytes())
+    (wanted / "pyvenv.cfg").write_bytes(os.fsencode(f"{settings.rstrip()}\n{_LENT_BY}{programs}\n"))
+    _lend_packages(given, wanted / given.layout, checkouts, root)
+    for program in programs.iterdir():
+        if not os.path.lexists(copy := wanted / "bin" / program.name):
+            _lend_program(program, copy, given, wanted)
+
+
+def hide_from_git(folder: Path) -> None:
+    """If it is a virtual environment. Before Python 3.13, making one does not do that."""
+    if not folder.is_symlink() and (folder / "pyvenv.cfg").is_file() and not os.path.lexists(folder / ".gitignore"):
+        (folder / ".gitignore").write_text("*\n")
+
+
+def own_environment(root: Path) -> Path | None:
+    return next((root / name for name in PYTHON.folders if (root / name / "pyvenv.cfg").is_file()), None)
+
+
+def lent_by(environment: Path) -> str:
+    """The folder with the programs of the one that it stands for. Empty if it has its own packages."""
+    settings = os.fsdecode(read_if_present(environment / "pyvenv.cfg", _SCRIPT_LIMIT) or b"")
+    return settings.partition(_LENT_BY)[2].partition("\n")[0]
+
+
+def with_own_environment(env: Mapping[str, str], root: Path) -> dict[str, str]:
+    """As if the virtual environment in `root` had been activated."""
+    variables = {name: value for name, value in env.items() if name != "UV_PROJECT_ENVIRONMENT"}
+    if own := own_environment(root):
+        variables["VIRTUAL_ENV"] = str(own)
+        variables["PATH"] = os.pathsep.join([str(own / "bin"), env.get("PATH", os.defpath)])
+    # uv does not see lent packages, and would fetch them all again.
+    if any(map(lent_by, filter(None, [own, *root.glob("*/.venv"), *root.glob("*/*/.venv")]))):
+        variables.setdefault("UV_NO_SYNC", "1")
+    return variables
 
 
 def with_own_code_first(env: Mapping[str, str], source: Path, folder: Path) -> dict[str, str]:
@@ -18,13 +125,13 @@ def with_own_code_first(env: Mapping[str, str], source: Path, folder: Path) -> d
     environments += [marker.parent for marker in source.glob("*/pyvenv.cfg")]
     listings = [listing for each in environments for listing in each.glob("lib/*/site-packages/*.pth")]
     installed = [line for listing in listings for line in os.fsdecode(listing.read_bytes()).splitlines()]
-    given = list(filter(None, env.get("PYTHONPATH", "").split(os.pathsep)))
-    named = [Path(each) for each in (*given, *installed)]
+    given = [Path(each) for each in env.get("PYTHONPATH", "").split(os.pathsep) if each]
+    named = [place for place in (*given, *map(Path, installed)) if not place.is_relative_to(folder)]
     places = [folder / place.relative_to(source) for place in named if place.is_relative_to(source)]
     # Some installs name no folder, and find the packages with code of their own.
     places += [place for place in (folder / "src", folder) if _holds_packages(place)]
-    path = [*dict.fromkeys(map(str, places)), *given]
-    return {**env, "PYTHONPATH": os.pathsep.join(path)} if path else dict(env)
+    places += [place for place in given if place.is_relative_to(folder) or not place.is_relative_to(source)]
+    return {**env, "PYTHONPATH": os.pathsep.join(dict.fromkeys(map(str, places)))} if places else dict(env)
 
 
 def _holds_packages(folder: Path) -> bool:
@@ -35,35 +142,53 @@ def _holds_packages(folder: Path) -> bool:
     return bool(packages) and "__init__" not in modules and sys.stdlib_module_names.isdisjoint(modules | packages)
 
 
-def is_environment(folder: Path) -> bool:
-    return (folder / "pyvenv.cfg").is_file()
+def _lend_packages(given: PythonEnvironment, own: Path, checkouts: Sequence[Path], root: Path) -> None:
+    """The lender's checkout must not be on the path at all: a module that `root` lacks would be found there."""
+    own.mkdir(parents=True)
+    naming = _naming(checkouts)
+    lines = [os.fsencode(folder) for folder in given.packages]
+    for file in (file for folder in given.packages for file in _editable_files(folder)):
+        content = file.read_bytes()
+        moved = naming.sub(lambda _: os.fsencode(root), content)
+        if moved != content:
+            (own / file.name).write_bytes(moved)
+        elif file.suffix == ".pth":
+            lines.append(f"import site; site.addpackage({str(file.parent)!a}, {file.name!a}, None)".encode())
+    (own / "0-lent.pth").write_bytes(b"\n".join(lines) + b"\n")
 
 
-def lend_environment(given: Path, wanted: Path, env: dict[str, str]) -> None:
-    """Makes a virtual environment that sees the packages of `given`. What a check installs goes into it alone."""
-    (wanted / "bin").mkdir(parents=True)
-    (wanted / "pyvenv.cfg").write_bytes((given / "pyvenv.cfg").read_bytes())
-    (wanted / ".gitignore").write_text("*\n")
-    for packages in given.glob("lib/*/site-packages"):
-        own = wanted / packages.relative_to(given)
-        own.mkdir(parents=True)
-        (own / "lent.pth").write_text(f"import site; site.addsitedir({str(packages)!a})\n")
-    for program in given.glob("bin/*"):
-        _lend_program(program, wanted / "bin" / program.name, given, wanted)
-    if env.get("VIRTUAL_ENV") == str(given):
-        env["VIRTUAL_ENV"] = str(wanted)
-    folders = env.get("PATH", "").split(os.pathsep)
-    env["PATH"] = os.pathsep.join(str(wanted / "bin") if each == str(given / "bin") else each for each in folders)
-    # uv does not see the lent packages, and would fetch them all again.
-    env.setdefault("UV_NO_SYNC", "1")
+def _editable_files(packages: Path) -> list[Path]:
+    found = {file for pattern in ("*.pth", "_*editable*.py", "*.egg-link") for file in packages.glob(pattern)}
+    return sorted(file for file in found if file.is_file() and not file.name.startswith("."))
 
 
-def _lend_program(program: Path, copy: Path, given: Path, wanted: Path) -> None:
-    """Scripts name their environment by its path."""
-    if program.is_symlink():
-        copy.symlink_to(os.readlink(program))
-    elif program.is_file() and program.stat().st_size <= _SCRIPT_LIMIT and b"\0" not in (text := program.read_bytes()):
-        copy.write_bytes(text.replace(os.fsencode(given), os.fsencode(wanted)))
-        copy.chmod(program.stat().st_mode)
+def _naming(checkouts: Sequence[Path]) -> re.Pattern[bytes]:
+    longest_first = sorted(map(os.fsencode, checkouts), key=len, reverse=True)
+    return re.compile(rb"(?<![\w.-])(?:%s)(?=[/'\"\r\n]|\Z)" % b"|".join(map(re.escape, longest_first)))
+
+
+def _lend_program(program: Path, copy: Path, given: PythonEnvironment, wanted: Path) -> None:
+    """Scripts name their environment by its path. Of a whole system's programs, only Python's scripts are taken."""
+    text = b""
+    with suppress(OSError):
+        if not program.is_symlink() and program.is_file() and program.stat().st_size <= _SCRIPT_LIMIT:
+            text = program.read_bytes()
+    first, _, rest = text.partition(b"\n")
+    if re.fullmatch(rb"#!/.*/python[\d.]*", first):
+        copy.write_bytes(_shebang(wanted / "bin/python3") + rest)
+    elif given.interpreter:
+        return
+    elif text and b"\0" not in text:
+        copy.write_bytes(text.replace(os.fsencode(given.prefix), os.fsencode(wanted)))
     else:
-        copy.symlink_to(program)
+        is_alias = program.is_symlink() and "/" not in os.readlink(program)
+        copy.symlink_to(os.readlink(program) if is_alias else program)
+        return
+    copy.chmod(program.stat().st_mode | 0o200)
+
+
+def _shebang(interpreter: Path) -> bytes:
+    line = os.fsencode(f"#!{interpreter}\n")
+    if b" " not in line and len(line) <= _LONGEST_SHEBANG:
+        return line
+    return os.fsencode(f"#!/bin/sh\n'''exec' {shlex.quote(str(interpreter))} \"$0\" \"$@\"\n' '''\n")

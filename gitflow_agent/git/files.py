@@ -4,23 +4,31 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from gitflow_agent.git.location import Location
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.ids import TreeId
-
-
-def ignored(repository: Repository) -> list[str]:
-    """A folder that is ignored as a whole is one entry."""
-    return [path.removesuffix("/") for path in ignored_entries(repository)]
+from gitflow_agent.system.environment import REPOSITORY_VARIABLES
 
 
 def ignored_entries(repository: Repository) -> list[str]:
-    """Like `ignored`, and a folder ends in a slash."""
+    """A folder that is ignored as a whole is one entry, which ends in a slash."""
     return _listed(repository, "--others", "--ignored", "--directory")
 
 
-def submodules(repository: Repository) -> list[str]:
-    entries = repository.run("ls-files", "--stage", "-z").split("\0")
-    return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
+def ignored_in(repository: Repository, checkout: Path) -> list[str]:
+    """Of any of the repository's work trees. A folder that is ignored as a whole is one entry."""
+    options = ("-z", "--exclude-standard", "--others", "--ignored", "--directory")
+    return [path.removesuffix("/") for path in _paths(_in(repository, checkout).ask("ls-files", *options) or "")]
+
+
+def ignored_among(repository: Repository, checkout: Path, paths: list[str]) -> list[str]:
+    named = [f":(literal){path}" for path in paths]
+    options = ("-z", "--exclude-standard", "--others", "--ignored")
+    return _paths(_in(repository, checkout).ask("ls-files", *options, "--", *named) or "")
+
+
+def untracked_or_ignored(repository: Repository) -> list[str]:
+    return [path.removesuffix("/") for path in untracked_entries(repository, repository.root)]
 
 
 def untracked(repository: Repository) -> set[str]:
@@ -71,6 +79,12 @@ def has_tracked_changes(repository: Repository) -> bool:
 
 def staged_tree(repository: Repository) -> TreeId:
     return TreeId(repository.run("write-tree"))
+
+
+def _in(repository: Repository, checkout: Path) -> Repository:
+    """For commands in another work tree, which git then finds by itself."""
+    env = {name: value for name, value in repository.env.items() if name not in REPOSITORY_VARIABLES}
+    return Repository(Location("", str(repository.common_dir), str(checkout), "", ""), env)
 
 
 def _listed(repository: Repository, *options: str) -> list[str]:

@@ -74,3 +74,10 @@ def _grep(repository: Repository, options: Sequence[str], pattern: str, under: s
     if ending.cause != "exited":
         return text, "the search was cut short"
     return text, str(errors).strip() if ending.code > 1 else ""
+
+
+def words_in(repository: Repository, tree: str, words: list[str]) -> set[str]:
+    """Those of `words` that some text file of the tree has, as a whole word."""
+    options = ("--only-matching", "-h", "-I", "--word-regexp", "--fixed-strings", "--no-color", "--no-line-number")
+    done = repository.attempt("grep", *options, "--no-column", "-f", "-", tree, input=os.fsencode("\n".join(words)))
+    return set(os.fsdecode(done.stdout).splitlines())

@@ -34,9 +34,9 @@ class Hookless(Repository):
         hooks = (
             key.removesuffix(".event") for key in self.config if key.startswith("hook.") and key.endswith(".event")
         )
-        settings = _INERT | {f"{hook}.enabled": "false" for hook in hooks} | self._anchored_drivers()
+        self.overrides = _INERT | {f"{hook}.enabled": "false" for hook in hooks} | self._anchored_drivers()
         first = int(env.get("GIT_CONFIG_COUNT") or 0)
-        for number, (key, value) in enumerate(settings.items(), first):
+        for number, (key, value) in enumerate(self.overrides.items(), first):
             self.env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
             self.env["GIT_CONFIG_COUNT"] = str(number + 1)
 
@@ -55,6 +55,10 @@ class Hookless(Repository):
         }
         checkout = next(iter(checkouts(self)), self.common_dir) if drivers else self.common_dir
         return {key: _anchored(key, command, checkout) for key, command in drivers.items()}
+
+
+def without_hooks(repository: Repository) -> Hookless:
+    return repository if isinstance(repository, Hookless) else Hookless(repository.location, repository.env)
 
 
 def _anchored(key: str, command: str, checkout: Path) -> str:

@@ -13,7 +13,7 @@ from gitflow_agent.system.files import read_if_present, write_atomically
 
 def default_work_tree(repository: Repository, name: str) -> Path:
     """Beside the main work tree: inside it, test runners and editors would find every file twice."""
-    main = _main_folder(repository.common_dir)
+    main = main_folder(repository.common_dir)
     return main.with_name(f"{main.name}.worktrees") / name
 
 
@@ -39,14 +39,14 @@ def mend_links(repository: Repository) -> dict[Path, bool]:
 
 def _adrift(repository: Repository, admin: Path, registered: Path) -> Iterator[Path]:
     """The work tree of `admin`, if it leads nowhere: where it was, or where it went along with the project."""
-    main = _main_folder(repository.common_dir)
+    main = main_folder(repository.common_dir)
     renamed_too = default_work_tree(repository, registered.name)
     tails = [Path(*registered.parts[-length:]) for length in range(1, len(registered.parts))]
     for folder in (registered, renamed_too, *(above / tail for above in (main, *main.parents) for tail in tails)):
         former = _read_path(folder / ".git")
         if former is None or former.name != admin.name or os.path.exists(former):
             continue
-        along = main / os.path.relpath(registered, _main_folder(former.parent.parent))
+        along = main / os.path.relpath(registered, main_folder(former.parent.parent))
         if folder in (registered, renamed_too, Path(os.path.normpath(along))):
             yield folder
 
@@ -63,5 +63,5 @@ def _read_path(file: Path) -> Path | None:
     return Path(os.path.normpath(file.parent / text)) if text else None
 
 
-def _main_folder(common_dir: Path) -> Path:
+def main_folder(common_dir: Path) -> Path:
     return common_dir.parent if common_dir.name == ".git" else common_dir

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from gitflow_agent.git.repository import Repository
@@ -94,7 +93,16 @@ def clear_locks(repository: Repository) -> None:
 
 def add_detached(repository: Repository, path: Path, commit: CommitId) -> None:
     """Also where git remembers a work tree that has been deleted."""
-    repository.run("worktree", "add", "--quiet", "--force", "--detach", str(path), commit, shielded=True)
+    adding = ("worktree", "add", "--quiet", "--force", "--detach")
+    keys = repository.common_dir / "git-crypt"
+    if not keys.is_dir():
+        repository.run(*adding, str(path), commit, shielded=True)
+        return
+    # git-crypt looks for its keys in the work tree's own git directory.
+    repository.run(*adding, "--no-checkout", str(path), commit, shielded=True)
+    own = Path(repository.run("-C", str(path), "rev-parse", "--absolute-git-dir"))
+    (own / keys.name).symlink_to(os.path.relpath(keys, own))
+    repository.run("-C", str(path), "reset", "--quiet", "--hard", shielded=True)
 
 
 def remove_worktree(repository: Repository, path: Path) -> None:
@@ -105,12 +113,3 @@ def remove_worktree(repository: Repository, path: Path) -> None:
 def add_worktree(repository: Repository, path: Path, branch: str, start: str | None = None) -> None:
     arguments = ("--no-track", "-b", branch, str(path), start) if start else (str(path), branch)
     repository.run("worktree", "add", "--quiet", *arguments, shielded=True)
-
-
-@contextmanager
-def scratch_checkout(repository: Repository, path: Path, commit: CommitId) -> Iterator[None]:
-    repository.run("worktree", "add", "--quiet", "--detach", str(path), commit)
-    try:
-        yield
-    finally:
-        repository.attempt("worktree", "remove", "--force", str(path))

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.install import setup
 from gitflow_agent.install.policy_template import read_template
-from gitflow_agent.install.stacks.detect import detect_checks
 from gitflow_agent.ledger import keys
 from gitflow_agent.ledger.first_sync import has_ledger, unchosen_remotes
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
 from gitflow_agent.rules.policy import read_policy
+from gitflow_agent.stacks.detect import detect_checks
 from gitflow_agent.tasks.policy import check_one_key_each
 
 

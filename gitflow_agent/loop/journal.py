@@ -78,6 +78,8 @@ class CrashJournal:
         self.left_at: CommitId | None = None
         """Where we detached HEAD. If it is elsewhere, somebody has worked here."""
         self.set_up_for: Provisions | None = None
+        self.furnished_for: str | None = None
+        """A digest of the task and of what its tree needs."""
         self.copied: list[str] = []
         """From the user's checkout."""
         self.ignored: list[str] = []
@@ -102,6 +104,7 @@ class CrashJournal:
             "call": _call_as_json(self.call) if self.call else None,
             "left_at": self.left_at,
             "set_up_for": self.set_up_for,
+            "furnished_for": self.furnished_for,
             "copied": self.copied,
             "ignored": self.ignored,
             "litter": self.litter,
@@ -114,6 +117,7 @@ class CrashJournal:
         self.call = _call_from_json(values["call"]) if tick and values.get("call") else None
         self.tick = tick
         self.left_at = values.get("left_at")
+        self.furnished_for = values.get("furnished_for")
         self.copied = values.get("copied", [])
         self.ignored = values.get("ignored", [])
         self.litter = values.get("litter", [])

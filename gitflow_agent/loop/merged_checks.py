@@ -1,15 +1,15 @@
-"""The checks on a merged tree before it lands, in one of the loop's work trees and in the sandbox."""
+"""The checks on a merged tree before it lands, in a checkout of our own and in the sandbox."""
 
 from __future__ import annotations
 
-from gitflow_agent.checkouts.checks import run_checks
+from contextlib import closing
+
+from gitflow_agent.changes.measure import branch_base
+from gitflow_agent.checkouts import commit_checks
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.loop import preflight
-from gitflow_agent.loop.handover import on_committed_tree
-from gitflow_agent.loop.job import Job, Stopped
+from gitflow_agent.loop.job import Stopped
 from gitflow_agent.loop.run import Run
-from gitflow_agent.loop.task_workspaces import at_commit
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
@@ -17,13 +17,13 @@ from gitflow_agent.rules.state import Task
 
 def check_commit(run: Run, task: Task, commit: CommitId, checks: list[str]) -> None:
     """Raises `CheckFailed`, or `Stopped` if the run ends meanwhile."""
+    ledger = Ledger.open(Hookless.discover(run.repository.folder))
+    run.log.say("check", "running the checks on the merged tree", task.id)
     try:
-        with at_commit(run, Ledger.open(Hookless.discover(run.repository.folder)), commit) as workspace:
-            preflight.prepare(run, workspace, None, run.stop)
-            run.log.say("check", "running the checks on the merged tree", task.id)
-            runner = run.runner(workspace.repository, run.stop)
-            with on_committed_tree(Job(run, workspace, run.stop)):
-                run_checks(checks, workspace.path, run.limits.check_minutes, runner)
+        with closing(ledger.repository.objects):
+            base = branch_base(ledger, task, commit)
+            recipe = commit_checks.recipe_of(ledger.policy)
+            commit_checks.check_commit(ledger.repository, base, commit, checks, recipe, run.site(run.stop, task.id))
     except Refusal:
         if run.stop.is_set():
             raise Stopped from None

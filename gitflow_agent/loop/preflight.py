@@ -37,7 +37,7 @@ def prepare(run: Run, workspace: Workspace, task: Task | None, stop: Event) -> N
     has_builtin = any(role_agent.agent.name == "builtin" for role_agent in run.roles.values())
     if run.sandboxed and (checks or run.settings.worktree.setup or has_builtin):
         require_sandbox()
-    set_up(run, workspace, task.id if task else workspace.head, stop)
+    set_up(run, workspace, task, bool(checks), stop)
     known = run.known
     with known.lock:
         if known.hooked_agents is None:

@@ -7,9 +7,10 @@ from pathlib import Path
 from threading import Event, RLock
 from typing import Literal
 
-from gitflow_agent.agents.confinement import confined_runner, secret_files
 from gitflow_agent.agents.protocol import Role
+from gitflow_agent.checkouts.building import Site
 from gitflow_agent.checkouts.checks import CheckRunner
+from gitflow_agent.checkouts.confinement import confined_runner, secret_files
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.caps import Caps
 from gitflow_agent.loop.control import Brake
@@ -131,6 +132,15 @@ class Run:
             stop=stop,
             env=self.env,
             secrets=self.known.secret_files,
+            started_in=self.repository.root,
+        )
+
+    def site(self, stop: Event, task: str = "") -> Site:
+        """For a checkout of our own: the run's sandbox, settings and log."""
+        return Site(
+            runner_for=lambda checkout: self.runner(checkout, stop),
+            announce=lambda message: self.log.say("check", message, task),
+            settings=self.settings,
             started_in=self.repository.root,
         )
 

@@ -33,7 +33,7 @@ def start_ledger(
     """A ledger of the user's own, which is never published: the source's has other approvers."""
     from gitflow_agent.install.git_hooks.install import install
     from gitflow_agent.install.setup import create_ledger, first_policy, plan_ledger
-    from gitflow_agent.install.stacks.detect import detect_checks
+    from gitflow_agent.stacks.detect import detect_checks
 
     plan = plan_ledger(repository, None)
     policy = first_policy(plan, admin.key, None, checks or detect_checks(repository.root), "standard")

@@ -7,6 +7,7 @@ from threading import Event
 
 from gitflow_agent.changes.measure import NoTarget, branch_base
 from gitflow_agent.checkouts.excused import own_uncommitted
+from gitflow_agent.checkouts.setup_failures import SetupFailed
 from gitflow_agent.guard.derive import next_step
 from gitflow_agent.ledger.sharing import try_exchange
 from gitflow_agent.ledger.store import Ledger
@@ -19,7 +20,6 @@ from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.sources import is_workable
 from gitflow_agent.loop.task_workspaces import occupied
 from gitflow_agent.loop.tick import tick
-from gitflow_agent.loop.workspace_setup import SetupFailed
 from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import HUMAN, find_loop

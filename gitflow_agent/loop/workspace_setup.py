@@ -1,52 +1,103 @@
-"""Bringing into a work tree what git does not: copies of ignored files, and what setup commands make."""
+"""Bringing into a work tree what git does not: dependencies, submodules, ignored files, and what setup makes."""
 
 from __future__ import annotations
 
 import os
 import shutil
+from contextlib import closing
 from pathlib import Path
 from threading import Event
 
+from gitflow_agent.changes.measure import branch_base
+from gitflow_agent.checkouts.declarations import Declarations, digest
 from gitflow_agent.checkouts.excused import OURS, excuse, own_uncommitted
+from gitflow_agent.checkouts.installations import Installations
+from gitflow_agent.checkouts.lender import Lender, matching
+from gitflow_agent.checkouts.needs import KnownNeeds
+from gitflow_agent.checkouts.pool import pool_folder
+from gitflow_agent.checkouts.provisions import CommandFailed, Premises, Provisioning, Supplier
+from gitflow_agent.checkouts.setup_failures import SetupImpossible
+from gitflow_agent.checkouts.submodules import Submodules
 from gitflow_agent.git import files, staged_files
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.journal import Provisions
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.workspaces import Workspace
-from gitflow_agent.rules.errors import EnvironmentFault, Refusal
+from gitflow_agent.rules.ids import TreeId
+from gitflow_agent.rules.state import Task
 
 
-class SetupFailed(EnvironmentFault):
-    def __init__(self, command: str, folder: Path, output: str) -> None:
-        message = f"the setup command `{command}` failed in {folder}\n{output.strip()}".strip()
-        super().__init__("setup_failed", message, "mend it, or `worktree.setup` in your config.toml")
-
-
-def set_up(run: Run, workspace: Workspace, purpose: str, stop: Event) -> None:
+def set_up(run: Run, workspace: Workspace, task: Task | None, has_checks: bool, stop: Event) -> None:
     """For each new task, since its branch may need other dependencies."""
-    wanted = Provisions(purpose, run.settings.worktree.copy, run.settings.worktree.setup)
+    wanted = Provisions(task.id if task else workspace.head, run.settings.worktree.copy, run.settings.worktree.setup)
+    supplier = _supplier(run, workspace, task, has_checks)
+    tree = workspace.repository.tree(workspace.head)
+    needed = digest(wanted.purpose, supplier.dependencies(tree), supplier.declarations.submodules(tree))
     journal = workspace.journal
-    if not (wanted.copy or wanted.setup) or journal.set_up_for == wanted:
+    is_new = journal.set_up_for != wanted
+    if journal.furnished_for == needed and not is_new:
         return
     before = own_uncommitted(workspace.repository)
     try:
-        copied = [path for pattern in wanted.copy for path in _copy(run, pattern, workspace)]
-        journal.copied = sorted({*journal.copied, *copied})
-        journal.save()
-        for command in wanted.setup:
-            _run_command(run, workspace, command, stop)
+        if is_new and wanted.copy:
+            copied = [path for pattern in wanted.copy for path in _copy(run, pattern, workspace)]
+            journal.copied = sorted({*journal.copied, *copied})
+            journal.save()
+        with workspace.ignored.accepting():
+            premises = _premises(run, workspace, stop)
+            _furnish(run, workspace, supplier, premises, tree)
+            for command in wanted.setup if is_new else ():
+                run.log.say("setup", f"running {command}")
+                if (done := premises.run(command)).code != 0:
+                    raise SetupImpossible(command, done)
+            premises.installations.accept_packages()
     finally:
         _disown_what_it_made(workspace.repository, before)
     journal.set_up_for = wanted
+    journal.furnished_for = needed
     journal.save()
 
 
-def _run_command(run: Run, workspace: Workspace, command: str, stop: Event) -> None:
-    run.log.say("setup", f"running {command}")
-    with workspace.ignored.accepting():
-        done = run.runner(workspace.repository, stop)(command, workspace.path, run.limits.check_minutes * 60)
-    if done.code != 0:
-        raise SetupFailed(command, workspace.path, done.tail)
+def _supplier(run: Run, workspace: Workspace, task: Task | None, has_checks: bool) -> Supplier:
+    """With no checks a run does not insist on a sandbox, so it runs no command that nobody asked for."""
+    ledger = workspace.ledger
+    base = branch_base(ledger, task, workspace.head) if task else workspace.head
+    setup = ledger.policy.setup if has_checks else []
+    lender = Lender(workspace.repository, run.repository.root)
+    supplier = Supplier(Declarations(workspace.repository, base), lender, setup)
+    supplier.needs = KnownNeeds(pool_folder(workspace.repository)).needs
+    supplier.is_written_to |= any("pip" in command for command in run.settings.worktree.setup)
+    return supplier
+
+
+def _premises(run: Run, workspace: Workspace, stop: Event) -> Premises:
+    repository = workspace.repository
+    return Premises(
+        root=workspace.path,
+        installations=Installations(workspace.path, workspace.records, shelf_room=0),
+        untracked=lambda: files.untracked_or_ignored(repository),
+        run=lambda command: run.runner(repository, stop)(command, workspace.path, run.limits.check_minutes * 60),
+        announce=lambda message: run.log.say("setup", message),
+    )
+
+
+def _furnish(run: Run, workspace: Workspace, supplier: Supplier, premises: Premises, tree: TreeId) -> None:
+    declarations = supplier.declarations
+    if not any("git submodule" in command for command in run.settings.worktree.setup):
+        with closing(Submodules(workspace.path, workspace.records, supplier.lender.checkouts, False)) as submodules:
+            submodules.fill(workspace.repository, tree, declarations.submodules(tree), ())
+    provisioning = Provisioning(supplier, premises, tree)
+    provisioning.clear()
+    supplier.lender.give(workspace.path, supplier.ignored_files(tree))
+    try:
+        provisioning.install()
+        provisioning.build(premises.run)
+    except CommandFailed as failed:
+        refusal = SetupImpossible(failed.command, failed.finished)
+        if not supplier.may_be_to_blame(tree, failed):
+            raise refusal from None
+        # The checks will tell the agent, which can only mend it if it is let in.
+        run.log.notice(refusal.message)
 
 
 def _disown_what_it_made(repository: Repository, before: dict[str, str]) -> None:
@@ -61,10 +112,7 @@ def _disown_what_it_made(repository: Repository, before: dict[str, str]) -> None
 
 def _copy(run: Run, pattern: str, workspace: Workspace) -> list[str]:
     root = run.repository.root
-    name = pattern.removeprefix("./").strip("/")
-    if not name or ".." in Path(name).parts or Path(name).anchor:
-        raise Refusal("bad_setting", f"`{pattern}` is not a path within the checkout", "correct `worktree.copy`")
-    found = [path.relative_to(root).as_posix() for path in root.glob(name)]
+    found = matching(root, pattern)
     if not found:
         run.log.notice(f"there is no `{pattern}` to copy in {root}")
     copied = []

@@ -10,6 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gitflow_agent.checkouts.excused import own_uncommitted
+from gitflow_agent.checkouts.leftovers import remove
+from gitflow_agent.checkouts.pool import remove_checkouts
 from gitflow_agent.git import files, worktrees
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import Hookless
@@ -33,6 +35,8 @@ class Workspace:
         self.name = name
         self.path = _place(repository, name)
         self.journal = CrashJournal(_folder(repository) / f"{name}.json")
+        self.records = _folder(repository) / name
+        """A folder for what we know of its dependencies."""
         self.has_persons_draft = False
         self._lock = FileLock(_folder(repository) / f"{name}.lock", thread_local=False)
         self._ledger: Ledger | None = None
@@ -140,6 +144,7 @@ def idle_workspace(repository: Repository, pool: str, commit: CommitId) -> Works
         if not workspace.acquire():
             continue
         if not workspace.path.exists() and not workspace.journal.tick:
+            remove(workspace.records)
             workspace.journal.clear()
             workspace.journal.left_at = commit
             workspace.journal.save()
@@ -166,7 +171,7 @@ def unattended(repository: Repository) -> Iterator[Workspace]:
 
 def uninstall(repository: Repository) -> list[str]:
     """Removes the idle work trees. One that is in use, or has anything unsaved, stays."""
-    done = []
+    done = remove_checkouts(repository)
     for workspace in unattended(repository):
         with suppress(Refusal):
             workspace.open()

@@ -8,8 +8,10 @@ from gitflow_agent.rules.errors import Refusal, Unreadable
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.workflows import NAME, Phase, parse_workflow
 
-FORMAT = 1
+FORMAT = 2
 """The newest, which `init` writes."""
+KEYS_SINCE = {"setup": 2, "junit": 2}
+"""The format that brought each key, unless it is the first. In an older policy the key is unknown."""
 RECOVERY = "recovery code"
 WORKER, APPROVER, ADMIN = "worker", "approver", "admin"
 _KEY = r"(ssh-(ed25519|rsa)|ecdsa-sha2-nistp\d+|sk-(ssh-ed25519|ecdsa-sha2-nistp256)@openssh\.com) [A-Za-z0-9+/]+=*"
@@ -48,6 +50,10 @@ class Policy(NamedTuple):
     trunk: str
     default_workflow: str
     checks: list[str]
+    setup: list[str] | None
+    """The commands that ready a checkout for the checks. None has them detected when they are needed."""
+    junit: list[str]
+    """Globs of the JUnit XML files that checks write."""
     protected: list[str]
     free: list[str]
     tests: list[str]
@@ -94,13 +100,15 @@ def parse_policy(values: Mapping[str, Any]) -> Policy:
     if version > FORMAT:
         message = f"the policy has format {version}, and this version of git automaton reads format {FORMAT}"
         raise Unreadable("upgrade_needed", message, "upgrade git automaton")
-    table.only(Policy._fields)
+    _check_keys(table, version)
     workflows = table.table("workflows")
     policy = Policy(
         format=version,
         trunk=branch_name(table, "trunk"),
         default_workflow=table.line("default_workflow"),
         checks=table.lines("checks"),
+        setup=table.lines("setup") if "setup" in table else None,
+        junit=table.lines("junit"),
         protected=table.lines("protected"),
         free=table.lines("free"),
         tests=table.lines("tests"),
@@ -135,6 +143,15 @@ def branch_name(table: Fields, name: str) -> str:
     if re.search(r"^[-/.]|[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]$|\.lock($|/)|^(@|HEAD)$", value):
         raise table.wrong(name, "is not a valid branch name")
     return value
+
+
+def _check_keys(table: Fields, version: int) -> None:
+    known = [name for name in Policy._fields if KEYS_SINCE.get(name, 1) <= version]
+    unknown = next((name for name in table.values if name not in known), "")
+    if unknown in KEYS_SINCE:
+        hint = f"it needs format {KEYS_SINCE[unknown]}: an admin runs `git automaton policy upgrade` first"
+        raise Refusal("bad_policy", f"unknown key `{unknown}`", hint)
+    table.only(known)
 
 
 def _check_whole(table: Fields, policy: Policy) -> None:

@@ -155,6 +155,10 @@ class SandboxRunner:
         return {name: str(self.cache / name.lower()) for name in _CACHE_VARIABLES}
 
 
+def has_sandbox() -> bool:
+    return not _problem(_SEATBELT if sys.platform == "darwin" else _bubblewrap())
+
+
 def require_sandbox() -> str:
     """The name of the sandbox, which has been seen to run."""
     if problem := _problem(_SEATBELT if sys.platform == "darwin" else _bubblewrap()):

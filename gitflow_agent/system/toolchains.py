@@ -28,6 +28,7 @@ _IN_HOME = (
 _PRIVATE_CACHES = (
     *("mozilla", "Firefox", "thunderbird", "chromium", "google-chrome", "Google", "BraveSoftware", "microsoft-edge"),
     *("evolution", "thumbnails", "tracker3", "JetBrains", "claude-cli-nodejs", "com.apple.Safari"),
+    "automaton-checkouts",
 )
 _SHARED_IN_HOME = (".local", ".local/share", ".local/state", ".config", "Library", "Library/Application Support")
 """Every program keeps things there, so naming one of them shows nothing."""

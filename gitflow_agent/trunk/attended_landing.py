@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
+from gitflow_agent.changes.measure import branch_base
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import CommitId
@@ -18,10 +19,14 @@ def land_and_leave(ledger: Ledger, task: Task, tell: Callable[[str], None]) -> T
         raise Refusal("in_a_loop", "an agent in an unattended run does not land", "finish your turn; the run goes on")
 
     def test(commit: CommitId, checks: list[str]) -> None:
-        from gitflow_agent.checkouts.scratch import check_in_scratch
+        from gitflow_agent.checkouts.building import Site
+        from gitflow_agent.checkouts.commit_checks import check_commit, recipe_of
 
         there = at_work_tree_of(ledger, task)
-        check_in_scratch(there, commit, checks, lambda check: tell(f"running {check} on the merged tree"))
+        site = Site(announce=lambda message: tell(f"on the merged tree: {message}"))
+        check_commit(
+            there.repository, branch_base(ledger, task, commit), commit, checks, recipe_of(ledger.policy), site
+        )
 
     task, commit = landing.land(ledger, task, test)
     share = "; push it to share that" if ledger.remote else ""

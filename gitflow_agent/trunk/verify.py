@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any, NotRequired, TypedDict
 
 from gitflow_agent.changes.measure import parse_range
+from gitflow_agent.checkouts.building import Site
 from gitflow_agent.checkouts.checks import run_checks, run_plainly
-from gitflow_agent.checkouts.scratch import check_in_scratch
+from gitflow_agent.checkouts.commit_checks import check_commit, recipe_of
 from gitflow_agent.git import files
 from gitflow_agent.git.history import scratch_commit
 from gitflow_agent.git.repository import Repository
@@ -15,7 +16,7 @@ from gitflow_agent.ledger.log import void_events
 from gitflow_agent.ledger.replay import Progress
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.verify import verify_ledger
-from gitflow_agent.rules.ids import TreeId
+from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.trunk.gate import Gate
 
 
@@ -61,11 +62,11 @@ def verify(
         judgement.require()
         report["explained"] = [{"commit": each.commit, "by": each.by} for each in judgement.explained]
         if with_checks and judgement.tree:
-            report["checks"] = _run_checks_on(ledger, judgement.tree)
+            report["checks"] = _run_checks_on(ledger, old, judgement.tree)
     return report
 
 
-def _run_checks_on(ledger: Ledger, tree: TreeId) -> list[str]:
+def _run_checks_on(ledger: Ledger, base: CommitId, tree: TreeId) -> list[str]:
     """In place if the checkout is that very tree, since CI has installed dependencies there. Else in a scratch one."""
     repository = ledger.repository
     policy = ledger.policy
@@ -73,5 +74,5 @@ def _run_checks_on(ledger: Ledger, tree: TreeId) -> list[str]:
     if head and repository.tree(head) == tree and not files.has_tracked_changes(repository):
         run_checks(policy.checks, repository.root, policy.limits.check_minutes, run_plainly)
         return policy.checks
-    check_in_scratch(ledger, scratch_commit(repository, tree), policy.checks, lambda check: None)
+    check_commit(repository, base, scratch_commit(repository, tree, [base]), policy.checks, recipe_of(policy), Site())
     return policy.checks

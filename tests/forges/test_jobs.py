@@ -9,7 +9,7 @@ import yaml
 
 from gitflow_agent.forges import job_text, jobs
 from tests.install.hook_kit import write_hook
-from tests.released import Installation
+from tests.released import Installation, first_format  # noqa: F401
 from tests.sandbox import UNHOOKED, program
 
 SOURCE = "git+https://example.com/tools/automaton.git@" + "a" * 40
@@ -233,6 +233,7 @@ def test_uncommitted_jobs_do_not_stop_a_task(repo):
     assert repo.finish({"a": "1\n"})["phase"] == "complete"
 
 
+@pytest.mark.usefixtures("first_format")
 def test_the_jobs_of_the_first_release_still_run_and_are_updated_and_removed(sandbox, repo, remote):
     repo.set_policy("checks = []", 'checks = ["test -e fine"]')
     repo.git("switch", "-qc", "by-hand")

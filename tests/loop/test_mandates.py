@@ -1,7 +1,9 @@
 import re
 
+import pytest
+
 from tests.loop.agents import approved
-from tests.released import Installation
+from tests.released import Installation, first_format  # noqa: F401
 
 FAILING = ("--agent-command", "false", "--max-iterations", "1")
 
@@ -22,6 +24,7 @@ def terms_written(repo, program):
     return [re.sub(r"ssh-ed25519 [\w+/=]+|\b[0-9a-f]{20,}\b|(?<=add-greeting-)\w+", "ID", each) for each in terms]
 
 
+@pytest.mark.usefixtures("first_format")
 def test_terms_go_into_the_ledger_as_the_first_release_wrote_them(sandbox):
     then = terms_written(sandbox.repo("then").init(), Installation(sandbox).program)
     assert len(then) == 6

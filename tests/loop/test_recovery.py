@@ -13,7 +13,7 @@ import pytest
 from gitflow_agent.ledger import queries
 from gitflow_agent.loop import figures
 from tests.loop.agents import Script, approved, ended, is_gone, snapshots, task_of, work_trees
-from tests.released import Installation
+from tests.released import Installation, first_format  # noqa: F401
 from tests.system.waiting import wait_until
 from tests.terminal import converse
 
@@ -110,6 +110,7 @@ def test_after_a_kill_the_agent_ends_its_claims_are_ignored_and_the_next_run_say
     assert repo.git("show", f"{result['branch']}:a.txt") == "half" and task_of(repo, task).cost_usd == 0.73
 
 
+@pytest.mark.usefixtures("first_format")
 def test_what_the_first_release_left_in_a_crash_is_recovered_and_not_set_up_again(sandbox, repo):
     agent = Script(sandbox, cost=0.7, implement="echo half > a.txt; hang")
     task = approved(repo)

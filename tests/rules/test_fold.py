@@ -193,11 +193,11 @@ def test_a_stricter_policy_reaches_old_tasks_and_a_laxer_one_does_not():
 
 
 def test_only_an_admin_can_stop_older_clients():
-    fold, newer = Fold(), POLICY.replace("format = 1", "format = 2\nnovelty = true").encode()
+    fold, newer = Fold(), POLICY.replace("format = 2", "format = 3\nnovelty = true").encode()
     with pytest.raises(Refusal) as refused:
         fold.apply("policy", BO, newer, previous=f"{1:040x}", blob="1" * 40)
     assert refused.value.code == "not_authorised"
-    with pytest.raises(Unreadable, match="format 2"):
+    with pytest.raises(Unreadable, match="format 3"):
         fold.apply("policy", ADA, newer, previous=f"{1:040x}", blob="1" * 40)
 
 

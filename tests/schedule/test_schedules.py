@@ -13,7 +13,7 @@ from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.schedule import scheduled_tick, schedules
 from gitflow_agent.schedule.entry import read_entry
-from tests.released import Installation
+from tests.released import Installation, first_format  # noqa: F401
 from tests.sandbox import Repo, program
 from tests.schedule.agent import AGENT
 
@@ -83,6 +83,7 @@ def test_the_job_ticks_with_an_empty_environment_from_an_awkward_path(sandbox, t
     assert not table.exists()
 
 
+@pytest.mark.usefixtures("first_format")
 def test_a_schedule_of_the_first_release_ticks_with_its_kept_agent_after_an_upgrade(sandbox, repo, table):
     task = repo.approved(start=False)
     old = Installation(sandbox).program

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from gitflow_agent.agents.confinement import confined_runner
+from gitflow_agent.checkouts.confinement import confined_runner
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.settings import load_settings

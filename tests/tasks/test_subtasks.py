@@ -4,7 +4,7 @@ import pytest
 
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.tasks.documents import require_understood
-from tests.released import Installation
+from tests.released import Installation, first_format  # noqa: F401
 
 PLAN = "## Model\n\nStore names.\nScope: src/model.py\n\n## View\n\nShow names.\nAfter: Model\n"
 
@@ -87,6 +87,7 @@ AS_MODELS_WRITE = (
 )
 
 
+@pytest.mark.usefixtures("first_format")
 def test_a_person_signs_what_was_understood_and_the_first_release_replays_it(sandbox, repo, remote, undivided):
     repo.write_artifact(AS_MODELS_WRITE, undivided)
     repo.auto("advance", undivided, code=3)
@@ -117,6 +118,7 @@ def test_a_person_signs_what_was_understood_and_the_first_release_replays_it(san
     assert repo.json("show", undivided)["children"] == [model["id"], view["id"]]
 
 
+@pytest.mark.usefixtures("first_format")
 def test_a_plan_that_the_first_release_misread_is_read_anew_before_it_is_signed(sandbox, repo, undivided):
     repo.write_artifact("## Model\nScope:\n- src/model.py\n\nStore names.\n", undivided)
     repo.run(Installation(sandbox).program, "advance", undivided, code=3)

@@ -13,7 +13,6 @@ from gitflow_agent.agents.builtin.journal import Journal
 from gitflow_agent.agents.builtin.meter import Meter
 from gitflow_agent.agents.builtin.model import Model, standard_model
 from gitflow_agent.agents.builtin.routing import TYPICAL_INPUT_TOKENS, TYPICAL_OUTPUT_TOKENS, Difficulty, assess, route
-from gitflow_agent.agents.confinement import confined_runner, secret_files
 from gitflow_agent.agents.memory import Memory
 from gitflow_agent.agents.models.endpoints import Endpoint
 from gitflow_agent.agents.models.estimates import count_tokens, estimate_subtask
@@ -21,6 +20,7 @@ from gitflow_agent.agents.models.sizing import size_model
 from gitflow_agent.agents.protocol import Call
 from gitflow_agent.changes.measure import branch_base
 from gitflow_agent.checkouts.checks import CheckRunner
+from gitflow_agent.checkouts.confinement import confined_runner, secret_files
 from gitflow_agent.git.diffs import FileChange, changed_files
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.guard.derive import renew_permit

@@ -4,13 +4,13 @@ import pytest
 
 from tests.terminal import converse
 
-# The program as it will be with a second format that brings a workflow. None exists yet.
+# The program as it will be with a later format that brings a workflow. None exists yet.
 LATER = """
 import sys
 from gitflow_agent.cli.main import run
 from gitflow_agent.rules import policy
 from gitflow_agent.tasks import format_upgrade
-policy.FORMAT = format_upgrade._WORKFLOWS_SINCE["quick"] = 2
+policy.FORMAT = format_upgrade._WORKFLOWS_SINCE["quick"] = 3
 sys.exit(run(sys.argv[1:]))
 """
 LATER_POLICY = (sys.executable, "-c", LATER, "policy")
@@ -29,10 +29,10 @@ def test_upgrade_warns_offers_the_new_workflows_and_signs(repo, answer, is_added
         shown = converse(repo, [*LATER_POLICY, "upgrade", "--yes"])
     else:
         shown = converse(repo, [*LATER_POLICY, "upgrade"], ("new workflows (quick)", answer), ("Sign this", "y"))
-    assert shown.index("will stop at this ledger") < shown.index("+format = 2") < shown.index("policy is changed")
+    assert shown.index("will stop at this ledger") < shown.index("+format = 3") < shown.index("policy is changed")
     signed = repo.run(*LATER_POLICY, "show").stdout
-    assert "format = 2" in signed and ("[workflows.quick]" in signed) == is_added
-    assert "format 2, which is the newest" in repo.run(*LATER_POLICY, "upgrade").stdout
+    assert "format = 3" in signed and ("[workflows.quick]" in signed) == is_added
+    assert "format 3, which is the newest" in repo.run(*LATER_POLICY, "upgrade").stdout
     assert repo.refused("verify")["error"] == "upgrade_needed"
 
 
@@ -61,7 +61,7 @@ def test_policy_edit_keeps_the_text_after_a_mistake(sandbox, repo):
         ('role = "admin"', 'role = "approver"', "at least one admin"),
         ('trunk = "main"', 'trunk = "--force"', "not a valid branch name"),
         ("free = []", "free = [", "not valid UTF-8 TOML"),
-        ("format = 1", "format = 2", "upgrade git automaton"),
+        ("format = 2", "format = 3", "upgrade git automaton"),
     ],
 )
 def test_a_bad_policy_is_refused_with_its_cause(repo, old, new, said):

@@ -7,7 +7,7 @@ import sysconfig
 
 import pytest
 
-from gitflow_agent.install.stacks.detect import Stack, detect_checks, detect_stack
+from gitflow_agent.stacks.detect import Stack, detect_checks, detect_stack
 from tests.install.hook_kit import work_tree, write_hook
 from tests.sandbox import program
 
@@ -113,6 +113,9 @@ def test_a_node_project_gets_its_dependencies_in_a_linked_work_tree(sandbox):
 )
 def test_the_command_follows_the_projects_files(sandbox, files, expected):
     repo = sandbox.repo()
+    for manager in ("uv", "poetry"):
+        write_hook(sandbox.folder / "programs" / manager, "exit 1")
+    sandbox.setenv(PATH=f"{os.environ['PATH']}:{sandbox.folder / 'programs'}")
     repo.write({"src/app.py": None, **files})
     assert detect_checks(repo.path) == expected
 

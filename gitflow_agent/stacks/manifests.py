@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from gitflow_agent.git.quick_queries import is_ignored
 from gitflow_agent.rules.events import DOCUMENT_LIMIT
 
 
@@ -21,3 +22,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_manifest(path))
     except tomllib.TOMLDecodeError:
         return {}
+
+
+def is_shared(folder: Path, name: str) -> bool:
+    """Whether other clones get that file too."""
+    return (folder / name).is_file() and not is_ignored(str(folder), name)

@@ -12,20 +12,24 @@ from pathlib import Path
 
 from gitflow_agent.git.location import locate
 from gitflow_agent.git.quick_queries import unignored_paths
-from gitflow_agent.install.stacks.manifests import read_manifest, read_toml
 from gitflow_agent.rules.globs import matches
+from gitflow_agent.stacks.dependencies import PYTHON_LOCKS
+from gitflow_agent.stacks.manifests import read_manifest, read_toml
+from gitflow_agent.stacks.python_requirements import MAKE_ENVIRONMENT, PythonRequirements
 from gitflow_agent.system.processes import run_bounded
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "Pipfile", "requirements*.txt")
 _TEST_FILES = ("test_*.py", "*_test.py", "test.py", "tests.py", "!.*/")
-_MANAGERS = {"poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
+_INSTALLING = {"poetry": "poetry install", "pdm": "pdm install", "pipenv": "pipenv install --dev"}
 _SAMPLE = 30
 _MAIN_CHECKOUT = "$(git rev-parse --path-format=absolute --git-common-dir)/.."
 
 
 class PythonProject:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, is_part: bool = False) -> None:
+        """`is_part` if it is in a folder below the repository's root."""
         self._root = root
+        self._is_part = is_part
         self.declared = "".join(read_manifest(path) + "\n" for pattern in _MANIFESTS for path in root.glob(pattern))
         """The text of its manifests."""
 
@@ -53,10 +57,10 @@ class PythonProject:
             return ""
         arguments = {"pytest": self._pytest, "django": lambda: "manage.py test", "unittest": self._unittest}
         run = arguments[self.runner]()
-        if (self._root / "uv.lock").is_file():
+        if self._manager == "uv":
             return f"uv run {self._uv_options()}python {run}"
-        if manager := next((name for lock, name in _MANAGERS.items() if (self._root / lock).is_file()), None):
-            return f"{manager} run python {run}"
+        if self._manager:
+            return f"{self._manager} run python {run}"
         environment = self._environment()
         source = ["$PWD/src"] if self._has_source_folder() else []
         if self.runner == "pytest" and not environment and self._has_pytest_only_as_program():
@@ -66,6 +70,24 @@ class PythonProject:
         if environment:
             variables.insert(0, f'PATH="{environment}:$PATH"')
         return " ".join([*variables, "python3", run])
+
+    @cached_property
+    def requirements(self) -> PythonRequirements:
+        return PythonRequirements(self._root, self.runner)
+
+    def setup(self) -> list[str]:
+        """With no manifest there is nothing to go by, and the machine's own packages are used."""
+        if self._manager == "uv":
+            return [f"uv sync {self._uv_options().removeprefix('--with pytest ')}".rstrip()]
+        if self._manager:
+            return [f"{MAKE_ENVIRONMENT} && . .venv/bin/activate && {_INSTALLING[self._manager]}"]
+        return self.requirements.pip_commands() if self.declared else []
+
+    @cached_property
+    def _manager(self) -> str:
+        """Without its program, pip has to do."""
+        locked = (name for lock, name in PYTHON_LOCKS.items() if (self._root / lock).is_file())
+        return next(filter(shutil.which, locked), "")
 
     def _pytest(self) -> str:
         """By itself pytest collects neither `test.py` nor `tests.py`."""
@@ -99,6 +121,9 @@ class PythonProject:
 
     def _environment(self) -> str:
         """The programs of the project's virtual environment. A linked work tree borrows the main one's."""
+        if self._is_part:
+            own = (name for name in ("venv", "env") if (self._root / name / "pyvenv.cfg").is_file())
+            return f"$PWD/.venv/bin:$PWD/{name}/bin" if (name := next(own, "")) else "$PWD/.venv/bin"
         location = locate(str(self._root))
         places = [("$PWD", self._root)]
         if location:

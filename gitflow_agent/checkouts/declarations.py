@@ -1,0 +1,130 @@
+"""What trees declare that they need installed, read without checking them out."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import re
+from functools import cached_property
+
+from gitflow_agent.git.borrowed_tree import TreeListing, list_tree
+from gitflow_agent.git.diffs import changed_files
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.git.trees import SUBMODULE, TreeEditor
+from gitflow_agent.rules.ids import CommitId, TreeId
+from gitflow_agent.stacks.dependencies import (
+    LOCK_FILES,
+    NATIVE_SOURCES,
+    PYTHON,
+    Ecosystem,
+    ecosystem_of,
+    version_files,
+    what_it_installs,
+)
+
+_COMPILES = re.compile(r"ext[-_]modules|maturin|mesonpy|scikit.build|setuptools.rust")
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:20]
+
+
+class Declarations:
+    def __init__(self, repository: Repository, base: CommitId) -> None:
+        self._repository = repository
+        self._base = base
+        self._listings: dict[TreeId, TreeListing] = {}
+        self._meanings: dict[tuple[str, str], str] = {}
+
+    @cached_property
+    def base_tree(self) -> TreeId:
+        self._repository.objects.flush()
+        return self._repository.tree(self._base)
+
+    @cached_property
+    def has_python(self) -> bool:
+        return any(path.endswith(".py") for path in self._base_listing.files)
+
+    def key(self, tree: TreeId, ecosystem: Ecosystem) -> str:
+        """Equal for two trees if installing for them gives the same."""
+        meanings = [(path, self._meaning(path, blob)) for path, blob in self.manifests(tree, ecosystem).items()]
+        if ecosystem is PYTHON and self.compiles(tree):
+            meanings += [each for each in self._listing(tree).files.items() if each[0].endswith(NATIVE_SOURCES)]
+        return digest(sorted((path, meaning) for path, meaning in meanings if meaning))
+
+    def manifests(self, tree: TreeId, ecosystem: Ecosystem) -> dict[str, str]:
+        return {path: blob for path, blob in self._listing(tree).files.items() if ecosystem_of(path) is ecosystem}
+
+    def folders(self, tree: TreeId, ecosystem: Ecosystem) -> list[str]:
+        """Those that have a manifest. The root is empty."""
+        return sorted({posixpath.dirname(path) for path in self.manifests(tree, ecosystem)})
+
+    def submodules(self, tree: TreeId) -> dict[str, CommitId]:
+        return self._listing(tree).submodules
+
+    def compiles(self, tree: TreeId) -> bool:
+        """Whether installing the Python project builds extensions from its own sources."""
+        return any(_COMPILES.search(text) for text in self._build_files(tree).values())
+
+    def version_files(self, tree: TreeId) -> list[str]:
+        return [
+            posixpath.normpath(posixpath.join(posixpath.dirname(manifest), path))
+            for manifest, text in self._build_files(tree).items()
+            for path in version_files(text)
+        ]
+
+    def generated_for_base(self) -> list[str]:
+        """The files that the base's own manifests have tools write, and that it does not have."""
+        folders = {posixpath.dirname(path) for path in self._listing(self.base_tree).files if ecosystem_of(path)}
+        locks = [posixpath.join(folder, name) for folder in sorted(folders) for name in LOCK_FILES]
+        return [path for path in (*locks, *self.version_files(self.base_tree)) if path not in self._base_listing.files]
+
+    def absent_from(self, tree: TreeId, paths: list[str]) -> list[str]:
+        if not paths:
+            return []
+        files = TreeEditor(self._repository.objects, tree)
+        return [path for path in paths if files.get(path) is None]
+
+    @cached_property
+    def _base_listing(self) -> TreeListing:
+        return list_tree(self._repository, self.base_tree)
+
+    def _listing(self, tree: TreeId) -> TreeListing:
+        """Of the files that bear on an install."""
+        if tree not in self._listings:
+            self._listings[tree] = self._of_base() if tree == self.base_tree else self._of_change(tree)
+        return self._listings[tree]
+
+    def _of_base(self) -> TreeListing:
+        whole = self._base_listing
+        return TreeListing({path: blob for path, blob in whole.files.items() if _bears(path)}, whole.submodules)
+
+    def _of_change(self, tree: TreeId) -> TreeListing:
+        base = self._listing(self.base_tree)
+        listing = TreeListing(dict(base.files), dict(base.submodules))
+        for path, _, entry in changed_files(self._repository, self.base_tree, tree):
+            listing.files.pop(path, None)
+            listing.submodules.pop(path, None)
+            if entry and entry[0] == SUBMODULE:
+                listing.submodules[path] = CommitId(entry[1].hex())
+            elif entry and _bears(path):
+                listing.files[path] = entry[1].hex()
+        return listing
+
+    def _build_files(self, tree: TreeId) -> dict[str, str]:
+        return {
+            path: self._repository.objects.content(blob).decode(errors="replace")
+            for path, blob in self.manifests(tree, PYTHON).items()
+            if path.endswith(("pyproject.toml", "setup.py"))
+        }
+
+    def _meaning(self, path: str, blob: str) -> str:
+        name = posixpath.basename(path)
+        if (name, blob) not in self._meanings:
+            meaning = what_it_installs(name, self._repository.objects.content(blob))
+            self._meanings[name, blob] = meaning and digest(meaning)
+        return self._meanings[name, blob]
+
+
+def _bears(path: str) -> bool:
+    return path.endswith(NATIVE_SOURCES) or ecosystem_of(path) is not None

@@ -1,0 +1,73 @@
+"""Removing what a run left in a checkout, so that the next tree cannot pass by it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+
+def sweep(root: Path, untracked: Iterable[str], kept: Collection[str]) -> None:
+    """Of what builds made, only Python's bytecode and cargo's `target` stay: both notice a changed source."""
+    holding_kept = {str(folder) for path in kept for folder in PurePosixPath(path).parents}
+    pending = [path for path in untracked if not any(str(above) in kept for above in PurePosixPath(path).parents)]
+    while pending:
+        path = pending.pop()
+        place = root / path
+        if path in kept:
+            continue
+        if not _is_real_folder(place):
+            remove(place)
+        elif place.name == "__pycache__":
+            drop_stale_bytecode(place)
+        elif path in holding_kept:
+            pending += [f"{path}/{name}" for name in os.listdir(place)]
+        elif place.name != "target" or not place.with_name("Cargo.toml").is_file():
+            remove(place)
+
+
+def drop_stale_bytecode(cache: Path) -> None:
+    """Python trusts it while the source has the same size, and was written in the same second."""
+    for name in os.listdir(cache) if _is_real_folder(cache) else ():
+        source = cache.parent / f"{name.partition('.')[0]}.py"
+        with suppress(OSError):
+            written = max(source.stat().st_ctime_ns, source.lstat().st_ctime_ns)
+            if name.endswith(".pyc") and written < (cache / name).lstat().st_mtime_ns:
+                continue
+        remove(cache / name)
+
+
+def remove(path: Path) -> None:
+    """Whatever is there, if anything. Go's module cache, for one, is read-only."""
+    if not _is_real_folder(path):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.unlink()
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(0o700)
+        for folder, names, _ in os.walk(path):
+            for inner in filter(_is_real_folder, (Path(folder, name) for name in names)):
+                inner.chmod(0o700)
+        shutil.rmtree(path)
+
+
+def is_inside(root: Path, path: str) -> bool:
+    """Whether writing to `path` stays in `root`: a tree can have a link to anywhere."""
+    return (root / path).parent.resolve().is_relative_to(root.resolve()) and ".git" not in Path(path).parts
+
+
+def make_room(root: Path, path: str) -> bool:
+    """Whether something new can be put there. Makes the folders above it."""
+    if not is_inside(root, path) or os.path.lexists(root / path):
+        return False
+    with suppress(FileExistsError, NotADirectoryError):
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+    return (root / path).parent.is_dir()
+
+
+def _is_real_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

@@ -1,0 +1,103 @@
+"""What the base has been seen to need, beyond what its manifests say, and how that is found out."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.processes import Finished
+
+_MOST_NARROWING_TRIALS = 12
+_FAILURES_KEPT = 50
+_LACKS_A_PACKAGE = re.compile(r"NotFound|ImportError|No module|[Cc]annot find|not found|[Ff]ailed to (resolve|load)")
+
+
+class Needs(NamedTuple):
+    files: tuple[str, ...] = ()
+    """Ignored files of the user's."""
+    builds: bool = False
+    """The project's build must run before the checks."""
+    installs: bool = False
+    """What the user has installed will not do."""
+
+
+class Offers(NamedTuple):
+    """What else a checkout could be given."""
+
+    files: Mapping[str, list[str]]
+    """By the ignored file or folder that they are in."""
+    builds: bool
+    installs: bool
+
+
+class KnownNeeds:
+    """Shared by all of a repository's checkouts, and kept between commands."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / "needs.json"
+        self.needs = Needs()
+        self.in_vain: list[str] = []
+        """Marks of the searches that found nothing: a base that is simply red must not be searched each time."""
+        with suppress(ValueError, TypeError):
+            files, builds, installs, self.in_vain = json.loads(read_if_present(self._file) or b"")
+            self.needs = Needs(tuple(files), builds, installs)
+
+    def save(self) -> None:
+        write_atomically(self._file, json.dumps([*self.needs, self.in_vain[-_FAILURES_KEPT:]]).encode())
+
+
+def search(known: Needs, offers: Offers, failure: str, trial: Callable[[Needs], Finished]) -> Needs | None:
+    """The least that makes a check pass on the base, where it has printed `failure`. `trial` runs it there."""
+
+    def given(entries: list[str]) -> tuple[str, ...]:
+        return tuple(sorted({*known.files, *(file for entry in entries for file in offers.files[entry])}))
+
+    entries = sorted(offers.files, key=lambda entry: not names_any(failure, offers.files[entry]))
+    most = Needs(given(entries), known.builds or offers.builds, known.installs)
+    outcome = trial(most) if most != known else Finished(1, failure)
+    if outcome.code != 0 and offers.installs and _LACKS_A_PACKAGE.search(outcome.tail):
+        most = most._replace(installs=True)
+        outcome = trial(most)
+    if outcome.code != 0:
+        # The base may be red for another cause as well.
+        mended = [each for each in entries if names_any(failure, offers.files[each])]
+        mended = [each for each in mended if not names_any(outcome.tail, offers.files[each])]
+        return known._replace(files=given(mended)) if mended and _LACKS_A_PACKAGE.search(failure) else None
+    trials_left = _MOST_NARROWING_TRIALS
+
+    def passes(needs: Needs) -> bool:
+        nonlocal trials_left
+        trials_left -= 1
+        return needs != known and trial(needs).code == 0
+
+    if entries and passes(most._replace(files=known.files)):
+        entries = []
+    groups = [entries[1:], entries[:1]] if len(entries) > 1 else []
+    while groups and trials_left > 0:
+        group = groups.pop(0)
+        rest = [entry for entry in entries if entry not in group]
+        if rest and passes(most._replace(files=given(rest))):
+            entries = rest
+        elif len(group) > 1:
+            groups += [group[len(group) // 2 :], group[: len(group) // 2]]
+    least = most._replace(files=given(entries))
+    if least.builds != known.builds and passes(least._replace(builds=False)):
+        return least._replace(builds=False)
+    return least
+
+
+def stem(path: str) -> str:
+    """The word by which code would name that file."""
+    folder, _, name = path.rpartition("/")
+    word = name if name.startswith(".") else name.partition(".")[0]
+    return posixpath.basename(folder) if word in ("__init__", "index", "mod") and folder else word
+
+
+def names_any(text: str, paths: list[str]) -> bool:
+    return any(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) for word in set(map(stem, paths)))

@@ -1,0 +1,60 @@
+"""Copying a folder of installed packages. Through a link of either kind, a check could write to the user's own."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from gitflow_agent.checkouts.leftovers import remove
+
+_CLONING = {"linux": ("cp", "-a", "--reflink=auto"), "darwin": ("cp", "-Rpc")}
+"""Where the file system can, these share the blocks and copy nothing."""
+_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
+_WRITTEN_BY_INSTALLS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
+_SCRIPT_LIMIT = 16 * 1024
+
+
+def copy_packages(checkout: Path, root: Path, path: str) -> None:
+    """From that place in `checkout` to the same in `root`."""
+    given = (checkout / path).resolve()
+    wanted = root / path
+    cloning = _CLONING.get(sys.platform)
+    if not cloning or subprocess.run([*cloning, given, wanted], capture_output=True).returncode:
+        remove(wanted)
+        shutil.copytree(given, wanted, symlinks=True)
+    for name in _CACHES:
+        remove(wanted / name)
+    folders = [wanted, *(each for each in (wanted / ".bin", *wanted.glob("@*")) if not each.is_symlink())]
+    for entry in (entry for folder in folders if folder.is_dir() for entry in folder.iterdir()):
+        if entry.is_symlink():
+            _relink(entry, given / entry.relative_to(wanted), checkout, root)
+        elif entry.parent.name == ".bin" and entry.is_file() and entry.stat().st_size <= _SCRIPT_LIMIT:
+            # pnpm writes scripts, with absolute paths.
+            script = entry.read_bytes()
+            if script.startswith(b"#!") and os.fsencode(f"{checkout}/") in script:
+                entry.write_bytes(script.replace(os.fsencode(f"{checkout}/"), os.fsencode(f"{root}/")))
+
+
+def stamp(folder: Path) -> object:
+    """Changes when packages are installed there, and not when they are only used."""
+    records = [folder / name for name in _WRITTEN_BY_INSTALLS]
+    names = [name for each in (folder, *folder.glob("lib/*/site-packages")) for name in sorted(os.listdir(each))]
+    times = [record.stat().st_mtime_ns for record in records if record.exists()]
+    return [name for name in names if name not in (*_CACHES, "__pycache__")], times
+
+
+def _relink(link: Path, original: Path, checkout: Path, root: Path) -> None:
+    """A workspace's own packages must be those of `root`, and a neighbour of the project must still be found."""
+    text = os.readlink(link)
+    target = Path(os.path.normpath(original.parent / text))
+    if target.is_relative_to(checkout):
+        if not os.path.isabs(text):
+            return
+        target = root / target.relative_to(checkout)
+    elif not os.path.isabs(text) and Path(os.path.normpath(link.parent / text)).exists():
+        return
+    link.unlink()
+    link.symlink_to(target)

@@ -1,0 +1,227 @@
+"""Giving a checkout what git does not: dependencies, and the ignored files that the base needs."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import shlex
+import shutil
+from collections.abc import Callable, Collection
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from gitflow_agent.checkouts.declarations import Declarations, digest
+from gitflow_agent.checkouts.installations import Installations
+from gitflow_agent.checkouts.lender import Lender
+from gitflow_agent.checkouts.loans import Loans
+from gitflow_agent.checkouts.needs import Needs
+from gitflow_agent.checkouts.python_environments import hide_from_git, own_environment
+from gitflow_agent.rules.ids import TreeId
+from gitflow_agent.stacks.dependencies import (
+    DEPENDENCY_FOLDERS,
+    ECOSYSTEMS,
+    LOCK_FILES,
+    NODE,
+    OTHER,
+    PYTHON,
+    Ecosystem,
+    installed_by,
+)
+from gitflow_agent.stacks.detect import Stack, tested_stacks
+from gitflow_agent.stacks.python_requirements import MAKE_ENVIRONMENT
+from gitflow_agent.system.processes import Finished
+
+# A setup command must neither install into the user's environment, nor have git hooks installed.
+_SHIELD = "export PIP_REQUIRE_VIRTUALENV=1 HUSKY=0 LEFTHOOK=0"
+_NO_SUCH_PROGRAM = 127
+
+
+class CommandFailed(Exception):
+    def __init__(self, command: str, finished: Finished) -> None:
+        super().__init__(command)
+        self.command = command
+        self.finished = finished
+
+
+class Premises(NamedTuple):
+    """The checkout that is provided for."""
+
+    root: Path
+    installations: Installations
+    untracked: Callable[[], list[str]]
+    run: Callable[[str], Finished]
+    announce: Callable[[str], None]
+
+
+class Supplier:
+    """Knows what each tree of one change should have, and where that comes from."""
+
+    def __init__(
+        self, declarations: Declarations, lender: Lender, setup: list[str] | None, extra: Collection[str] = ()
+    ) -> None:
+        """`setup` is the policy's, and `extra` are the user's own commands, which always run."""
+        self.declarations = declarations
+        self.lender = lender
+        self.loans = Loans(declarations, lender)
+        self.setup = setup
+        self.extra = list(extra)
+        self.needs = Needs()
+        self.is_written_to = any("pip" in command for command in (*(setup or ()), *extra))
+        """Whether a command may install Python packages, and so needs an environment of the checkout's own."""
+
+    def dependencies(self, tree: TreeId) -> str:
+        given = [(path, self.lender.stamp(path)) for path in self.ignored_files(tree)]
+        return digest([self.keys(tree, each) for each in ECOSYSTEMS], self.setup, self.needs, given)
+
+    def may_be_to_blame(self, tree: TreeId, failed: CommandFailed) -> bool:
+        """Whether `tree` differs from the base in anything that bears on that command."""
+        base = self.declarations.base_tree
+        if (ecosystem := installed_by(failed.command)) is None:
+            return tree != base
+        return (
+            failed.finished.code != _NO_SUCH_PROGRAM and self.keys(tree, ecosystem)[0] != self.keys(base, ecosystem)[0]
+        )
+
+    def keys(self, tree: TreeId, ecosystem: Ecosystem) -> list[str]:
+        """Of what may be installed for the tree: our own install, or else the user's."""
+        declared = [self.declarations.key(tree, ecosystem)]
+        commands = [each for each in self.setup or () if installed_by(each) in (ecosystem, None)]
+        if ecosystem is OTHER and (self.setup or self.extra):
+            declared = [self.declarations.key(tree, each) for each in ECOSYSTEMS]
+            commands += self.extra
+        own = digest(ecosystem.name, declared, commands, self.setup is None)
+        return [own, digest(own, self.may_lend(tree, ecosystem), self.loans.stamp(ecosystem))]
+
+    def may_lend(self, tree: TreeId, ecosystem: Ecosystem) -> bool:
+        declarations = self.declarations
+        if self.needs.installs or (ecosystem is PYTHON and declarations.compiles(tree)):
+            return False
+        return declarations.key(tree, ecosystem) == declarations.key(declarations.base_tree, ecosystem)
+
+    def ignored_files(self, tree: TreeId) -> list[str]:
+        return self.declarations.absent_from(tree, [*self._generated, *self.needs.files])
+
+    @cached_property
+    def _generated(self) -> list[str]:
+        return self.lender.ignored_among(self.declarations.generated_for_base())
+
+
+class Provisioning:
+    """Of one checkout, for one tree. `clear`, check the tree out, `install`, and then `build`."""
+
+    def __init__(self, supplier: Supplier, premises: Premises, tree: TreeId) -> None:
+        self._supplier = supplier
+        self._premises = premises
+        self._installations = premises.installations
+        self._tree = tree
+
+    def clear(self, anew: Ecosystem | None = None) -> None:
+        """Takes away what was installed for other manifests."""
+        for ecosystem in ECOSYSTEMS:
+            self._installations.keep_only(ecosystem.name, [] if ecosystem is anew else self._keys(ecosystem))
+
+    def install(self, anew: Ecosystem | None = None) -> bool:
+        """Whether a command was run. `anew` is installed even if it could be lent. Raises `CommandFailed`."""
+        has_run = False
+        for ecosystem in ECOSYSTEMS:
+            if ecosystem.name in self._installations.current:
+                continue
+            if ecosystem is anew or not self._installations.take_from_shelf(ecosystem.name, self._keys(ecosystem)):
+                has_run |= self._install(ecosystem, ecosystem is anew)
+        return has_run
+
+    def build(self, run: Callable[[str], Finished]) -> None:
+        """Runs the commands whose outcome may depend on the project's code. Raises `CommandFailed`."""
+        if not self.steps:
+            return
+        before = self._premises.untracked()
+        for command in self.steps:
+            self._run(command, run)
+        installed = [path for path in self._made_since(before) if posixpath.basename(path) in DEPENDENCY_FOLDERS]
+        other = self._installations.current[OTHER.name]
+        self._installations.record(OTHER.name, other.key, [*other.paths, *installed], other.is_lent)
+
+    @cached_property
+    def steps(self) -> list[str]:
+        supplier = self._supplier
+        builds = self.builds if supplier.needs.builds else []
+        return [*(each for each in (*(supplier.setup or ()), *supplier.extra) if not installed_by(each)), *builds]
+
+    @property
+    def builds(self) -> list[str]:
+        return [stack.build for stack in self._stacks if stack.build]
+
+    @property
+    def could_install(self) -> bool:
+        """Whether something is lent that we know how to install."""
+        current = self._installations.current
+        return any(current[each.name].is_lent and self._commands(each) for each in (PYTHON, NODE))
+
+    @cached_property
+    def _stacks(self) -> list[Stack]:
+        has_manifests = any(self._supplier.declarations.manifests(self._tree, each) for each in (PYTHON, NODE))
+        return tested_stacks(self._premises.root) if has_manifests else []
+
+    def _keys(self, ecosystem: Ecosystem) -> list[str]:
+        """What is installed names the checkout by its path."""
+        return [digest(key, self._premises.root) for key in self._supplier.keys(self._tree, ecosystem)]
+
+    def _commands(self, ecosystem: Ecosystem) -> list[str]:
+        setup = self._supplier.setup
+        if setup is None:
+            setup = [command for stack in self._stacks for command in stack.setup]
+        commands = [command for command in setup if installed_by(command) is ecosystem]
+        return [*commands, *filter(installed_by, self._supplier.extra)] if ecosystem is OTHER else commands
+
+    def _install(self, ecosystem: Ecosystem, is_forced: bool) -> bool:
+        supplier = self._supplier
+        root = self._premises.root
+        own_key, lent_key = self._keys(ecosystem)
+        commands = self._commands(ecosystem)
+        lent = None
+        if ecosystem is OTHER or not commands:
+            lent = supplier.loans.lend_any(ecosystem, root, supplier.is_written_to)
+        elif supplier.may_lend(self._tree, ecosystem) and not is_forced:
+            lent = supplier.loans.lend_instead_of(commands, ecosystem, root)
+        if lent is not None and not (ecosystem is OTHER and commands):
+            self._installations.record(ecosystem.name, lent_key, lent, is_lent=True)
+            return False
+        before = self._premises.untracked()
+        if ecosystem is PYTHON and not any("venv" in each or "uv sync" in each for each in commands):
+            commands = [MAKE_ENVIRONMENT, *commands]
+        for command in commands:
+            self._premises.announce(f"installing dependencies: {command}")
+            self._run(command, self._premises.run)
+        made = [path for path in self._made_since(before) if _lasts(path, ecosystem)]
+        if ecosystem is PYTHON:
+            for path in made:
+                hide_from_git(root / path)
+            made += supplier.loans.link_other_names(root)
+        self._installations.record(ecosystem.name, own_key, [*(lent or ()), *made], is_lent=False)
+        return True
+
+    def _made_since(self, before: list[str]) -> list[str]:
+        return sorted(set(self._premises.untracked()).difference(before))
+
+    def _run(self, command: str, run: Callable[[str], Finished]) -> None:
+        lines = [_SHIELD, command]
+        if own_environment(self._premises.root) is None:
+            lines.insert(0, "unset VIRTUAL_ENV")
+        if MAKE_ENVIRONMENT in command and (theirs := self._supplier.loans.environments("")):
+            # For the same version of Python as the user's.
+            programs = theirs[0][1].prefix / "bin"
+            if shutil.which("python3", path=programs):
+                lines[-1] = command.replace(MAKE_ENVIRONMENT, f"{shlex.quote(os.fspath(programs))}/{MAKE_ENVIRONMENT}")
+        finished = run("\n".join(lines))
+        if finished.code != 0:
+            raise CommandFailed(command, finished)
+
+
+def _lasts(path: str, ecosystem: Ecosystem) -> bool:
+    """As against what an install built from the project's code on the way, which other trees must not see."""
+    name = posixpath.basename(path)
+    if ecosystem is PYTHON:
+        return name not in ("build", "dist", "target", "__pycache__")
+    is_package_managers = name.startswith((".pnp", ".yarn")) or ".yarn/" in path
+    return name in DEPENDENCY_FOLDERS or name in LOCK_FILES or is_package_managers

@@ -1,0 +1,102 @@
+"""What the user's checkout has and ours lacks: which of it may be lent, and how the rest is named."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from pathlib import PurePosixPath
+
+from gitflow_agent.checkouts.lender import Lender
+from gitflow_agent.checkouts.needs import stem
+from gitflow_agent.checkouts.provisions import Supplier
+from gitflow_agent.git.diffs import changed_files
+from gitflow_agent.git.grep import words_in
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
+from gitflow_agent.rules.ids import TreeId
+from gitflow_agent.rules.text import some
+from gitflow_agent.system.credentials import is_secret_name
+from gitflow_agent.system.files import read_if_present
+
+# Built from the user's own version of the code, so they would pass or fail for that one.
+_BUILT_FOLDERS = frozenset(("dist", "build", "out", "target", "_build", "obj", "bin", ".next", ".nuxt", ".output"))
+_BUILT_FILES = (".so", ".pyd", ".dylib", ".dll", ".o", ".a", ".class", ".jar", ".wasm", ".node", ".pyc", ".exe")
+_LARGEST_READ = 1024 * 1024
+_MOST_BYTES = 512 * 1024 * 1024
+
+
+def lendable(source: Repository, supplier: Supplier, trees: Collection[TreeId]) -> dict[str, list[str]]:
+    """Neither secrets, nor what was built, nor files that one of `trees` names and the base does not."""
+    base = supplier.declarations.base_tree
+    given = set(supplier.ignored_files(base))
+    entries = {
+        entry: [path for path in paths if path not in given and not is_secret_name(path) and not _is_built(path)]
+        for entry, paths in supplier.lender.ignored_files().items()
+    }
+    stems = {stem(path) for paths in entries.values() for path in paths}
+    new = stems & _words_of_changes(source, base, trees) if stems else set()
+    authors = new - words_in(source, base, sorted(new)) if new else set()
+    entries = {entry: [path for path in paths if stem(path) not in authors] for entry, paths in entries.items()}
+    return {
+        entry: paths
+        for entry, paths in entries.items()
+        if paths and sum(supplier.lender.stamp(path).size for path in paths) <= _MOST_BYTES
+    }
+
+
+def not_given(ignored: Mapping[str, list[str]], kept: Collection[str]) -> list[str]:
+    """A folder with very many files stands for them."""
+    paths = [path for entry, inside in ignored.items() for path in inside or [entry]]
+    return [path for path in paths if not any(str(each) in kept for each in (path, *PurePosixPath(path).parents))]
+
+
+def fault(check: str, failure: str, ignored: list[str], empty: list[str], lender: Lender) -> Refusal | None:
+    """None where nothing points at one of the `ignored` files or `empty` submodules: the base is then simply red."""
+    text = f"{check}\n{failure}"
+    lacks = f"the check `{check}` fails without the change too, in a checkout that lacks"
+    if submodules := [path for path in empty if _has_word(text, posixpath.basename(path))]:
+        message = f"{lacks} the submodule {some(submodules)}\n{failure}".rstrip()
+        return EnvironmentFault("checkout_lacks", message, "run `git submodule update --init --recursive`")
+    named = [path for path in ignored if _is_named(path, text, lender)]
+    if not named:
+        return None
+    if _is_built(named[0]):
+        hint = "add the command that builds it to the check, or to `setup` with `git automaton policy edit`"
+    else:
+        hint = f"commit it, or add {shlex.quote(named[0])} to `worktree.copy` in your own config.toml"
+    return EnvironmentFault("checkout_lacks", f"{lacks} {some(named)}, which git ignores\n{failure}".rstrip(), hint)
+
+
+def _is_named(path: str, text: str, lender: Lender) -> bool:
+    """A file that was lent on trial, and did not help, is not the cause."""
+    if is_secret_name(path):
+        checkout = lender.having(path)
+        content = os.fsdecode(read_if_present(checkout / path, _LARGEST_READ) or b"") if checkout else ""
+        variables = re.findall(r"^(?:export )?([A-Z][A-Z0-9]*_\w+)=", content, re.MULTILINE)
+        return any(_has_word(text, word) for word in (posixpath.basename(path), *variables))
+    lines = "\n".join(line for line in text.splitlines()[:1] + re.findall(_ABOUT_ABSENCE, text))
+    without_ending = posixpath.splitext(path)[0]
+    return (_has_word(lines, without_ending) and "/" in path) or _has_word(lines, path)
+
+
+_ABOUT_ABSENCE = re.compile(
+    r"^.*(?:No such|[Nn]ot ?[Ff]ound|[Cc]annot (?:find|open)|No module|ENOENT|resolve).*$", re.M
+)
+
+
+def _has_word(text: str, word: str) -> bool:
+    return re.search(rf"(?<![\w-]){re.escape(word).replace('/', '[/.]')}(?![\w-])", text) is not None
+
+
+def _is_built(path: str) -> bool:
+    return path.endswith(_BUILT_FILES) or not _BUILT_FOLDERS.isdisjoint(path.split("/"))
+
+
+def _words_of_changes(source: Repository, base: TreeId, trees: Collection[TreeId]) -> set[str]:
+    blobs = {change.new[1].hex() for tree in trees for change in changed_files(source, base, tree) if change.new}
+    found = filter(None, (source.objects.find(blob, _LARGEST_READ) for blob in blobs))
+    text = "\n".join((each.data or b"").decode(errors="replace") for each in found)
+    return {*re.findall(r"\w+", text), *re.findall(r"[\w-]+", text)}

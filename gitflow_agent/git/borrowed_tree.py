@@ -1,0 +1,135 @@
+"""A repository's trees, checked out in a folder that the repository knows nothing of."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from gitflow_agent.git.location import Location
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.git.unattended import Hookless
+from gitflow_agent.rules.ids import CommitId, TreeId
+from gitflow_agent.system.environment import REPOSITORY_VARIABLES, detached_environment
+from gitflow_agent.system.files import read_if_present
+
+# Each would leave files out, take them for unchanged, or write to the repository that lends them.
+_SWITCHED_OFF = ("core.sparseCheckout", "index.sparse", "core.splitIndex", "core.ignoreStat", "core.untrackedCache")
+_SETTINGS = (*(f"{name}=false" for name in _SWITCHED_OFF), "core.trustctime=true", "core.checkStat=default")
+_KEPT_CONFIG = ("user.name", "user.email", "filter.", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks")
+
+
+class TreeListing(NamedTuple):
+    files: dict[str, str]
+    """The blob of each path."""
+    submodules: dict[str, CommitId]
+
+
+def list_tree(repository: Repository, tree: TreeId) -> TreeListing:
+    listing = TreeListing({}, {})
+    for line in repository.run("ls-tree", "-r", "-z", "--full-tree", tree).split("\0")[:-1]:
+        about, _, path = line.partition("\t")
+        _, kind, target = about.split(" ")
+        if kind == "commit":
+            listing.submodules[path] = CommitId(target)
+        else:
+            listing.files[path] = target
+    return listing
+
+
+class BorrowedTree:
+    """Git works from the lender's config, so its filters and its promised objects are all there.
+
+    No `.git` in the folder is read, since what runs there can write to that.
+    """
+
+    def __init__(self, lender: Hookless, root: Path, index: Path) -> None:
+        self.root = root
+        self._lender = lender
+        self._index = index
+        env = {name: value for name, value in lender.env.items() if name not in REPOSITORY_VARIABLES}
+        env |= {"GIT_DIR": str(lender.git_dir), "GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": str(index)}
+        self._repository = Repository(Location(str(lender.git_dir), str(lender.common_dir), str(root), "", ""), env)
+
+    def check_out(self, tree: TreeId) -> None:
+        """Writes only the files that are not as `tree` has them. The caller sees to it that nobody else is here."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        Path(f"{self._index}.lock").unlink(missing_ok=True)
+        self._git("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+
+    def forget(self) -> None:
+        self._index.unlink(missing_ok=True)
+
+    def untracked(self) -> list[str]:
+        """Ignored or not. A folder with no tracked file is one entry."""
+        return [path.removesuffix("/") for path in self._listed("--others", "--directory")]
+
+    def modified(self) -> list[str]:
+        return self._listed("--modified")
+
+    def write_git_dir(self, head: CommitId) -> None:
+        """For the project's own tools: the lender's history and tags, in a repository where writing harms nobody."""
+        folder = self.root / ".git"
+        for name in ("objects/info", "refs", "info"):
+            (folder / name).mkdir(parents=True)
+        (folder / "HEAD").write_text(f"{head}\n")
+        for name, content in self._git_files.items():
+            (folder / name).write_bytes(content)
+        shutil.copy2(self._index, folder / "index")
+
+    @cached_property
+    def _git_files(self) -> dict[str, bytes]:
+        lender = self._lender
+        refs = lender.refs("refs/heads", "refs/tags", "refs/remotes")
+        config = {name: value for name, value in lender.config.items() if name.startswith(_KEPT_CONFIG)}
+        # With these, `git submodule update --init` in a check finds nothing to do.
+        urls = {name: url for name, url in lender.config.items() if re.fullmatch(r"submodule\..+\.url", name)}
+        config |= {name: re.sub(r"(?<=://)[^/]*@", "", url) for name, url in urls.items()}
+        config |= {"core.repositoryformatversion": "0", "gc.auto": "0", **lender.overrides}
+        copied = {
+            name: read_if_present(lender.common_dir / name) for name in ("shallow", "info/exclude", "info/attributes")
+        }
+        return {
+            "config": os.fsencode("".join(_config_entry(name, value) for name, value in config.items())),
+            "packed-refs": os.fsencode("".join(f"{target} {name}\n" for name, target in refs.items())),
+            "objects/info/alternates": os.fsencode(f"{lender.common_dir / 'objects'}\n"),
+            **{name: content for name, content in copied.items() if content},
+        }
+
+    def _listed(self, *options: str) -> list[str]:
+        return self._git("ls-files", "-z", *options).split("\0")[:-1]
+
+    def _git(self, *arguments: str) -> str:
+        return self._repository.run(*(word for setting in _SETTINGS for word in ("-c", setting)), *arguments)
+
+
+def open_store(git_dir: Path) -> Hookless:
+    """A submodule's repository, whose work tree may be gone."""
+    env = detached_environment() | {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(git_dir)}
+    return Hookless(Location(str(git_dir), str(git_dir), "", "", ""), env)
+
+
+def submodule_store(repository: Repository, tree: TreeId, path: str) -> Path | None:
+    """Where git keeps that submodule's history, whether or not a work tree has it checked out."""
+    entries = repository.ask("config", "-z", "--blob", f"{tree}:.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    for entry in (entries or "").split("\0"):
+        key, _, value = entry.partition("\n")
+        name = key.removeprefix("submodule.").removesuffix(".path")
+        if value == path and ".." not in Path(name).parts and not Path(name).anchor:
+            stores = [folder / "modules" / name for folder in (repository.git_dir, repository.common_dir)]
+            return next((store for store in stores if (store / "HEAD").is_file()), None)
+    return None
+
+
+def _config_entry(name: str, value: str) -> str:
+    section, _, rest = name.partition(".")
+    subsection, _, key = rest.rpartition(".")
+    heading = f"{section} {_quoted(subsection)}" if subsection else section
+    return f"[{heading}]\n{key} = {_quoted(value)}\n"
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
