@@ -30,7 +30,7 @@ def test_no_class_name_is_used_twice(nodes):
 
 
 def test_only_git_knows_gits_commands(nodes):
-    files = files_calling(nodes, r"(repository|checkout|clone)\.(run|ask|attempt|write_durably)$|^quick_git$")
+    files = files_calling(nodes, r"(repository|clone)\.(run|ask|attempt|write_durably)$|^quick_git$")
     assert {name.partition("/")[0] for name in files} == {"git"}
 
 

@@ -10,12 +10,12 @@ from tests.sandbox import program
 def test_copies_and_setup_are_in_place_before_the_first_call_and_never_committed(sandbox):
     program("bwrap")
     repo = sandbox.repo()
-    repo.commit({".gitignore": ".env\nnode_modules/\n"})
-    repo.init("--check", "node_modules/.bin/test && test -f built && test -f local.ini")
-    repo.write({".env": "SECRET=1\n", "node_modules/.bin/test": "#!/bin/sh\ngrep -q SECRET .env\n", "local.ini": "x"})
-    (repo.path / "node_modules/.bin/test").chmod(0o755)
+    repo.commit({".gitignore": ".env\ntools/\n"})
+    repo.init("--check", "tools/bin/test && test -f built && test -f local.ini")
+    repo.write({".env": "SECRET=1\n", "tools/bin/test": "#!/bin/sh\ngrep -q SECRET .env\n", "local.ini": "x"})
+    (repo.path / "tools/bin/test").chmod(0o755)
     agent, task = Script(sandbox, implement="cat .env built > $HERE/seen; echo x > a.txt"), approved(repo)
-    copies = ("--copy", ".env", "--copy", "node_modules", "--copy", "*.ini")
+    copies = ("--copy", ".env", "--copy", "tools", "--copy", "*.ini")
     assert agent.run(repo, task, code=1)["error"] == "check_missing"
     assert "oops" in agent.run(repo, task, *copies, "--setup", "echo oops; false", code=1)["message"]
     assert (agent.calls, task_of(repo, task).cost_usd) == ([], 0)
