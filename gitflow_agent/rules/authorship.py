@@ -68,6 +68,12 @@ def authorship(state: State, task: Task) -> Authorship:
     return Authorship(distinct(authors), [reviews[phase] for phase in handed_in if phase in reviews])
 
 
+def waits_for_doubt(state: State, task: Task) -> bool:
+    """Whether what waits for approval is a report that nothing shows to be another's than the author's."""
+    reviews = authorship(state, task).reviews if task.waiting == "approval" else []
+    return any(each.is_doubtful and each.phase == task.phase for each in reviews)
+
+
 def review_credits(state: State, task: Task) -> list[ReviewCredit]:
     """The latest of each phase, also where the task has been sent back since."""
     return [

@@ -9,6 +9,7 @@ from gitflow_agent.harnesses import shells_caller
 from gitflow_agent.harnesses.facts import Caller
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.authorship import waits_for_doubt
 from gitflow_agent.rules.lapses import awaited_renewals, is_in_force, record_signers
 from gitflow_agent.rules.review_phases import is_in_review
 from gitflow_agent.rules.state import Task
@@ -26,11 +27,8 @@ def next_for(ledger: Ledger, task: Task, stale: bool = False, caller: Caller | N
         return renewal(task)
     if stale:
         return f"run `git automaton advance {task.id}`"
-    if task.branch == ledger.repository.branch and not task.waiting and is_in_review(state, task):
-        caller = caller or shells_caller(os.environ)
-        if caller and not caller.loop:
-            reviewer = "a fresh sub-agent, started as `git automaton brief` says,"
-            return f"have {reviewer} write {task.artifact} unless one has, then run `git automaton advance`"
+    if task.branch == ledger.repository.branch and (step := _for_an_author(ledger, task, caller)):
+        return step
     if task.closed or task.waiting or task.phase == COMPLETE or task.branch == ledger.repository.branch:
         return next_step(state, task)
     if blocker := state.blocker(task):
@@ -39,6 +37,20 @@ def next_for(ledger: Ledger, task: Task, stale: bool = False, caller: Caller | N
         return blocker.hint
     is_plan = task.position == state.work_position(task) and state.open_children(task)
     return next_step(state, task) if is_plan else f"run `git automaton start {task.id}`"
+
+
+def _for_an_author(ledger: Ledger, task: Task, caller: Caller | None) -> str | None:
+    """In a review phase, an agent hears that the report is another's to write before it writes it."""
+    state = ledger.state
+    if not is_in_review(state, task):
+        return None
+    caller = caller or shells_caller(os.environ)
+    if caller is None or caller.loop:
+        return None
+    review = f"have a fresh sub-agent, started as `git automaton brief` says, write {task.artifact}"
+    if waits_for_doubt(state, task):
+        return f"{review} anew, then run `git automaton advance`; or else {next_step(state, task)}"
+    return None if task.waiting else f"{review} unless one has, then run `git automaton advance`"
 
 
 def awaiting_renewal(ledger: Ledger) -> dict[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gitflow_agent.harnesses import harness_named
 from gitflow_agent.harnesses.facts import Caller, Harness
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.authorship import authorship
+from gitflow_agent.rules.authorship import waits_for_doubt
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.review_phases import hunts_ahead, is_in_review
 from gitflow_agent.rules.state import Task, phrase
@@ -54,11 +54,7 @@ def reviewers_brief(ledger: Ledger, task: Task, phase_name: str | None) -> str:
 
 
 def _wants_a_reviewer(ledger: Ledger, task: Task) -> bool:
-    if not is_in_review(ledger.state, task):
-        return False
-    if task.waiting == "approval":
-        return any(each.is_doubtful and each.phase == task.phase for each in authorship(ledger.state, task).reviews)
-    return not task.waiting
+    return waits_for_doubt(ledger.state, task) if task.waiting else is_in_review(ledger.state, task)
 
 
 def _open_reviews(ledger: Ledger, task: Task) -> list[Phase]:

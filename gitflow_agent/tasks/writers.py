@@ -62,10 +62,11 @@ class Writers:
         entries = _read_log(ledger, task)
         self._entries = [entry for entry in entries if entry.event != "session"]
         caller = shells_caller(os.environ)
-        sessions = {entry.call: entry.by.id for entry in reversed(entries) if entry.event == "session"}
+        sessions = {entry.call: entry.by for entry in reversed(entries) if entry.event == "session"}
         for each in filter(None, [caller, *(entry.by for entry in self._entries)]):
-            if each.loop:
-                each.id = sessions.get(each.id, each.id)
+            if each.loop and (session := sessions.get(each.id)):
+                each.id = session.id
+                each.model = each.model or session.model
         self.present = self._as_seen(writer_of(caller)) if caller else None
         """The agent that runs this command, if one does."""
 

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from gitflow_agent.ledger.draft import Draft
+from gitflow_agent.ledger.view import task_folder
 from gitflow_agent.rules.authorship import BY_HAND, authorship
 from tests.hooks.calls import HARNESSES, denial, writing
 from tests.hooks.contexts import Context
@@ -44,6 +46,7 @@ def test_the_authors_verdict_needs_a_person_until_a_sub_agent_writes_it(repo, ha
 
     assert "author's own review" in author.write(verdict, "Fine by me.\n\n" + PASS)
     assert standing(repo, task, author) == "author"
+    assert f"write {verdict} anew" in repo.json("status", env=author.env)["next"]
     assert f"git automaton brief {task} --reviewer" in repo.auto("brief", env=author.env).text
 
     with author.sub_agent("reviewer-1") as reviewer:
@@ -187,3 +190,16 @@ def test_the_authors_hunt_needs_a_person_where_no_verdict_follows(repo):
 
     assert standing(repo, task, author) == "author"
     assert repo.json("show")["waiting"] == "approval"
+
+
+def test_malformed_fields_void_no_event(repo):
+    task, _ = in_review(repo, Context(repo, "claude"))
+    ledger = repo.ledger()
+    now = ledger.state.task(task)
+    fields = {"task": task, "phase": now.phase, "step": now.step, "claim": now.claim_id, "change": now.change}
+    fields |= {"authors": [7, {"kind": ["hand"]}, {"kind": "call", "model": 1}], "reviewer": {"kind": "hand"}}
+
+    ledger.append_all([Draft("advance", fields, None, (f"{task_folder(task)}/VERDICT.md", PASS.encode()))])
+
+    authors, reviews = record(repo, task)
+    assert ledger.state.task(task).phase == "complete" and len(authors) == 1 and reviews == []
