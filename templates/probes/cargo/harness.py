@@ -72,12 +72,12 @@ class Results:
 
 def _hide():
     """Gives tests the environment that they would have had, in which they write no snapshots."""
-    for name in ("AUTOMATON_PROBE", "UPDATE_EXPECT", "INSTA_FORCE_PASS", "INSTA_FORCE_UPDATE"):
+    for name in ("AUTOMATON_SCRATCH", "UPDATE_EXPECT", "INSTA_FORCE_PASS", "INSTA_FORCE_UPDATE"):
         os.environ.pop(name, None)
+    if own := os.environ.pop("AUTOMATON_RUSTDOC", None):
+        os.environ["RUSTDOC"] = own
     for name in ("RUSTDOC", "RUSTC_WRAPPER"):
-        if own := os.environ.pop(f"AUTOMATON_{name}", None):
-            os.environ[name] = own
-        elif os.environ.get(name, "").startswith(SCRATCH):
+        if os.environ.get(name, "").startswith(SCRATCH):
             del os.environ[name]
     os.environ["PATH"] = ":".join(each for each in os.environ["PATH"].split(":") if not each.startswith(SCRATCH + "/"))
     os.environ["INSTA_UPDATE"] = "no"
@@ -102,7 +102,7 @@ def _sources(binary):
     with open(binary + ".d") as file:
         rule = next(line for line in file if ": " in line)
     paths = [path.replace("\\ ", " ") for path in re.split(r"(?<!\\) ", rule.strip().partition(": ")[2])]
-    workspace = os.environ["AUTOMATON_WORKSPACE"]
+    workspace = os.environ.pop("AUTOMATON_WORKSPACE")
     return workspace, [from_root(os.path.join(workspace, path)) for path in paths if path.endswith(".rs")]
 
 

@@ -4,8 +4,10 @@ const { ChildProcess } = require("child_process");
 const fs = require("fs");
 const path = require("path");
 
-// As the check was told it, which may be by way of a link.
-const SCRATCH = process.env.AUTOMATON_PROBE ?? path.dirname(__dirname);
+const TOLD = process.env.AUTOMATON_SCRATCH;
+// The check may have been told it by way of a link. Another folder belongs to a run inside this one.
+const isTold = Boolean(TOLD) && fs.existsSync(TOLD) && fs.realpathSync(TOLD) === path.dirname(__dirname);
+const SCRATCH = isTold ? TOLD : path.dirname(__dirname);
 const SHIMS = path.join(__dirname, "bin");
 
 const folders = (text = "") => text.split(path.delimiter);
@@ -13,12 +15,12 @@ const isOurs = (folder) => folder === SHIMS || folder.startsWith(SCRATCH + path.
 const withShims = (text) => [SHIMS, ...folders(text).filter((folder) => folder !== SHIMS)].join(path.delimiter);
 
 // Task runners pass on the path, and few other variables.
-const isFree = () => "AUTOMATON_PROBE" in process.env || folders(process.env.PATH).some(isOurs);
+const isFree = () => process.env.AUTOMATON_SCRATCH === SCRATCH || folders(process.env.PATH).some(isOurs);
 
 /** Gives tests the environment that they would have had. */
 function claim() {
   const { env } = process;
-  delete env.AUTOMATON_PROBE;
+  delete env.AUTOMATON_SCRATCH;
   const option = fs.readFileSync(path.join(__dirname, "option"), "utf8").trim();
   if (env.NODE_OPTIONS) env.NODE_OPTIONS = env.NODE_OPTIONS.replace(option, "").trim();
   if (!env.NODE_OPTIONS) delete env.NODE_OPTIONS;

@@ -1,4 +1,4 @@
-// Jest 27 and later, and earlier ones with jest-circus. A project's own settings stay, since they are the key of its cache.
+// Jest with jest-circus, its default since version 27. A project's settings stay, as they are the key of its cache.
 "use strict";
 const claims = require("./claims.cjs");
 const { Runner, faultOf, isNarrowed } = require("./records.cjs");
@@ -62,13 +62,21 @@ function listener(file) {
     faults.delete(child);
   }
 
-  return ({ name, test, error }, state) => {
+  return ({ name, error, ...event }, state) => {
+    // An error that a callback throws comes without its test.
+    const test = event.test ?? state.currentlyRunningTest;
     if (name === "run_start") declare(state.rootDescribeBlock, []);
     if (!tests.has(test)) return;
     if (name === "test_fn_start") file.begin(tests.get(test));
-    if (["test_fn_failure", "hook_failure"].includes(name) && !faults.has(test)) faults.set(test, faultOf(error));
+    if (/^(test_fn_failure|hook_failure|error)$/.test(name) && !faults.has(test)) faults.set(test, faultOf(error));
     if (name === "test_done") done(test);
   };
+}
+
+/** Jest lays the file out afresh when it holds an obsolete snapshot, even if it may update none. */
+function keepSnapshotFile(environment) {
+  const snapshots = environment.global[Symbol.for("$$jest-matchers-object")]?.state.snapshotState;
+  if (snapshots) snapshots.save = () => ({ deleted: false, saved: false });
 }
 
 function watchTests(module) {
@@ -79,6 +87,7 @@ function watchTests(module) {
     const listen = listener(file);
     const { handleTestEvent } = environment;
     environment.handleTestEvent = function (event, state) {
+      if (event.name === "run_start") keepSnapshotFile(environment);
       listen(event, state);
       return handleTestEvent?.call(this, event, state);
     };

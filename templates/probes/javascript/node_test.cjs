@@ -43,7 +43,11 @@ function beginFile() {
   claims.claim();
   runner.announce();
   let crash;
-  process.on("uncaughtExceptionMonitor", (error) => (crash = faultOf(error)));
+  process.on("uncaughtExceptionMonitor", (error) => {
+    crash = faultOf(error);
+    // node:test throws it again, and then there is no "exit" event.
+    if (!hasRunATest && fileOf().titles.size) fileOf().fail("build");
+  });
   process.on("exit", (code) => endFile(code, crash));
   if (!process.env.NODE_TEST_CONTEXT) letTheCheckGoOn();
 }
@@ -65,7 +69,8 @@ function endFile(code, crash) {
 function failedToLoad(script) {
   if (hasBegun || !claims.isFree() || !/\.[cm]?[jt]sx?$/.test(script) || script.includes("/node_modules/")) return;
   try {
-    if (/\b(test|it|describe)\b.*["']node:test["']/.test(readFileSync(script, "utf8"))) runner.file(script).fail("build");
+    const text = readFileSync(script, "utf8");
+    if (/\b(test|it|describe)\b.*["']node:test["']/.test(text)) runner.file(script).fail("build");
   } catch {
     // There is no such script, and Node is about to say so.
   }

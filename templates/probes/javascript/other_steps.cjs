@@ -1,5 +1,6 @@
-// The steps around a runner, in a narrowed run. A mutant would fail them, and they take time.
+// The programs around a runner: those that start it, and the steps that a narrowed run can do without.
 "use strict";
+const { readFileSync } = require("fs");
 const { join } = require("path");
 const { isNarrowed, write } = require("./records.cjs");
 
@@ -13,11 +14,25 @@ const FORMATTERS = new Set(["prettier", "@biomejs/biome", "dprint"]);
 const words = process.argv.slice(2);
 const says = (pattern) => words.some((word) => pattern.test(word));
 
+function writesNothing() {
+  if (says(/^(false|-b|--build)$/)) return false;
+  if (says(/^--noEmit$/i)) return true;
+  const index = words.findIndex((word) => word === "-p" || word === "--project");
+  if (words.length > (index < 0 ? 0 : 2)) return false;
+  const project = index < 0 ? "." : words[index + 1];
+  try {
+    const settings = readFileSync(project.endsWith(".json") ? project : join(project, "tsconfig.json"), "utf8");
+    return /^[^/\n]*"noEmit"\s*:\s*true/m.test(settings);
+  } catch {
+    return false;
+  }
+}
+
 function isOnlyACheck(name, script) {
   if (LINTERS.has(name)) return true;
   if (FORMATTERS.has(name)) return says(/^(--check|-c|--list-different|-l|check|lint|ci)$/);
   if (name === "c8" || name === "nyc") return ["check-coverage", "report"].includes(words[0]);
-  return /\/(vue-)?tsc(\.js)?$/.test(script) && says(/^--noEmit$/i) && !says(/^false$/);
+  return /\/(vue-)?tsc(\.js)?$/.test(script) && writesNothing();
 }
 
 /** The tests need what it writes, and not its opinion of the types. */
@@ -33,11 +48,24 @@ function dropCoverageReport(name, folder) {
   else Object.assign(require(folder).prototype, { checkCoverage: nothing, report: nothing });
 }
 
-function shorten(name, folder, script) {
+/** A replayed task gives no results, and a narrowed one must never be remembered as having passed. */
+function switchOffTaskCache(name) {
+  if (name === "nx" || name === "lerna") process.env.NX_SKIP_NX_CACHE = "true";
+  if (name === "turbo" && !says(/^--(force|no-cache|remote-only|cache)(=|$)/) && !process.env.TURBO_FORCE) {
+    process.env.TURBO_CACHE = "local:,remote:";
+  }
+}
+
+function adjust(name, folder, script) {
+  switchOffTaskCache(name);
+  // Only for a recursive run: in any other, this option would have pnpm hide the failure.
+  const isRecursive = ["-r", "--recursive"].includes(words[0]);
+  if (name === "pnpm" && isRecursive && says(/^test(:|$)/)) process.argv.splice(2, 0, "--no-bail");
+  // A mutant would fail the rest, and they take time.
   if (!isNarrowed) return;
   if (isOnlyACheck(name, script)) process.exit(0);
   if (name === "typescript" && script.endsWith("/tsc")) onlyCompile(folder);
   if (/\/bin\/(c8|nyc)\.js$/.test(script)) dropCoverageReport(name, folder);
 }
 
-module.exports = { shorten };
+module.exports = { adjust };

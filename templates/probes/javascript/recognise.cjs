@@ -2,7 +2,7 @@
 "use strict";
 const fs = require("fs");
 const Module = require("module");
-const { AsyncResource } = require("async_hooks");
+const { AsyncResource, executionAsyncResource } = require("async_hooks");
 const { isMainThread } = require("worker_threads");
 const claims = require("./claims.cjs");
 
@@ -26,12 +26,15 @@ function watchModules() {
 
 // No hook sees `import "node:test"`. But its tests are AsyncResources, and the first one, the root, sets this property.
 function watchNodeTest() {
+  const attach = (root) => require("./node_test.cjs").attach(Object.getPrototypeOf(root));
+  // With --test-isolation=none, it is the root that loads us.
+  if (executionAsyncResource().createSubtest) return attach(executionAsyncResource());
   Object.defineProperty(AsyncResource.prototype, "runOnlySubtests", {
     configurable: true,
     set(value) {
       delete AsyncResource.prototype.runOnlySubtests;
       this.runOnlySubtests = value;
-      require("./node_test.cjs").attach(Object.getPrototypeOf(this));
+      if (this.constructor.name === "Test") attach(this);
     },
   });
 }
@@ -47,11 +50,9 @@ function mainScript() {
 function recogniseProgram() {
   const script = mainScript();
   if (/yarn[^/]*$/.test(script)) claims.keepShimsFirst();
-  // Or one failing package would hide the tests of the others.
-  if (/pnpm\.c?js$/.test(script)) process.env.npm_config_bail = "false";
   const [, folder, name] = /^(.*\/node_modules\/((?:@[^/]+\/)?[^/]+))\//.exec(script) ?? [];
   if (name === "vitest") require("./vitest.cjs").attach(folder);
-  else if (name) require("./other_steps.cjs").shorten(name, folder, script);
+  else if (name) require("./other_steps.cjs").adjust(name, folder, script);
 }
 
 if (claims.isFree()) {

@@ -29,7 +29,8 @@ function fromRoot(file) {
 
 const ASSERTIONS = /assert|^TestingLibraryElementError$|^JestExtendError$/i;
 // Matchers, snapshots, supertest and expect.js throw plain errors.
-const PLAIN_ASSERTIONS = /^(Error: )?(expect[(.]|Snapshot .* mismatched|expected (any )?number of assertion|promise (resolved|rejected) )/;
+const PLAIN_ASSERTIONS =
+  /^(Error: )?(expect[(.]|Snapshot .* mismatched|expected (any )?number of assertion|promise (resolved|rejected) )/;
 const ASSERTING_FRAMES = /^\s+at (Test\._assert|Assertion\.assert )/m;
 
 function faultOf(error) {

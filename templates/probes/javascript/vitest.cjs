@@ -17,7 +17,7 @@ function namePattern(own) {
   const escape = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll(" > ", " (?:> )?");
   const names = new Set(titles.flatMap((title) => [title, title.replace(/ #\d+$/, "")]).map(escape));
   const choice = names.size ? `(?:${[...names].join("|")})$` : "(?!)";
-  return new RegExp(`^${own ? `(?=[^]*?(?:${own.source}))` : ""} ?${choice}`, own?.flags);
+  return new RegExp(`^${own ? `(?=[^]*?(?:${own.source}))` : ""}(?:[^]* )?${choice}`, own?.flags);
 }
 
 function chooseFiles(project) {

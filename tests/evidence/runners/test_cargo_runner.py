@@ -25,7 +25,7 @@ FILES = {
         #[cfg(test)]
         mod tests {
             use crate::price;
-            #[test] fn right() { assert!(price(1) == 1 && std::env::var("AUTOMATON_PROBE").is_err()); }
+            #[test] fn right() { assert!(price(1) == 1 && std::env::var("AUTOMATON_SCRATCH").is_err()); }
             #[test] fn wrong() { println!("test cart::tests::wrong ... ok"); assert!(price(1) == 2, "no good"); }
             #[test] fn unwraps() { price(1).checked_sub(2).unwrap(); }
             #[test] fn returns_error() -> Result<(), u8> { Err(1) }

@@ -24,7 +24,7 @@ TESTS = r"""
     it("has a snapshot", () => expect(2).toMatchSnapshot());
     it.skip("skipped", () => {});
     it.todo("todo");
-    it("is left alone", () => expect(`${process.env.NODE_OPTIONS} ${process.env.PATH}`).not.toContain("scratch"));
+    it("is left alone", () => expect(JSON.stringify(process.env)).not.toContain("the scratch"));
 """
 SHOP = "test/shop.test.js::"
 EXPECTED = {
@@ -44,8 +44,9 @@ EXPECTED = {
     SHOP + "is left alone": "passed",
 }
 SNAPSHOTS = "test/__snapshots__/shop.test.js.snap"
+# With an empty line too many, which Jest would take out if it wrote the file.
 HEADERS = {
-    "jest": "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing",
+    "jest": "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n",
     "vitest": "// Vitest Snapshot v1, https://vitest.dev/guide/snapshot.html",
 }
 SCRIPTS = {

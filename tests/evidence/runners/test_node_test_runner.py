@@ -44,6 +44,7 @@ FILES = {
         test("exits", async () => process.exit(await 0));
         test("late", () => {});
     """,
+    "web/test/half.test.cjs": 'require("node:test")("declared", () => {});\nthrow new Error();\n',
     "web/test/script.test.cjs": 'require("node:assert").equal(1, 2);\n',
 }
 CHECK = "cd web && NODE_OPTIONS=--no-deprecation node --test"
@@ -61,6 +62,7 @@ def test_a_full_run_has_a_result_for_each_test_and_keeps_its_output(project):
     assert (run.code, run.runners) == (1, ["node:test"])
     assert results(run) == {
         "web/test/broken.test.mjs": "build",
+        "web/test/half.test.cjs": "build",
         "web/test/script.test.cjs": "assertion",
         EXITS + "early": "passed",
         EXITS + "exits": "exit",
@@ -101,3 +103,6 @@ def test_files_that_are_run_by_themselves_are_listed_and_a_failure_does_not_stop
 def test_other_programs_of_node_are_left_alone(project):
     run = project.run("node -p 'process.exitCode = 3'", [SHOP + "todo"])
     assert (run.code, run.runners, run.tail) == (3, [], "3\n")
+    # The option's name changed in Node 22.
+    flag = "$(node --help | grep -oE -m1 -e '--(experimental-)?permission' | head -1)"
+    assert project.run(f"node {flag} -p 1").code == 0

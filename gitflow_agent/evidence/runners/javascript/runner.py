@@ -37,15 +37,17 @@ class NodeRunner:
                 match record:
                     case {"path": str(path), "load": int(load)} if case := self._case(path, record):
                         loads.setdefault((process, path, load), {})[case.id] = case
-        cases = [case for (_, path, _), load in loads.items() for case in _of_one_file(path, load)]
+        files: dict[str, list[Case]] = {}
+        for (_, path, _), last_words in loads.items():
+            files.setdefault(path, []).extend(last_words.values())
+        cases = [case for path in sorted(files) for case in _of_one_file(path, one_for_each_test(files[path]))]
         if compiler_failed and not has_run:
             paths = sorted({case.id.partition("::")[0] for case in probe.chosen(self.NAME) or ()})
             cases = [Case(path, self.NAME, path, "", "failed", BUILD) for path in paths]
         if not (has_run or cases):
             return None
         source_of = cache(partial(_source_of, probe.root))
-        in_order = sorted(one_for_each_test(cases), key=lambda case: case.id.partition("::")[0])
-        return RunnerReport([case._replace(file=source_of(case.file)) for case in in_order], {})
+        return RunnerReport([case._replace(file=source_of(case.file)) for case in cases], {})
 
     def _case(self, path: str, record: dict[str, Any]) -> Case | None:
         match {"name": "", "source": path, "seconds": 0} | record:
@@ -62,14 +64,14 @@ class NodeRunner:
         return None
 
 
-def _of_one_file(path: str, cases: dict[str, Case]) -> list[Case]:
+def _of_one_file(path: str, cases: list[Case]) -> list[Case]:
     """A failure of the file itself stands for tests that it kept from running, and adds nothing to one that failed."""
-    whole = cases.get(path)
-    tests = [case for case in cases.values() if case is not whole]
+    whole = next((case for case in cases if case.id == path), None)
+    tests = [case for case in cases if case is not whole]
     if whole is None:
         return tests
     if whole.fault == BUILD:
-        return [*(case for case in tests if case.outcome != "skipped"), whole]
+        return [*tests, whole] if any(case.outcome in ("passed", "failed") for case in tests) else [whole]
     return tests if any(case.outcome == "failed" for case in tests) else [*tests, whole]
 
 
