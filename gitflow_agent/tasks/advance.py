@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 from gitflow_agent.changes.judged import is_stale
 from gitflow_agent.changes.measure import clues_to
 from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
+from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.pins import pinning
 from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.view import task_folder
+from gitflow_agent.ledger.writer import Writer
 from gitflow_agent.rules.claim_rules import claimed
 from gitflow_agent.rules.fields import LINE_LIMIT
 from gitflow_agent.rules.phase_rules import approvals_needed, check_may_hand_in
@@ -22,21 +25,24 @@ from gitflow_agent.tasks.requirements.evaluation import Evaluation, evaluate
 from gitflow_agent.tasks.requirements.ledger_rules import task_after
 from gitflow_agent.tasks.requirements.protocol import Runner, Work
 
-
-def advance(ledger: Ledger, task: Task, run: CheckRunner = run_plainly) -> Task:
-    """The task afterwards: in its next phase, sent back by a failing verdict, or waiting for approval."""
-    return hand_in(Work(ledger, task, Runner(run)))
+Tell = Callable[[str], object]
+"""Takes what the author should hear."""
 
 
-def hand_in(work: Work) -> Task:
+def advance(ledger: Ledger, task: Task, run: CheckRunner = run_plainly, tell: Tell | None = None) -> Task:
+    """The task afterwards: in its next phase, sent back by a review, or waiting for approval."""
+    return hand_in(Work(ledger, task, Runner(run)), tell)
+
+
+def hand_in(work: Work, tell: Tell | None = None) -> Task:
     check_may_hand_in(work.ledger.state, work.task)
     if _is_handed_in(work):
         return work.task
-    return record(evaluate(work, before_running=lambda: _claim(work)))
+    return record(evaluate(work, before_running=lambda: _claim(work)), tell)
 
 
-def record(evaluation: Evaluation) -> Task:
-    """Signs the event, which moves the task on or has it wait for approval."""
+def record(evaluation: Evaluation, tell: Tell | None = None) -> Task:
+    """Signs the event, which moves the task on, sends it back or has it wait for approval."""
     work, met = evaluation
     ledger = work.ledger
     phase = work.phase
@@ -61,14 +67,37 @@ def record(evaluation: Evaluation) -> Task:
         keeping_change = pinning(ledger.repository, f"task/{work.task.id}", work.change)
         fields["clues"] = clues_to(ledger.repository, work.change, work.head)
     with keeping_change:
-        ledger.append(
+        draft = Draft(
             "submit" if approvals_needed(ledger.state, task_after(work, concerns)) else "advance",
             {name: value for name, value in fields.items() if value},
             document=(f"{task_folder(work.task.id)}/{phase.artifact}", work.document) if work.document else None,
         )
+        if any(each.sends_back for each in met):
+            _append_and_go_back(ledger, work.task, draft)
+        else:
+            ledger.append_all([draft])
     task = ledger.state.task(work.task.id)
     materialise(ledger, task)
+    if tell:
+        for notice in (notice for each in met for notice in each.notices):
+            tell(notice)
     return task
+
+
+def _append_and_go_back(ledger: Ledger, task: Task, draft: Draft) -> None:
+    """Both events or neither, so the task is never seen further on. The second names the step that the first begins."""
+    [screened] = ledger.screened([draft])
+    worker = ledger.worker
+    to = task.phases[ledger.state.work_position(task)]
+
+    def write(writer: Writer) -> None:
+        old_tip = ledger.tip
+        event = writer.write(screened, worker)
+        step = event if draft.kind == "advance" else task.step
+        writer.write(Draft("reopen", {"task": task.id, "to": to, "step": step}), worker)
+        writer.publish(old_tip)
+
+    ledger.transact(write)
 
 
 def _is_handed_in(work: Work) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from itertools import count
 from pathlib import Path
 
@@ -18,26 +19,42 @@ from gitflow_agent.rules.events import DOCUMENT_LIMIT
 from gitflow_agent.rules.state import Task
 from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.system.templates import fill, find_template
+from gitflow_agent.tasks.blanks import BLANK, BLANKS
 
 _KNOWN = ".known.json"
 PLAN_FILE = "PLAN.md"
 """The loop writes it anew for each call."""
 
 
-def template_for(repository: Repository, task: Task, name: str) -> str:
-    template = find_template(f"artifacts/{name}", repository.project) or "# {title}\n"
-    return fill(template, {"title": task.title, "task": task.id})
+def template_for(ledger: Ledger, task: Task, name: str) -> str:
+    template = _template(ledger.repository, name)
+    values = {"title": task.title, "task": task.id}
+    for placeholder, blanks in BLANKS.items():
+        if f"{{{placeholder}}}" in template:
+            values[placeholder] = blanks(ledger, task)
+    return fill(template, values)
+
+
+def written_lines(text: str) -> list[str]:
+    """Without comments, spacing, blanks that are not filled in, and the title, which may have been edited since."""
+    lines = (" ".join(line.split()) for line in without_comments(text).split("\n"))
+    return [line for line in lines if line and not line.startswith("# ") and not re.fullmatch(BLANK, line)]
+
+
+def is_written(ledger: Ledger, task: Task) -> bool:
+    """Whether the working copy for this phase is more than its template."""
+    materialise(ledger, task)
+    path = task.artifact or ""
+    template = fill(_template(ledger.repository, task.artifact_name), {"title": task.title, "task": task.id})
+    text = decode(_read(ledger.repository.root / path) or b"", path)
+    return not set(written_lines(text)).issubset(written_lines(template))
 
 
 def read_artifact(ledger: Ledger, task: Task) -> bytes:
     """The working copy for this phase, once it has been written."""
-    repository = ledger.repository
     path = task.artifact or ""
-    materialise(ledger, task)
-    content = _read(repository.root / path) or b""
-    template = _own_lines(template_for(repository, task, task.artifact_name))
-    # Compared without the title, which may have been edited since.
-    written = [line for line in _own_lines(decode(content, path)) if line not in template and not line.startswith("# ")]
+    written = is_written(ledger, task)
+    content = _read(ledger.repository.root / path) or b""
     if not written:
         problem = "is still the template" if content.strip() else "is empty"
         raise WorkFault(
@@ -76,7 +93,7 @@ def materialise(ledger: Ledger, task: Task) -> None:
         is_seed = name not in task.artifacts and _blob_of(folder / name) == known.get(f"{name} seed", "")
         if is_seed or not (folder / name).exists():
             seeded = f"# {task.title}\n\n{task.text}\n" if task.text and name == first else None
-            content = (seeded or template_for(repository, task, name)).encode()
+            content = (seeded or template_for(ledger, task, name)).encode()
             if not is_seed or object_id("blob", content) != known[f"{name} seed"]:
                 write_atomically(folder / name, content)
             known[name] = known[f"{name} seed"] = object_id("blob", content)
@@ -213,5 +230,5 @@ def _write_known(folder: Path, known: dict[str, str]) -> None:
     write_atomically(folder / _KNOWN, json.dumps(known).encode())
 
 
-def _own_lines(text: str) -> list[str]:
-    return [" ".join(line.split()) for line in without_comments(text).split("\n") if line.strip()]
+def _template(repository: Repository, name: str) -> str:
+    return find_template(f"artifacts/{name}", repository.project) or "# {title}\n"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import NamedTuple
+from shlex import quote
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.ledger.store import Ledger
@@ -16,6 +17,9 @@ from gitflow_agent.system.templates import fill, locate_template, read_text
 from gitflow_agent.tasks.lookup import current_task
 from gitflow_agent.tasks.next_steps import next_for
 
+if TYPE_CHECKING:
+    from gitflow_agent.rules.findings import Finding
+
 LIMIT = 4200
 """In bytes, which follow tokens more closely than characters do in other scripts."""
 _NO_TASK = """This repository is guarded by `git automaton`: a file may change only on a task's branch, in a phase \
@@ -23,6 +27,10 @@ that allows it. Reading and answering questions need no task.
 
 Before any change, run `git automaton new "TITLE" --start` (`--quick` instead for a fix of a few lines), or \
 `git automaton start TASK` for one that exists. Then run `git automaton brief` and do what it says."""
+
+_STANDS = "This very change has been reviewed in this phase, and that report stands. Write no new one."
+_SINCE = """This phase has seen an earlier version of the change. In place of the whole diff, review what \
+`{command}` shows, and say what you checked this time. It leaves out what only came from the trunk."""
 
 _INSTRUCTIONS = "Now"
 
@@ -42,7 +50,8 @@ def task_brief(ledger: Ledger, task: Task, next_step: bool = True) -> str:
     remarks = [*task.feedback[-3:], *task.questions[-2:], *filter(None, [task.parked])]
     shown = f"`git automaton show {task.id}`"
     parts = [
-        *_instructions(project, task),
+        *_instructions(ledger, task),
+        *_earlier_reviews(ledger, task),
         BriefPart("The request", "" if task.artifacts else _quoted(task.text), shown),
         BriefPart("What people said, latest first", "\n".join(map(_remark, reversed(remarks))), shown),
         *_project_notes(project),
@@ -95,15 +104,54 @@ def _may_change(ledger: Ledger, task: Task) -> str:
     return "; ".join(allowed) or "nothing"
 
 
-def _instructions(project: Path | None, task: Task) -> list[BriefPart]:
+def _instructions(ledger: Ledger, task: Task) -> list[BriefPart]:
     if task.phase in ENDED:
         return []
     if task.waiting:
         text = "Only a person can move this on. Tell them what is needed and the command, then stop."
         return [BriefPart(_INSTRUCTIONS, text, "")]
-    part = _from_file(_INSTRUCTIONS, project, f"prompts/{task.phase}.md", "prompts/default.md")
+    if _has_been_reviewed(ledger, task):
+        from gitflow_agent.tasks.reviews import standing_review
+
+        if standing_review(ledger, task):
+            return [BriefPart(_INSTRUCTIONS, _STANDS, "")]
+    part = _from_file(_INSTRUCTIONS, ledger.repository.project, f"prompts/{task.phase}.md", "prompts/default.md")
     values = {"task": task.id, "title": one_line(task.title), "artifact": task.artifact or "", "phase": task.phase}
     return [part._replace(text=fill(part.text, values))]
+
+
+def _has_been_reviewed(ledger: Ledger, task: Task) -> bool:
+    """Asked first, so that other briefs neither read the task's events nor import what that takes."""
+    later = ledger.state.phases(task)[ledger.state.work_position(task) + 1 :]
+    return any(phase.artifact in task.artifacts for phase in later)
+
+
+def _earlier_reviews(ledger: Ledger, task: Task) -> list[BriefPart]:
+    """The author gets the findings that block, a reviewer its own, and the referee all that have no answer."""
+    if task.phase in ENDED or task.waiting or not _has_been_reviewed(ledger, task):
+        return []
+    from gitflow_agent.tasks.reviews import findings_of, is_in_review, last_reviewed, standing_review
+
+    found = sorted(
+        (each for each in findings_of(ledger, task) if not each.is_answered), key=lambda each: not each.blocks
+    )
+    if not is_in_review(ledger.state, task):
+        return [_findings("Blocking findings to mend", [each for each in found if each.blocks], task)]
+    if standing_review(ledger, task):
+        return []
+    seen = last_reviewed(ledger, task)
+    since = _SINCE.format(command=f"git diff {seen[:12]} {quote(task.branch or 'HEAD')} --") if seen else ""
+    is_referee = ledger.state.phase(task).verdict
+    own = [each for each in found if is_referee or each.phase == task.phase]
+    return [
+        BriefPart("Since the last review", since, "the task's log"),
+        _findings("Findings with no answer yet", own, task),
+    ]
+
+
+def _findings(heading: str, findings: list[Finding], task: Task) -> BriefPart:
+    lines = [f"- F{each.number}, {each.severity}, from {each.phase}: {one_line(each.text)}" for each in findings]
+    return BriefPart(heading, _quoted("\n".join(lines)), f"the reports in {task.folder}/")
 
 
 def _project_notes(project: Path | None) -> list[BriefPart]:

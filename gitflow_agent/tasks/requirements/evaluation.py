@@ -13,6 +13,7 @@ from gitflow_agent.rules.text import some
 from gitflow_agent.tasks.requirements import (
     checkout,
     checks,
+    criteria,
     findings,
     ledger_rules,
     reviewer,
@@ -30,6 +31,7 @@ REQUIREMENTS: tuple[Requirement, ...] = (
     size,
     signed_spec,
     ledger_rules,
+    criteria,
     findings,
     reviewer,
     checks,

@@ -1,15 +1,33 @@
-"""Reviews."""
+"""A review is new and its findings are clear. A blocking one sends the work back, and no verdict passes it over."""
 
 from __future__ import annotations
 
+from gitflow_agent.rules.documents import decode
 from gitflow_agent.tasks.requirements.protocol import Met, Work
 
 RUNS_CODE = False
 
 
 def applies(work: Work) -> bool:
-    return False
+    return work.reviews is not None
 
 
 def evaluate(work: Work) -> Met:
-    return Met()
+    from gitflow_agent.tasks.review_checks import check_review
+
+    if work.reviews is None or work.change is None:
+        return Met()
+    task = work.task
+    name = work.phase.artifact
+    checked = check_review(work.reviews, decode(work.document or b"", name), work.change)
+    # Without a referee to answer them, they are left to a person.
+    left_open = checked.blocking if task.position == len(task.phases) - 1 else []
+    notices = [f"a blocking finding sends {task.id} back: {each.describe()}" for each in checked.sending_back]
+    if work.standing:
+        notices.append(f"this very change has been reviewed in {task.phase}, so that {name} stands")
+    return Met(
+        concerns=tuple(f"a blocking finding has no answer: {each.describe()}" for each in left_open),
+        fields={"stands": work.standing and work.standing.event},
+        notices=tuple(notices),
+        sends_back=bool(checked.sending_back),
+    )

@@ -15,8 +15,10 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode, parse_verdict
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.tasks import drift
+from gitflow_agent.tasks.artifacts import is_written
 from gitflow_agent.tasks.documents import document_to_hand_in
 from gitflow_agent.tasks.lookup import at_work_tree_of, is_checked_out
+from gitflow_agent.tasks.reviews import Review, Reviews, is_in_review
 
 
 class Runner(NamedTuple):
@@ -43,7 +45,21 @@ class Work:
     @cached_property
     def document(self) -> bytes | None:
         """Refuses one that is missing or unclear."""
+        if self.standing:
+            return self.standing.document
         return document_to_hand_in(self.ledger, self.task) if self.phase.artifact else None
+
+    @cached_property
+    def reviews(self) -> Reviews | None:
+        """Those that the task has had, if it now hands in another."""
+        return Reviews(self.ledger, self.task) if is_in_review(self.ledger.state, self.task) else None
+
+    @cached_property
+    def standing(self) -> Review | None:
+        """The earlier review that is handed in again, since the change is the same and nobody has written a new one."""
+        if self.reviews is None or not self.reviews.of_this_phase or is_written(self.ledger, self.task):
+            return None
+        return self.change and self.reviews.standing(self.change)
 
     @cached_property
     def blob(self) -> str | None:
@@ -78,6 +94,10 @@ class Met(NamedTuple):
     """Why a person must approve the change itself."""
     fields: Mapping[str, object] = {}
     """For the event. Release 0.1.0 passes over them, so no rule may refuse an event for what they hold."""
+    notices: tuple[str, ...] = ()
+    """What the author should hear, once the work is recorded."""
+    sends_back: bool = False
+    """The task returns to its edit phase, once the work is recorded."""
 
 
 class Requirement(Protocol):

@@ -1,0 +1,217 @@
+"""The reviews that a task has had, read from its events: their findings, and which change each of them saw."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from gitflow_agent.changes.measure import (
+    branch_base,
+    branch_head,
+    change_between,
+    is_at_hand,
+    is_same_change,
+    judged_tree,
+    origin_tree,
+    replay_change,
+)
+from gitflow_agent.git.history import message_of
+from gitflow_agent.ledger.log import events_of
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.documents import decode, parse_verdict
+from gitflow_agent.rules.errors import EnvironmentFault
+from gitflow_agent.rules.events import parse_message
+from gitflow_agent.rules.fields import Fields
+from gitflow_agent.rules.ids import CommitId, TreeId
+from gitflow_agent.rules.phase_rules import read_change, read_clues
+from gitflow_agent.rules.state import Change, Clues, State, Task
+from gitflow_agent.rules.workflows import ENDED, Phase
+
+if TYPE_CHECKING:
+    from gitflow_agent.rules.findings import Finding, Findings, Outcome
+
+
+class Review(NamedTuple):
+    """A report or a verdict that was handed in."""
+
+    event: CommitId
+    step: str
+    phase: Phase
+    document: bytes
+    change: Change
+    clues: Clues
+    request: dict[str, str]
+    """What had been asked for by then: the blob of each planning phase, and the task's text where it was edited."""
+    is_called_back: bool = False
+    """Somebody has since asked for this phase to be done again."""
+
+    @property
+    def text(self) -> str:
+        return decode(self.document, self.phase.artifact)
+
+    @property
+    def fails(self) -> bool:
+        return self.phase.verdict and parse_verdict(self.text, self.phase.artifact) == "fail"
+
+
+def is_in_review(state: State, task: Task) -> bool:
+    """Whether its phase comes after the edit phase, and hands in a document."""
+    return task.phase not in ENDED and bool(task.artifact_name) and task.position > state.work_position(task)
+
+
+def findings_of(ledger: Ledger, task: Task) -> list[Finding]:
+    """Of every round, in the order in which they were found."""
+    return Reviews(ledger, task).findings(task.change) if task.change else []
+
+
+def standing_review(ledger: Ledger, task: Task) -> Review | None:
+    """If there is one, `advance` needs no new document, and nobody need be asked to write one."""
+    if not is_in_review(ledger.state, task) or task.artifact_name not in task.artifacts:
+        return None
+    change = _change_on_branch(ledger, task)
+    return change and Reviews(ledger, task).standing(change)
+
+
+def last_reviewed(ledger: Ledger, task: Task) -> TreeId | None:
+    """A diff from this tree to the branch is what has changed since its phase last looked, and nothing of the trunk's.
+
+    None where the phase has to look at the whole change.
+    """
+    if not is_in_review(ledger.state, task) or task.artifact_name not in task.artifacts:
+        return None
+    change = _change_on_branch(ledger, task)
+    return change and Reviews(ledger, task).last_seen(change["commit"])
+
+
+def _change_on_branch(ledger: Ledger, task: Task) -> Change | None:
+    """A conflict may have been resolved since the change was recorded. None where this clone cannot tell."""
+    head = branch_head(ledger, task)
+    with suppress(EnvironmentFault):
+        if head:
+            return change_between(ledger.repository, branch_base(ledger, task, head), ledger.repository.tree(head))
+    return None
+
+
+class Reviews:
+    def __init__(self, ledger: Ledger, task: Task) -> None:
+        self._ledger = ledger
+        self.task = task
+        self._phases = ledger.state.phases(task)
+        self._request: dict[str, str] = {}
+        self._all: list[Review] = []
+        for entry in events_of(ledger, task.id):
+            if not entry.void and entry.kind in ("advance", "submit", "reject", "reopen", "edit"):
+                event = CommitId(entry.id)
+                self._take(event, entry.kind, Fields(parse_message(message_of(ledger.repository, event))[2]))
+
+    @property
+    def phase(self) -> Phase:
+        return self._phases[self.task.position]
+
+    @property
+    def of_this_phase(self) -> list[Review]:
+        return [review for review in self._all if review.phase.name == self.task.phase]
+
+    def findings(self, change: Change) -> list[Finding]:
+        return self._read()[0].of(change) if self._all else []
+
+    def with_one_more(self, text: str, change: Change) -> tuple[Outcome, list[Finding]]:
+        """What a document of the present phase would find, and all findings as they would then be."""
+        findings = self._read()[0]
+        outcome = findings.read(text, self.phase.name, change, self._may_answer(self.phase))
+        return outcome, findings.of(change)
+
+    def standing(self, change: Change) -> Review | None:
+        """This phase's last word, if it was on this very change and request, and not against it."""
+        review = next(reversed(self.of_this_phase), None)
+        if review is None or review.is_called_back or review.step == self.task.step:
+            return None
+        if review.fails or not self.is_about(review, change):
+            return None
+        outcome = self._outcomes[review.event]
+        if outcome.blocking or (outcome.unclear and not review.phase.verdict):
+            return None
+        is_overtaken = review.phase.verdict and any(finding.blocks for finding in self.findings(change))
+        return None if is_overtaken else review
+
+    def is_about(self, review: Review, change: Change) -> bool:
+        return review.request == self._request and self.is_same(review.change, change)
+
+    def has_sent_back(self, review: Review) -> bool:
+        """By its findings. A verdict that fails has done so by itself."""
+        return not review.phase.verdict and bool(self._outcomes[review.event].blocking)
+
+    def is_same(self, earlier: Change, later: Change) -> bool:
+        """Also after a rebase, or a merge from the trunk."""
+        if (earlier["base"], earlier["result"]) == (later["base"], later["result"]):
+            return True
+        repository = self._ledger.repository
+        if earlier["commit"] == later["commit"] or not self._is_at_hand(later):
+            return False
+        self._is_at_hand(earlier)
+        before = origin_tree(repository, later)
+        after = judged_tree(repository, later)
+        return bool(before and after and is_same_change(repository, earlier, before, after))
+
+    def last_seen(self, base: CommitId) -> TreeId | None:
+        """What this phase last reviewed, carried over to `base`, if that was for the same request and is here."""
+        repository = self._ledger.repository
+        review = next(reversed(self.of_this_phase), None)
+        if review is None or review.is_called_back or review.request != self._request:
+            return None
+        if not self._is_at_hand(review.change):
+            return None
+        tree = replay_change(repository, review.change, repository.tree(base)).tree
+        repository.objects.flush()
+        return tree
+
+    def _is_at_hand(self, change: Change) -> bool:
+        clues = next((review.clues for review in self._all if review.change == change), self.task.clues)
+        return is_at_hand(self._ledger.repository, change, clues)
+
+    @cached_property
+    def _outcomes(self) -> dict[CommitId, Outcome]:
+        return self._read()[1]
+
+    def _read(self) -> tuple[Findings, dict[CommitId, Outcome]]:
+        from gitflow_agent.rules.findings import Findings
+
+        findings = Findings(self.is_same)
+        outcomes = {
+            review.event: findings.read(review.text, review.phase.name, review.change, self._may_answer(review.phase))
+            for review in self._all
+        }
+        return findings, outcomes
+
+    def _may_answer(self, phase: Phase) -> bool:
+        """Where there is a referee, no finding is closed without it."""
+        return phase.verdict or not any(each.verdict for each in self._phases)
+
+    def _take(self, event: CommitId, kind: str, fields: Fields) -> None:
+        if kind == "edit":
+            self._request |= {"": fields.text("text", "")} if "text" in fields else {}
+        elif kind in ("reject", "reopen"):
+            self._all = [_after_going_back(review, kind, fields.line("to")) for review in self._all]
+        elif "blob" in fields:
+            self._take_document(event, fields)
+
+    def _take_document(self, event: CommitId, fields: Fields) -> None:
+        """The fold does not check an event's `phase`, so its document's name says which it was."""
+        name = fields.line("file", "").rpartition("/")[2]
+        position = next((at for at, phase in enumerate(self._phases) if phase.artifact == name), None)
+        change = read_change(fields)
+        if position is None or position <= self._ledger.state.work_position(self.task) or change is None:
+            self._request[name] = fields.object_id("blob")
+            return
+        document = self._ledger.repository.objects.content(fields.object_id("blob"))
+        review = Review(
+            event, fields.line("step"), self._phases[position], document, change, read_clues(fields), {**self._request}
+        )
+        self._all.append(review)
+
+
+def _after_going_back(review: Review, kind: str, to: str) -> Review:
+    """A person who rejects the work has overruled the verdict, wherever they send it."""
+    is_called_back = review.phase.name == to or (kind == "reject" and review.phase.verdict)
+    return review._replace(is_called_back=True) if is_called_back else review
