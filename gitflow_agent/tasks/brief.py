@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.comments import without_comments
+from gitflow_agent.rules.review_phases import is_in_review, review_phases
 from gitflow_agent.rules.state import Remark, Task, phrase
 from gitflow_agent.rules.text import one_line, shorten, some, visible
 from gitflow_agent.rules.workflows import ENDED
@@ -122,15 +123,14 @@ def _instructions(ledger: Ledger, task: Task) -> list[BriefPart]:
 
 def _has_been_reviewed(ledger: Ledger, task: Task) -> bool:
     """Asked first, so that other briefs neither read the task's events nor import what that takes."""
-    later = ledger.state.phases(task)[ledger.state.work_position(task) + 1 :]
-    return any(phase.artifact in task.artifacts for phase in later)
+    return any(phase.artifact in task.artifacts for phase in review_phases(ledger.state, task))
 
 
 def _earlier_reviews(ledger: Ledger, task: Task) -> list[BriefPart]:
     """The author gets the findings that block, a reviewer its own, and the referee all that have no answer."""
     if task.phase in ENDED or task.waiting or not _has_been_reviewed(ledger, task):
         return []
-    from gitflow_agent.tasks.reviews import findings_of, is_in_review, last_reviewed, standing_review
+    from gitflow_agent.tasks.reviews import findings_of, last_reviewed, standing_review
 
     found = sorted(
         (each for each in findings_of(ledger, task) if not each.is_answered), key=lambda each: not each.blocks

@@ -24,14 +24,15 @@ def check_review(reviews: Reviews, text: str, change: Change) -> CheckedReview:
     """`text` is the document of the task's present phase, in the form that the fold reads."""
     phase = reviews.phase
     name = phase.artifact
+    # A referee may well fail the work twice in the same words, and that lets nothing through.
+    if phase.verdict and parse_verdict(text, name) == "fail":
+        return CheckedReview([], [])
     _check_is_new(reviews, text, change)
     outcome, findings = reviews.with_one_more(text, change)
     blocking = [each for each in findings if each.blocks]
-    if phase.verdict:
-        if blocking and parse_verdict(text, name) == "pass":
-            raise _unanswered(reviews, blocking, change)
-        return CheckedReview([], [])
-    if outcome.unclear:
+    if phase.verdict and blocking:
+        raise _unanswered(reviews, blocking, change)
+    if outcome.unclear and not phase.verdict:
         message = f"{name}, line {outcome.unclear[0].line.number}: this finding is neither blocking nor minor"
         raise WorkFault("bad_report", message, "begin each finding with `- blocking:` or `- minor:`, or write `None`")
     return CheckedReview(outcome.blocking, blocking)

@@ -25,8 +25,9 @@ from gitflow_agent.rules.events import parse_message
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.rules.phase_rules import read_change, read_clues
-from gitflow_agent.rules.state import Change, Clues, State, Task
-from gitflow_agent.rules.workflows import ENDED, Phase
+from gitflow_agent.rules.review_phases import is_in_review, review_phases
+from gitflow_agent.rules.state import Change, Clues, Task
+from gitflow_agent.rules.workflows import Phase
 
 if TYPE_CHECKING:
     from gitflow_agent.rules.findings import Finding, Findings, Outcome
@@ -53,11 +54,6 @@ class Review(NamedTuple):
     @property
     def fails(self) -> bool:
         return self.phase.verdict and parse_verdict(self.text, self.phase.artifact) == "fail"
-
-
-def is_in_review(state: State, task: Task) -> bool:
-    """Whether its phase comes after the edit phase, and hands in a document."""
-    return task.phase not in ENDED and bool(task.artifact_name) and task.position > state.work_position(task)
 
 
 def findings_of(ledger: Ledger, task: Task) -> list[Finding]:
@@ -199,15 +195,16 @@ class Reviews:
     def _take_document(self, event: CommitId, fields: Fields) -> None:
         """The fold does not check an event's `phase`, so its document's name says which it was."""
         name = fields.line("file", "").rpartition("/")[2]
-        position = next((at for at, phase in enumerate(self._phases) if phase.artifact == name), None)
+        state = self._ledger.state
+        blob = fields.object_id("blob")
+        if any(phase.artifact == name for phase in self._phases[: state.work_position(self.task)]):
+            self._request[name] = blob
+        phase = next((phase for phase in review_phases(state, self.task) if phase.artifact == name), None)
         change = read_change(fields)
-        if position is None or position <= self._ledger.state.work_position(self.task) or change is None:
-            self._request[name] = fields.object_id("blob")
+        if phase is None or change is None:
             return
-        document = self._ledger.repository.objects.content(fields.object_id("blob"))
-        review = Review(
-            event, fields.line("step"), self._phases[position], document, change, read_clues(fields), {**self._request}
-        )
+        document = self._ledger.repository.objects.content(blob)
+        review = Review(event, fields.line("step"), phase, document, change, read_clues(fields), {**self._request})
         self._all.append(review)
 
 

@@ -69,7 +69,8 @@ def test_every_kind_of_list_gives_the_same_criteria_and_answers(listed):
 def test_the_criteria_are_found_under_any_such_title(title):
     spec = f"Greet people by name, as the old program did before it was rewritten.\n\n{title}\n1. {FIRST}\n2. {SECOND}"
     spec += "\n\nOut of scope:\n- Colours.\n"
-    for saved in (spec, "\ufeff" + spec.replace("\n", "\r\n"), spec.replace("\n\n", "\n", "---" not in title)):
+    tight = spec.replace("\n\n", "\n") if "#" not in title else spec
+    for saved in (spec, "\ufeff" + spec.replace("\n", "\r\n"), spec if "---" in title else tight):
         assert texts(saved) == {1: FIRST, 2: SECOND}
 
 

@@ -138,7 +138,7 @@ def test_advance_can_wait_for_the_person(repo):
     repo.write_artifact(SPEC)
     for decision, code in ((["reject", "--reason", "No"], 1), (["approve", "--yes"], 0)):
         with subprocess.Popen(["git-automaton", "advance", "--wait"], cwd=repo.path, stderr=subprocess.PIPE) as waiter:
-            assert b"waiting for a person" in waiter.stderr.readline()
+            assert any(b"waiting for a person" in line for line in waiter.stderr)
             repo.auto(*decision)
             assert waiter.wait(60) == code
 

@@ -11,12 +11,21 @@ from gitflow_agent.agents.builtin.tools import Tools, read_only
 from gitflow_agent.agents.builtin.workbench import Workbench
 from gitflow_agent.agents.protocol import Result
 from gitflow_agent.agents.replies import read_reply
+from gitflow_agent.changes.measure import change_between
+from gitflow_agent.evidence.syntax.edited_tests import definitions
+from gitflow_agent.git.diffs import sides
+from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.review_phases import is_in_review
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import Phase
 from gitflow_agent.tasks.artifacts import read_artifact
 from gitflow_agent.tasks.documents import as_understood
+from gitflow_agent.tasks.review_checks import check_review
+from gitflow_agent.tasks.reviews import Reviews
+
+_TESTS_NAMED = 40
 
 
 def write_artifact(bench: Workbench, task: Task, phase: Phase) -> Result:
@@ -24,13 +33,17 @@ def write_artifact(bench: Workbench, task: Task, phase: Phase) -> Result:
 
     def require_sound(finish: Finish) -> None:
         try:
-            as_understood(read_artifact(bench.ledger, task), phase)
+            document = as_understood(read_artifact(bench.ledger, task), phase)
+            if is_in_review(bench.ledger.state, task):
+                _check_review(bench, task, decode(document, phase.artifact))
         except Refusal as refusal:
             raise Mistake(f"{refusal.message}; {refusal.hint.partition(', then run')[0]}") from None
 
     artifact = task.artifact or ""
     changed = [change.path for change in bench.changes()]
     change = f"The change is `git diff {bench.base[:12]}`, in {some(changed, 20)}. " if changed else ""
+    if phase.verdict and (tests := _new_tests(bench)):
+        change += f"It adds or rewrites these tests: {some(tests, _TESTS_NAMED)}. "
     assignment = bench.prompt(
         "writer", prompt=bench.call.prompt, spec=bench.unsaid_spec, change=change, artifact=artifact
     )
@@ -51,6 +64,21 @@ def advise(bench: Workbench) -> Result:
     )
     text = finish.summary
     return Result("finished", text=text, next_hint=read_reply(None, text).next_hint or text)
+
+
+def _check_review(bench: Workbench, task: Task, text: str) -> None:
+    if change := change_between(bench.repository, bench.base, bench.tree.snapshot()):
+        check_review(Reviews(bench.ledger, task), text, change)
+
+
+def _new_tests(bench: Workbench) -> list[str]:
+    """A model that is shown only a part of the files would have to guess their names."""
+    names = []
+    for change in bench.changes():
+        old, new = (definitions(change.path, content) for content in sides(bench.repository, change))
+        kept = {each.text for each in old}
+        names += [f"`{each.name}`" for each in new if each.text not in kept]
+    return names
 
 
 def _writer(phase: Phase, changed: list[str]) -> Party:

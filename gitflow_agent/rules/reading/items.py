@@ -105,14 +105,14 @@ def _is_an_aside(point: Point) -> bool:
 
 
 def _ends_a_label(point: Point, label: Point) -> bool:
-    if point.kind == "heading":
+    if point.kind == "heading" or _is_an_aside(point):
         return True
     is_beside = point.kind == "paragraph" and point.rank <= label.rank and not _START.match(point.source)
     return is_beside and point is not label.following and bool(point.children) and not _resumes_a_list(point)
 
 
 def _resumes_a_list(point: Point) -> bool:
-    return any(_split(child)[0] > [1] for child in point.children[:1])
+    return point.following is not None and point.following.kind != "heading" and _split(point.following)[0] > [1]
 
 
 def _among(siblings: list[Point], inside: set[Point]) -> list[Item]:

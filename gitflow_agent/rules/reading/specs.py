@@ -23,7 +23,7 @@ _OTHER_NAMES = r"(?:(?:functional|non-functional) )?requirements|done when|defin
 # A request that was typed on one line: "Greet by name. Acceptance criteria: 1. … 2. …".
 _ON_ONE_LINE = r"(?im)(?:^|(?<=[.!] ))[*_]*(?:acceptance(?: criteria)?|criteria|done when)[*_]*:[*_]* +(\S.*)"
 _BY_EYE = r"(?i)[(\[][*_` ]*(?:(?:checked|verified|judged) )?by[ -]eye\b[^()]*[)\]]|(?:[—–|]| -) [*_`]*by[ -]eye\W*$"
-_MARK = r"[*_`]*[(\[][*_` ]*unchanged(?: behaviou?r|[:,;] [^()]*)?[*_`. ]*[)\]][*_`]*"
+_MARK = r"[*_`]{0,4}[(\[][*_` ]*unchanged(?: behaviou?r|[:,;] [^()]*)?[*_`. ]*[)\]][*_`]*"
 _UNCHANGED = rf"(?i)^{_MARK}|{_MARK}[*_.: ]*(?:$|\|)|(?:[—–]| -) [*_`]*unchanged[*_`. ]*$"
 # Here the words in brackets are the program's own.
 _PRINTED = r"(?i)\b(?:prints?|shows?|says?|outputs?|reads?|returns?|with|as|is|by)\s+`[^`]*`"

@@ -13,12 +13,13 @@ from gitflow_agent.git.diffs import FileChange, changed_files
 from gitflow_agent.git.objects import object_id
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode, parse_verdict
+from gitflow_agent.rules.review_phases import is_in_review
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.tasks import drift
 from gitflow_agent.tasks.artifacts import is_written
 from gitflow_agent.tasks.documents import document_to_hand_in
 from gitflow_agent.tasks.lookup import at_work_tree_of, is_checked_out
-from gitflow_agent.tasks.reviews import Review, Reviews, is_in_review
+from gitflow_agent.tasks.reviews import Review, Reviews
 
 
 class Runner(NamedTuple):
