@@ -19,7 +19,7 @@ _ENOUGH_WORDS = 3
 _SHOWN_LENGTH = 160
 
 
-class Finding(NamedTuple):
+class ReviewFinding(NamedTuple):
     number: int
     """Counted through the whole task. Reviews call the second `F2`."""
     phase: str
@@ -48,9 +48,9 @@ class Findings:
 
     def __init__(self, is_same: Callable[[Change, Change], bool]) -> None:
         self._is_same = is_same
-        self._found: list[Finding] = []
+        self._found: list[ReviewFinding] = []
 
-    def of(self, change: Change) -> list[Finding]:
+    def of(self, change: Change) -> list[ReviewFinding]:
         """Nothing is fixed in the very change in which it was found."""
         return [
             each._replace(answer="stands", reason="") if self._is_unfixed(each, change) else each
@@ -77,38 +77,40 @@ class Findings:
                 unclear.append(note)
         return Outcome([each for each in (self._found[one.number - 1] for one in raised) if each.blocks], unclear)
 
-    def _as_finding(self, note: Note, severity: Severity, phase: str, change: Change, meant: list[Finding]) -> Finding:
+    def _as_finding(
+        self, note: Note, severity: Severity, phase: str, change: Change, meant: list[ReviewFinding]
+    ) -> ReviewFinding:
         """One that is found again keeps its number, and never becomes less grave by that."""
         again = [each for each in self._found if each.text.casefold() == note.text.casefold()] or meant
         if again and (again[0].severity == "blocking" or severity == "minor"):
             return again[0]._replace(change=change) if again[0].severity == severity else again[0]
-        return Finding(len(self._found) + 1, phase, severity, note.text, change)
+        return ReviewFinding(len(self._found) + 1, phase, severity, note.text, change)
 
-    def _raise(self, finding: Finding) -> Finding:
+    def _raise(self, finding: ReviewFinding) -> ReviewFinding:
         finding = finding._replace(answer="stands", reason="")
         self._found[finding.number - 1 : finding.number] = [finding]
         return finding
 
-    def _answer(self, findings: list[Finding], note: Note, change: Change) -> None:
+    def _answer(self, findings: list[ReviewFinding], note: Note, change: Change) -> None:
         for each in findings:
             answered = self._found[each.number - 1]._replace(answer=note.answer or "stands", reason=note.text)
             if (note.has_reason or note.answer == "fixed") and not self._is_unfixed(answered, change):
                 self._found[each.number - 1] = answered
 
-    def _is_unfixed(self, finding: Finding, change: Change) -> bool:
+    def _is_unfixed(self, finding: ReviewFinding, change: Change) -> bool:
         return finding.answer == "fixed" and self._is_same(finding.change, change)
 
 
 class Outcome(NamedTuple):
     """Of one review."""
 
-    blocking: list[Finding]
+    blocking: list[ReviewFinding]
     """What it has found, or found again."""
     unclear: list[Note]
     """Listed as findings, but neither blocking nor minor."""
 
 
-def _may_be_new(note: Note, meant: list[Finding]) -> bool:
+def _may_be_new(note: Note, meant: list[ReviewFinding]) -> bool:
     """A reviewer may number its own findings, and "the crash is fixed, but spaces hang it" is a new one."""
     if note.severity is None or not note.references:
         return note.severity is not None
@@ -116,7 +118,7 @@ def _may_be_new(note: Note, meant: list[Finding]) -> bool:
     return not (note.opens_with_answer or is_repeated)
 
 
-def _meant_by(note: Note, findings: list[Finding]) -> list[Finding]:
+def _meant_by(note: Note, findings: list[ReviewFinding]) -> list[ReviewFinding]:
     """By number, or else the one finding that has most of its words."""
     if note.references:
         return [each for each in findings if each.number in note.references]
@@ -129,7 +131,7 @@ def _meant_by(note: Note, findings: list[Finding]) -> list[Finding]:
     return [each for each in findings if each.number == note.place and note.opens_with_answer]
 
 
-def _needed(finding: Finding) -> int:
+def _needed(finding: ReviewFinding) -> int:
     count = len(_telling_words(finding.text))
     return max(1, min(_ENOUGH_WORDS, count if count < 3 else (count + 1) // 2))
 

@@ -19,7 +19,7 @@ from gitflow_agent.tasks.lookup import current_task
 from gitflow_agent.tasks.next_steps import next_for
 
 if TYPE_CHECKING:
-    from gitflow_agent.rules.findings import Finding
+    from gitflow_agent.rules.findings import ReviewFinding
 
 LIMIT = 4200
 """In bytes, which follow tokens more closely than characters do in other scripts."""
@@ -149,7 +149,7 @@ def _earlier_reviews(ledger: Ledger, task: Task) -> list[BriefPart]:
     ]
 
 
-def _findings(heading: str, findings: list[Finding], task: Task) -> BriefPart:
+def _findings(heading: str, findings: list[ReviewFinding], task: Task) -> BriefPart:
     lines = [f"- F{each.number}, {each.severity}, from {each.phase}: {one_line(each.text)}" for each in findings]
     return BriefPart(heading, _quoted("\n".join(lines)), f"the reports in {task.folder}/")
 

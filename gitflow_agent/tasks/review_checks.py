@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitflow_agent.rules.documents import parse_verdict
 from gitflow_agent.rules.errors import WorkFault
-from gitflow_agent.rules.findings import Finding
+from gitflow_agent.rules.findings import ReviewFinding
 from gitflow_agent.rules.state import Change
 from gitflow_agent.rules.text import some
 from gitflow_agent.tasks.artifacts import written_lines
@@ -14,9 +14,9 @@ from gitflow_agent.tasks.reviews import Reviews
 
 
 class CheckedReview(NamedTuple):
-    sending_back: list[Finding]
+    sending_back: list[ReviewFinding]
     """The blocking findings of a report. A verdict sends the work back by itself."""
-    blocking: list[Finding]
+    blocking: list[ReviewFinding]
     """Of any round, that are still without an answer."""
 
 
@@ -48,7 +48,7 @@ def _check_is_new(reviews: Reviews, text: str, change: Change) -> None:
         raise WorkFault("stale_report", message, "review the change as it is now, and say what you checked this time")
 
 
-def _unanswered(reviews: Reviews, blocking: list[Finding], change: Change) -> WorkFault:
+def _unanswered(reviews: Reviews, blocking: list[ReviewFinding], change: Change) -> WorkFault:
     listed = some([each.describe() for each in blocking])
     message = f"{reviews.phase.artifact} passes, but a blocking finding is not answered: {listed}"
     label = f"F{blocking[0].number}"

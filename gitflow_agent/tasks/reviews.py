@@ -30,7 +30,7 @@ from gitflow_agent.rules.state import Change, Clues, Task
 from gitflow_agent.rules.workflows import Phase
 
 if TYPE_CHECKING:
-    from gitflow_agent.rules.findings import Finding, Findings, Outcome
+    from gitflow_agent.rules.findings import Findings, Outcome, ReviewFinding
 
 
 class Review(NamedTuple):
@@ -56,7 +56,7 @@ class Review(NamedTuple):
         return self.phase.verdict and parse_verdict(self.text, self.phase.artifact) == "fail"
 
 
-def findings_of(ledger: Ledger, task: Task) -> list[Finding]:
+def findings_of(ledger: Ledger, task: Task) -> list[ReviewFinding]:
     """Of every round, in the order in which they were found."""
     return Reviews(ledger, task).findings(task.change) if task.change else []
 
@@ -109,10 +109,10 @@ class Reviews:
     def of_this_phase(self) -> list[Review]:
         return [review for review in self._all if review.phase.name == self.task.phase]
 
-    def findings(self, change: Change) -> list[Finding]:
+    def findings(self, change: Change) -> list[ReviewFinding]:
         return self._read()[0].of(change) if self._all else []
 
-    def with_one_more(self, text: str, change: Change) -> tuple[Outcome, list[Finding]]:
+    def with_one_more(self, text: str, change: Change) -> tuple[Outcome, list[ReviewFinding]]:
         """What a document of the present phase would find, and all findings as they would then be."""
         findings = self._read()[0]
         outcome = findings.read(text, self.phase.name, change, self._may_answer(self.phase))

@@ -68,4 +68,6 @@ def test_weakened_tests_wait_for_a_person_though_the_checks_pass(tested):
     assert tested.finish(WEAKER["deleted file"], code=3)["waiting"] == "approval"
     assert "loses the tests test_one, test_two" in tested.auto("status").stdout
     assert tested.json("reject", "--reason", "Keep them")["phase"] == "implement"
-    assert tested.finish(HARMLESS["added test"])["phase"] == "complete"
+    tested.commit(HARMLESS["added test"])
+    tested.write({tested.json("advance")["artifact"]: "The tests are back.\n\nVerdict: pass\n"})
+    assert tested.json("advance")["phase"] == "complete"

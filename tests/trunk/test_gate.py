@@ -192,7 +192,8 @@ def test_a_changed_branch_is_stale_until_it_is_judged_again(repo):
     assert status["stale"] and f"reopen {task} --to implement" in status["next"]
     assert repo.refused("land")["error"] == "stale"
     repo.auto("reopen", "--to", "implement")
-    repo.finish({})
+    repo.write({repo.json("advance")["artifact"]: "The second version.\n\nVerdict: pass\n"})
+    repo.auto("advance")
     repo.auto("land")
     assert repo.git("show", "main:a") == "2"
 

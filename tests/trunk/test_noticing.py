@@ -53,7 +53,9 @@ def test_a_merged_first_version_does_not_land_the_second(repo, host):
     repo.git("push", "origin", "HEAD")
     merge_at_host(host, f"task/{task}")
     repo.auto("reopen", task, "--to", "implement")
-    repo.finish({"a": "2\n"})
+    repo.commit({"a": "2\n"})
+    repo.write({repo.json("advance")["artifact"]: "The second version.\n\nVerdict: pass\n"})
+    repo.auto("advance")
     assert repo.json("sync")["landed"] == []
 
 

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from gitflow_agent.rules.reading.items import CRITERIA, Item, by_number, items_in, labelled_items, outline_of, sections
+from gitflow_agent.rules.reading.items import (
+    CRITERIA,
+    ListItem,
+    by_number,
+    items_in,
+    labelled_items,
+    outline_of,
+    sections,
+)
 from gitflow_agent.rules.reading.markdown import code_spans
 from gitflow_agent.rules.reading.points import Point
 
@@ -19,18 +27,18 @@ def named_for_criteria(text: str) -> dict[int, list[str]]:
     return {number: _named_in(item) for number, item in by_number(answers).items()}
 
 
-def _is_a_remark(item: Item) -> bool:
+def _is_a_remark(item: ListItem) -> bool:
     """Such as a bullet under "I also ran:"."""
     above = item.points[0].parent
     return above is not None and above.kind == "paragraph"
 
 
-def _unheaded(points: list[Point]) -> list[Item]:
+def _unheaded(points: list[Point]) -> list[ListItem]:
     others = {point for section in sections(points, _OTHER_LISTS) for point in section}
     rest = [point for point in points if point not in others]
     return labelled_items(rest) or [item for item in items_in(rest) if item.numbers]
 
 
-def _named_in(item: Item) -> list[str]:
+def _named_in(item: ListItem) -> list[str]:
     prose = [each.line.text if each.kind == "row" else each.source for each in item.points if each.kind != "code"]
     return list(dict.fromkeys(code_spans(" ".join(" ".join(prose).split()))))

@@ -34,7 +34,7 @@ _GOES_ON = r"(?:tests?|evidence|proof|shown by|status|result|met|not met)\b"
 _LONGEST_RANGE = 100
 
 
-class Item(NamedTuple):
+class ListItem(NamedTuple):
     numbers: list[int]
     """As written. `1-3.` gives three, and a bullet none."""
     points: list[Point]
@@ -64,18 +64,18 @@ def sections(points: list[Point], names: str) -> list[list[Point]]:
     return found
 
 
-def items_in(section: list[Point]) -> list[Item]:
+def items_in(section: list[Point]) -> list[ListItem]:
     inside = set(section)
     return _among([point for point in section if point.parent not in inside], inside)
 
 
-def labelled_items(points: list[Point]) -> list[Item]:
+def labelled_items(points: list[Point]) -> list[ListItem]:
     """Those that say what they are, as `AC1:` does, wherever they stand."""
     labelled = [point for point in points if point.kind != "code" and _has_a_label(point)]
-    return [Item(_split(point)[0], list(point.with_descendants())) for point in labelled]
+    return [ListItem(_split(point)[0], list(point.with_descendants())) for point in labelled]
 
 
-def by_number(items: list[Item]) -> dict[int, Item]:
+def by_number(items: list[ListItem]) -> dict[int, ListItem]:
     """By the numbers as written, where those tell the items apart. Otherwise they are counted."""
     written = [number for item in items for number in item.numbers]
     if all(item.numbers for item in items) and len(set(written)) == len(written):
@@ -115,17 +115,17 @@ def _resumes_a_list(point: Point) -> bool:
     return point.following is not None and point.following.kind != "heading" and _split(point.following)[0] > [1]
 
 
-def _among(siblings: list[Point], inside: set[Point]) -> list[Item]:
-    items: list[Item] = []
+def _among(siblings: list[Point], inside: set[Point]) -> list[ListItem]:
+    items: list[ListItem] = []
     for point in siblings:
         if point.kind == "code" or point not in inside:
             continue
         own = [each for each in point.with_descendants() if each in inside]
         if point.kind == "paragraph" and _split(point)[0] and _resumes_a_list(point) and not _has_a_label(point):
             # `1-3.` is no item to Markdown, so the `4.` below seems to be a part of it.
-            items += [Item(_split(point)[0], [point]), *_among(point.children, inside)]
+            items += [ListItem(_split(point)[0], [point]), *_among(point.children, inside)]
         elif _START.match(_text(point)) or point.kind in ("number", "row") or _is_an_unnumbered_item(point):
-            items.append(Item(_split(point)[0], own))
+            items.append(ListItem(_split(point)[0], own))
         elif items and _goes_on(point, items[-1]):
             later = [child for child in point.children if _resumes_a_list(point) or _has_a_label(child)]
             items[-1].points.extend([point] if later else own)
@@ -133,7 +133,7 @@ def _among(siblings: list[Point], inside: set[Point]) -> list[Item]:
         elif nested := _among(point.children, inside):
             items += nested
         elif point.kind == "heading" and point.children:
-            items.append(Item([], own))
+            items.append(ListItem([], own))
     return items
 
 
@@ -144,7 +144,7 @@ def _is_an_unnumbered_item(point: Point) -> bool:
     return point.kind == "bullet" and not (only_groups and re.fullmatch(r"\W*\*\*[^*]+\*\*:?\s*", point.source))
 
 
-def _goes_on(point: Point, item: Item) -> bool:
+def _goes_on(point: Point, item: ListItem) -> bool:
     if point.kind != "paragraph" or re.fullmatch(r"\*\*[^*]+\*\*\s*", point.source):
         return False
     return item.points[0].kind == "paragraph" or bool(re.match(_GOES_ON, point.text))

@@ -187,7 +187,11 @@ def _own_words(source: str) -> str:
 
     def hidden(span: re.Match[str]) -> str:
         is_a_mark = span[0][0] == "`" and re.fullmatch(marks, plain(span[0]))
-        return f"[{span[0]}]" if is_a_mark and not re.match(r"[a-z] ", source[max(span.start() - 2, 0) : span.start()]) else "x"
+        return (
+            f"[{span[0]}]"
+            if is_a_mark and not re.match(r"[a-z] ", source[max(span.start() - 2, 0) : span.start()])
+            else "x"
+        )
 
     text = re.sub(rf"{CODE_SPAN}|\"[^\"]*\"|“[^“”]*”", hidden, source)
     text = re.sub(rf"(?i)(?<!no )(?<!not )\*\*({marks})\*\*(?= [^\W_])(?! (?:findings?|issues?))", r"[\1]", text)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from gitflow_agent.rules.reading.items import (
     CRITERIA,
     TESTS_THAT_MAY_CHANGE,
-    Item,
+    ListItem,
     by_number,
     items_in,
     labelled_items,
@@ -54,16 +54,16 @@ def read_spec(text: str) -> Asked:
     return Asked(criteria, list(dict.fromkeys(named)))
 
 
-def _listed(points: list[Point], names: str) -> list[Item]:
+def _listed(points: list[Point], names: str) -> list[ListItem]:
     items = [item for section in sections(points, names) for item in items_in(section)]
     return [item for item in items if re.search(r"\w", _whole_text(item)) and not _says_none(item)]
 
 
-def _says_none(item: Item) -> bool:
+def _says_none(item: ListItem) -> bool:
     return bool(re.fullmatch(r"(?i)\W*(?:none|n/a|tbd|todo)\W*", _whole_text(item)))
 
 
-def _inline(points: list[Point]) -> list[Item]:
+def _inline(points: list[Point]) -> list[ListItem]:
     stated = [found[1] for each in points if each.kind != "code" and (found := re.search(_ON_ONE_LINE, each.source))]
     listed = "\n".join(line for text in stated for line in _as_a_list(text))
     return _listed(outline_of(f"# Criteria\n{listed}", CRITERIA), CRITERIA)
@@ -88,12 +88,12 @@ def _as_a_list(text: str) -> list[str]:
     return lines
 
 
-def _whole_text(item: Item) -> str:
+def _whole_text(item: ListItem) -> str:
     details = [re.sub(f"^{LIST_MARKER}", "", each.source) for each in item.points[1:] if each.kind != "code"]
     return " ".join(" ".join([item.head, *details]).split())
 
 
-def _criterion(number: int, item: Item) -> Criterion:
+def _criterion(number: int, item: ListItem) -> Criterion:
     """`(by eye)` counts wherever it stands, since it only asks for more. `(unchanged)` must be said of the whole."""
     text = _whole_text(item)
     if re.search(_BY_EYE, re.sub(_PRINTED, "", text)):

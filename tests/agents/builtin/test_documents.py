@@ -28,3 +28,16 @@ def test_a_question_ends_the_call_and_advice_needs_no_task(desk):
     result = desk.start().run(use("ask", question="Which language?"))
     assert (result.outcome, result.question) == ("finished", "Which language?")
     assert desk.run('I cannot tell. {"question": "Formal?"}').question == "Formal?"
+
+
+def test_a_referee_is_given_the_names_of_the_new_tests_and_must_answer_the_findings(desk):
+    repo = desk.start().repo
+    repo.commit({"greet.py": RIGHT, "tests/test_names.py": "def test_greets_ada():\n    assert 1 + 1 == 2\n"})
+    path = repo.json("advance")["artifact"]
+    repo.write({path: "## Findings\n- blocking: it shouts\n\nVerdict: fail\n"})
+    repo.auto("advance")
+    repo.auto("advance")
+    answered = "## Findings\n- F1: dismissed, because the spec asks for it\n\nVerdict: pass\n"
+    assert desk.run(writes(path, "Verdict: pass\n"), writes(path, answered)).outcome == "finished"
+    assert "these tests: `test_greets_ada`" in desk.server.requests[0].text
+    assert "a blocking finding is not answered: F1" in desk.server.requests[-1].text
