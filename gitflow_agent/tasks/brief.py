@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.comments import without_comments
-from gitflow_agent.rules.review_phases import is_in_review, review_phases
+from gitflow_agent.rules.review_phases import is_in_review
+from gitflow_agent.rules.reviewed import has_been_reviewed
 from gitflow_agent.rules.state import Remark, Task, phrase
 from gitflow_agent.rules.text import one_line, shorten, some, visible
 from gitflow_agent.rules.workflows import ENDED
@@ -111,7 +112,7 @@ def _instructions(ledger: Ledger, task: Task) -> list[BriefPart]:
     if task.waiting:
         text = "Only a person can move this on. Tell them what is needed and the command, then stop."
         return [BriefPart(_INSTRUCTIONS, text, "")]
-    if _has_been_reviewed(ledger, task):
+    if has_been_reviewed(ledger.state, task):
         from gitflow_agent.tasks.reviews import standing_review
 
         if standing_review(ledger, task):
@@ -121,14 +122,9 @@ def _instructions(ledger: Ledger, task: Task) -> list[BriefPart]:
     return [part._replace(text=fill(part.text, values))]
 
 
-def _has_been_reviewed(ledger: Ledger, task: Task) -> bool:
-    """Asked first, so that other briefs neither read the task's events nor import what that takes."""
-    return any(phase.artifact in task.artifacts for phase in review_phases(ledger.state, task))
-
-
 def _earlier_reviews(ledger: Ledger, task: Task) -> list[BriefPart]:
     """The author gets the findings that block, a reviewer its own, and the referee all that have no answer."""
-    if task.phase in ENDED or task.waiting or not _has_been_reviewed(ledger, task):
+    if task.phase in ENDED or task.waiting or not has_been_reviewed(ledger.state, task):
         return []
     from gitflow_agent.tasks.reviews import findings_of, last_reviewed, standing_review
 

@@ -26,6 +26,7 @@ from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.rules.phase_rules import read_change, read_clues
 from gitflow_agent.rules.review_phases import is_in_review, review_phases
+from gitflow_agent.rules.reviewed import has_been_reviewed
 from gitflow_agent.rules.state import Change, Clues, Task
 from gitflow_agent.rules.workflows import Phase
 
@@ -58,7 +59,7 @@ class Review(NamedTuple):
 
 def findings_of(ledger: Ledger, task: Task) -> list[ReviewFinding]:
     """Of every round, in the order in which they were found."""
-    return Reviews(ledger, task).findings(task.change) if task.change else []
+    return Reviews(ledger, task).findings(task.change) if task.change and has_been_reviewed(ledger.state, task) else []
 
 
 def standing_review(ledger: Ledger, task: Task) -> Review | None:

@@ -160,6 +160,8 @@ def _severity(point: Point, is_listed: bool) -> Severity | None:
         return (
             "minor" if point.columns or not re.fullmatch(_FINDINGS, point.parent.text if point.parent else "") else None
         )
+    if labelled := re.search(r"(?:^|[·|] )severity ?[:=|—–-] ?(blocking|minor)\b(?! ?(?:/|or) )", text):
+        return "blocking" if labelled[1] == "blocking" else "minor"
     if _has_mark(text, "blocking|blockers?") or re.search(_SAID_TO_BLOCK, text):
         return "blocking"
     for severity, words in [("minor", _MINOR), *_words_for(is_listed).items()]:
@@ -200,8 +202,8 @@ def _own_words(source: str) -> str:
 
 def _note(point: Point, is_listed: bool, inherited: Severity | None) -> Note:
     parts = [each for each in point.with_descendants() if each.kind != "code"]
-    marked = (_severity(each, is_listed) for each in parts)
-    severity = _labelled_below(point) or next(filter(None, marked), inherited)
+    marks = {_labelled_below(point), *(_severity(each, is_listed) for each in parts)}
+    severity: Severity | None = "blocking" if "blocking" in marks else "minor" if "minor" in marks else inherited
     said = " | ".join(_own_words(each.source) for each in parts)
     # A full stop after `F1` lets the next word stand as a mark.
     said = re.sub(rf"({_REFERENCE}) (?=\w)", r"\1. ", said)

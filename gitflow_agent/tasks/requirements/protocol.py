@@ -14,6 +14,7 @@ from gitflow_agent.git.objects import object_id
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode, parse_verdict
 from gitflow_agent.rules.review_phases import is_in_review
+from gitflow_agent.rules.reviewed import has_been_reviewed
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.tasks import drift
 from gitflow_agent.tasks.artifacts import is_written
@@ -52,8 +53,11 @@ class Work:
 
     @cached_property
     def reviews(self) -> Reviews | None:
-        """Those that the task has had, if it now hands in another."""
-        return Reviews(self.ledger, self.task) if is_in_review(self.ledger.state, self.task) else None
+        """Those that the task has had, if it now hands in another. A first verdict has nothing to be held against."""
+        state = self.ledger.state
+        if not is_in_review(state, self.task) or (self.phase.verdict and not has_been_reviewed(state, self.task)):
+            return None
+        return Reviews(self.ledger, self.task)
 
     @cached_property
     def standing(self) -> Review | None:
