@@ -33,8 +33,21 @@ const PLAIN_ASSERTIONS =
   /^(Error: )?(expect[(.]|Snapshot .* mismatched|expected (any )?number of assertion|promise (resolved|rejected) )/;
 const ASSERTING_FRAMES = /^\s+at (Test\._assert|Assertion\.assert )/m;
 
+const TEST_SIDE = /test|spec|fixture|helper|support|node_modules|^\.\./i;
+const testFiles = new Set();
+
+/** The code may check itself with node:assert, and that says nothing for the test that called it. */
+function isAssertedByTheCode(error) {
+  if (error.code !== "ERR_ASSERTION") return false;
+  const frames = String(error.stack).replace(error.message, "");
+  const [, file] = /^\s+at (?:.*? \()?(?:file:\/\/)?(\/.*):\d+:\d+\)?$/m.exec(frames) ?? [];
+  const path = file && fromRoot(file.replaceAll("%20", " "));
+  return Boolean(path) && !testFiles.has(path) && !TEST_SIDE.test(path);
+}
+
 function faultOf(error) {
   if (error === null || typeof error !== "object") return /timeout/i.test(String(error)) ? "timeout" : "throw";
+  if (isAssertedByTheCode(error)) return "AssertionError";
   const message = String(error.message).replace(/\x1b\[[0-9;]*m/g, "");
   const kind = error.constructor?.name;
   const isAssertion =
@@ -83,6 +96,7 @@ class TestFile {
     this.isWhole = !isNarrowed || this.chosen.has("");
     this.isWanted = this.isWhole || this.chosen.size > 0;
     this.titles = new Map();
+    testFiles.add(path);
   }
 
   /** Call it in the order of definition: twins are numbered. */

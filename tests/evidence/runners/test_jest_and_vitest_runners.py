@@ -19,6 +19,7 @@ TESTS = r"""
     });
     it('a (b) [c] $1 "é" \\ > ::', () => {});
     it("asserts", () => require("assert").ok(false, "the price is wrong"));
+    it("is refused", () => require("../guard.cjs")());
     it("rejects", () => expect(Promise.resolve()).rejects.toThrow());
     it("counts", () => expect.assertions(1));
     it("has a snapshot", () => expect(2).toMatchSnapshot());
@@ -36,6 +37,7 @@ EXPECTED = {
     SHOP + "price > crashes": "TypeError",
     SHOP + ODD: "passed",
     SHOP + "asserts": "assertion",
+    SHOP + "is refused": "AssertionError",
     SHOP + "rejects": "assertion",
     SHOP + "counts": "assertion",
     SHOP + "has a snapshot": "assertion",
@@ -64,6 +66,7 @@ def project_with(folder, runner):
         "test/broken.test.js": 'it("never", () => {});\nrequire("./missing");\n',
         "test/focused.test.js": 'it("other", () => {});\nit.only("focused", () => {});\n',
         SNAPSHOTS: HEADERS[runner] + "\n\nexports[`has a snapshot 1`] = `1`;\n\nexports[`obsolete 1`] = `1`;\n",
+        "guard.cjs": 'module.exports = () => require("assert")(false);\n',
         "wrong.ts": "const count: number = 'one';\n",
     }
     project = Probed(folder, runner, files, PATH=f"{modules}/.bin:{program('node').parent}:{os.defpath}")

@@ -7,7 +7,10 @@ from tests.sandbox import program
 
 ODD = 'a (b) [c] $1 "é" \\ > ::\n'
 FILES = {
-    "web/shop.mjs": "export const price = (item) => item.price;\n",
+    "web/shop.mjs": """
+        import assert from "node:assert";
+        export const price = (item) => assert(item.price) ?? item.price;
+    """,
     "web/test/shop.test.mjs": r"""
         import assert from "node:assert";
         import { spawnSync } from "node:child_process";
@@ -20,6 +23,7 @@ FILES = {
           it("twin", () => assert.equal(price({ price: 1 }), 1));
           it("twin", () => assert.equal(price({ price: 1 }), 2, "the price is wrong"));
           it("crashes", () => price());
+          it("is refused", () => price({}));
         });
         test('a (b) [c] $1 "é" \\ > ::\n', () => {});
         test("skipped", { skip: true }, () => {});
@@ -70,6 +74,7 @@ def test_a_full_run_has_a_result_for_each_test_and_keeps_its_output(project):
         SHOP + "price > twin": "passed",
         SHOP + "price > twin #2": "assertion",
         SHOP + "price > crashes": "TypeError",
+        SHOP + "price > is refused": "AssertionError",
         SHOP + ODD: "passed",
         SHOP + "skipped": "skipped",
         SHOP + "todo": "skipped",
@@ -96,7 +101,7 @@ def test_files_that_are_run_by_themselves_are_listed_and_a_failure_does_not_stop
     run = project.run(check, [SHOP + "price > twin #2"], listing=True)
     found = results(run)
     assert (found.pop(SHOP + "price > twin #2"), found.pop("web/test/broken.test.mjs")) == ("assertion", "build")
-    assert (set(found.values()), len(found)) == ({"listed"}, 10)
+    assert (set(found.values()), len(found)) == ({"listed"}, 11)
     assert run.code == 1
 
 
