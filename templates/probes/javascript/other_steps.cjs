@@ -1,7 +1,7 @@
 // The programs around a runner: those that start it, and the steps that a narrowed run can do without.
 "use strict";
 const { readFileSync } = require("fs");
-const { join } = require("path");
+const { dirname, join, resolve } = require("path");
 const { isNarrowed, write } = require("./records.cjs");
 
 const LINTERS = new Set([
@@ -21,11 +21,22 @@ function writesNothing() {
   if (words.length > (index < 0 ? 0 : 2)) return false;
   const project = index < 0 ? "." : words[index + 1];
   try {
-    const settings = readFileSync(project.endsWith(".json") ? project : join(project, "tsconfig.json"), "utf8");
-    return /^[^/\n]*"noEmit"\s*:\s*true/m.test(settings);
+    return saysNoEmit(project.endsWith(".json") ? project : join(project, "tsconfig.json"));
   } catch {
+    // The compiler will say what is wrong with its settings.
     return false;
   }
+}
+
+/** The file may hold comments, and loading the compiler to read it would take longer than many tests do. */
+function saysNoEmit(file) {
+  const settings = readFileSync(file, "utf8").replace(/"(?:\\.|[^"])*"|\/\/.*|\/\*[^]*?\*\//g, (text) =>
+    text.startsWith('"') ? text : "",
+  );
+  const own = /"noEmit"\s*:\s*(\w+)/.exec(settings);
+  if (own) return own[1] === "true";
+  const base = /"extends"\s*:\s*"(\..*?)(\.json)?"/.exec(settings);
+  return Boolean(base) && saysNoEmit(resolve(dirname(file), `${base[1]}.json`));
 }
 
 function isOnlyACheck(name, script) {

@@ -67,7 +67,9 @@ def project_with(folder, runner):
         "test/focused.test.js": 'it("other", () => {});\nit.only("focused", () => {});\n',
         SNAPSHOTS: HEADERS[runner] + "\n\nexports[`has a snapshot 1`] = `1`;\n\nexports[`obsolete 1`] = `1`;\n",
         "guard.cjs": 'module.exports = () => require("assert")(false);\n',
-        "wrong.ts": "const count: number = 'one';\n",
+        "wrong.ts": "const = (\n",
+        "base.json": '{"compilerOptions": {/* "noEmit": false, */ "noEmit": true}}',
+        "types.json": '{"extends": "./base", "files": ["wrong.ts"]}',
     }
     project = Probed(folder, runner, files, PATH=f"{modules}/.bin:{program('node').parent}:{os.defpath}")
     (project.root / "node_modules").mkdir()
@@ -88,7 +90,7 @@ def test_a_full_run_has_a_result_for_each_test_and_writes_no_snapshot(tmp_path, 
 @pytest.mark.parametrize("runner", SCRIPTS)
 def test_a_narrowed_run_leaves_out_other_tests_type_checks_and_coverage(tmp_path, runner):
     project = project_with(tmp_path, runner)
-    project.write({"check.sh": f"tsc --noEmit wrong.ts && {SCRIPTS[runner]} --coverage\n"})
+    project.write({"check.sh": f"tsc --noEmit wrong.ts && tsc -p types.json && {SCRIPTS[runner]} --coverage\n"})
     run = project.run("sh check.sh", [SHOP + ODD, SHOP + "gone", "test/gone.test.js::gone"])
     assert (run.code, results(run)) == (0, {SHOP + ODD: "passed"}), run.tail
     assert "broken" not in run.tail
