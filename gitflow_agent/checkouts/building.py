@@ -73,8 +73,8 @@ class BuildingCheckout:
         self._is_edited = False
         self._unbuilt: Provisioning | None = None
         self._runners: dict[bool, CheckRunner] = {}
-        self._base_failures: dict[str, str] = {}
-        """What commands printed that failed on the base, as it is furnished now."""
+        self._base_failures: dict[str, Finished] = {}
+        """The commands that failed on the base, as it is furnished now."""
         self._last_failure = ""
 
     @property
@@ -130,7 +130,7 @@ class BuildingCheckout:
         finished = self._run(command, seconds, confined)
         if finished.code != 0 and not self._is_edited:
             if self._position and self._position.tree == self._supplier.declarations.base_tree:
-                self._base_failures[command] = finished.tail
+                self._base_failures[command] = finished
             else:
                 self._last_failure = finished.tail
         return finished
@@ -163,7 +163,7 @@ class BuildingCheckout:
                 self._give(found)
             else:
                 known.in_vain.append(mark)
-                self._base_failures[check] = failure
+                self._base_failures[check] = Finished(1, failure)
             known.save()
             return found is not None
 
@@ -234,6 +234,7 @@ class BuildingCheckout:
             self._hookless, position.tree, self._supplier.declarations.submodules(position.tree), kept
         )
         self._supplier.lender.give(self.root, self._given_files(position.tree))
+        self._supplier.lender.link_neighbours(self.root, self._supplier.declarations.neighbours)
         self._files.write_git_dir(position.commit)
         self._runners.clear()
         self._is_used = False
@@ -282,12 +283,10 @@ class BuildingCheckout:
             self.move_to(*before)
 
     def _failure_on_base(self, check: str) -> str | None:
-        """None if it passes there."""
-        known = [output for command, output in self._base_failures.items() if check in command]
-        if known:
-            return known[-1]
-        finished = self.run(check, self._seconds)
-        return None if finished.code == 0 else finished.tail
+        """What it prints. None if it passes there, or runs out of time, which no file would mend."""
+        known = [finished for command, finished in self._base_failures.items() if check in command]
+        finished = known[-1] if known else self.run(check, self._seconds)
+        return finished.tail if finished.code else None
 
     def _try_on_base(self, check: str, needs: Needs) -> Finished:
         self._give(needs)

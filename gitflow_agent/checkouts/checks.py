@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from gitflow_agent.checkouts.python_environments import with_own_code_first
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
 from gitflow_agent.rules.errors import WorkFault
@@ -27,6 +26,8 @@ def run_plainly(command: str, folder: Path, seconds: float) -> Finished:
     env = detached_environment()
     repository = Repository.discover(folder)
     if repository.git_dir != repository.common_dir:
+        from gitflow_agent.checkouts.python_environments import with_own_code_first
+
         env = with_own_code_first(env, next(iter(checkouts(repository))), repository.root)
     return run_bounded(command, folder, env, seconds)
 

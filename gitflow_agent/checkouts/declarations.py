@@ -23,6 +23,8 @@ from gitflow_agent.stacks.dependencies import (
 )
 
 _COMPILES = re.compile(r"ext[-_]modules|maturin|mesonpy|scikit.build|setuptools.rust")
+_NAMING_PATHS = ("Cargo.toml", "go.mod", "package.json", "pyproject.toml", "requirements.txt")
+_LEADING_UP = re.compile(r"(?:\.\./)+\w[\w.-]*")
 
 
 def digest(*values: object) -> str:
@@ -44,6 +46,17 @@ class Declarations:
     @cached_property
     def has_python(self) -> bool:
         return any(path.endswith(".py") for path in self._base_listing.files)
+
+    @cached_property
+    def neighbours(self) -> set[str]:
+        """The folders beside the project on which the base's manifests depend by a relative path."""
+        names: set[str] = set()
+        for manifest, blob in self._listing(self.base_tree).files.items():
+            if posixpath.basename(manifest) in _NAMING_PATHS:
+                for path in _LEADING_UP.findall(self._repository.objects.content(blob).decode(errors="replace")):
+                    first, *rest = posixpath.normpath(posixpath.join(posixpath.dirname(manifest), path)).split("/")
+                    names.update(rest[:1] if first == ".." else ())
+        return names - {".."}
 
     def key(self, tree: TreeId, ecosystem: Ecosystem) -> str:
         """Equal for two trees if installing for them gives the same."""

@@ -10,13 +10,13 @@ from pathlib import Path, PurePosixPath
 
 
 def sweep(root: Path, untracked: Iterable[str], kept: Collection[str]) -> None:
-    """Of what builds made, only Python's bytecode and cargo's `target` stay: both notice a changed source."""
+    """Of what builds made, only Python's bytecode and what cargo keeps stay: both notice a changed source."""
     holding_kept = {str(folder) for path in kept for folder in PurePosixPath(path).parents}
     pending = [path for path in untracked if not any(str(above) in kept for above in PurePosixPath(path).parents)]
     while pending:
         path = pending.pop()
         place = root / path
-        if path in kept:
+        if path in kept or _is_cargos(place):
             continue
         if not _is_real_folder(place):
             remove(place)
@@ -24,7 +24,7 @@ def sweep(root: Path, untracked: Iterable[str], kept: Collection[str]) -> None:
             drop_stale_bytecode(place)
         elif path in holding_kept:
             pending += [f"{path}/{name}" for name in os.listdir(place)]
-        elif place.name != "target" or not place.with_name("Cargo.toml").is_file():
+        else:
             remove(place)
 
 
@@ -67,6 +67,10 @@ def make_room(root: Path, path: str) -> bool:
     with suppress(FileExistsError, NotADirectoryError):
         (root / path).parent.mkdir(parents=True, exist_ok=True)
     return (root / path).parent.is_dir()
+
+
+def _is_cargos(path: Path) -> bool:
+    return path.name in ("target", "Cargo.lock") and not path.is_symlink() and path.with_name("Cargo.toml").is_file()
 
 
 def _is_real_folder(path: Path) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -73,6 +73,16 @@ class Lender:
             if posixpath.basename(path) != "node_modules" and not (checkout / path / "pyvenv.cfg").exists()
             for file in _files_at(checkout, path)
         ]
+
+    def link_neighbours(self, root: Path, names: Collection[str]) -> None:
+        """Beside `root`, which has a folder to itself, come those folders from beside the project."""
+        for entry in root.parent.iterdir():
+            if entry != root and not (entry.name in names and entry.is_symlink()):
+                remove(entry)
+        for name in names:
+            given = next((each.with_name(name) for each in self.checkouts if each.with_name(name).is_dir()), None)
+            if given and given not in self.checkouts and not os.path.lexists(root.with_name(name)):
+                root.with_name(name).symlink_to(given)
 
     def give(self, root: Path, paths: Iterable[str]) -> None:
         """Copies those files that are not there as the lender has them."""

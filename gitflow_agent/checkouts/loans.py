@@ -64,9 +64,8 @@ class Loans:
             installed = self._installed(NODE)
             places = [{posixpath.join(folder, name) for name in ("node_modules", ".pnp.cjs")} for folder in folders]
             return self._copy(NODE, root) if all(each & installed.keys() for each in places) else None
-        uses_pip = all(
-            ("pip install" in each and "uv " not in each) or each.endswith("-m venv .venv") for each in commands
-        )
+        # The other managers make an environment of their own when they run the tests.
+        uses_pip = not any(re.search(r"\b(uv|poetry|pdm|pipenv) ", command) for command in commands)
         if all(self._has_packages_for(root, folder, uses_pip) for folder in folders):
             return self.lend_any(PYTHON, root, is_written_to=False)
         return None
@@ -99,9 +98,9 @@ class Loans:
         if own := self.environments(folder):
             path, environment = own[0]
             installed = environment.installed()
-            if self._lender.having(path) and "pytest" in needed:
-                return "pytest" in installed
-            return not needed or bool(needed & installed) if self._lender.having(path) else needed <= installed
+            if not self._lender.having(path):
+                return needed <= installed
+            return "pytest" in installed if "pytest" in needed else not needed or bool(needed & installed)
         base = self._declarations.base_tree
         is_generated = all((root / path).exists() for path in self._declarations.version_files(base))
         return may_use_any and is_generated and self._on_path is not None and needed <= self._on_path.installed()

@@ -13,14 +13,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from gitflow_agent.checkouts.leftovers import remove
 from gitflow_agent.stacks.dependencies import PYTHON
 from gitflow_agent.stacks.python_requirements import package_name
-from gitflow_agent.system.files import read_if_present
+from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.system.processes import Tail, supervise
 
 _SCRIPT_LIMIT = 64 * 1024
 _LONGEST_SHEBANG = 127
 _LENT_BY = "lent-by = "
+_AGENTS_PROGRAMS = ("python", "python3", "pip", "pip3", "pytest", "coverage", "django-admin")
 _DESCRIBING = (
     "import json, site, sys; print(json.dumps([sys.prefix, sys.executable, '%d.%d' % sys.version_info[:2],"
     " [site.getusersitepackages(), *site.getsitepackages()]]))"
@@ -115,6 +117,24 @@ def with_own_environment(env: Mapping[str, str], root: Path) -> dict[str, str]:
     if any(map(lent_by, filter(None, [own, *root.glob("*/.venv"), *root.glob("*/*/.venv")]))):
         variables.setdefault("UV_NO_SYNC", "1")
     return variables
+
+
+def with_python_of(env: Mapping[str, str], root: Path, folder: Path, only_if_same: bool) -> dict[str, str]:
+    """For an agent, which runs outside the sandbox: Python is that of `root`, through scripts in `folder`.
+
+    The environment's own `bin` stays off the path, since a check could put a `git` or a `node` there.
+    `only_if_same` suits an agent that may itself be written in Python, and need the packages of the one on the path.
+    """
+    own = own_environment(root)
+    on_path = shutil.which("python3", path=env.get("PATH")) or ""
+    if own is None or (only_if_same and lent_by(own) != os.path.dirname(on_path)):
+        return dict(env)
+    remove(folder)
+    for program in filter(os.path.exists, (own / "bin" / name for name in _AGENTS_PROGRAMS)):
+        write_atomically(
+            folder / program.name, os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n'), 0o755
+        )
+    return {**with_own_environment(env, root), "PATH": os.pathsep.join([str(folder), env.get("PATH", os.defpath)])}
 
 
 def with_own_code_first(env: Mapping[str, str], source: Path, folder: Path) -> dict[str, str]:

@@ -24,6 +24,11 @@ from gitflow_agent.system.files import read_if_present
 # Built from the user's own version of the code, so they would pass or fail for that one.
 _BUILT_FOLDERS = frozenset(("dist", "build", "out", "target", "_build", "obj", "bin", ".next", ".nuxt", ".output"))
 _BUILT_FILES = (".so", ".pyd", ".dylib", ".dll", ".o", ".a", ".class", ".jar", ".wasm", ".node", ".pyc", ".exe")
+_ABOUT_ABSENCE = re.compile(
+    r"no such|not ?found|no module|ENOENT|(cannot|can't|not|failed to) (find|open|resolve|load|read)|does not exist"
+    r"|KeyError|not (set|defined)|unbound|missing|required|must be set",
+    re.IGNORECASE,
+)
 _LARGEST_READ = 1024 * 1024
 _MOST_BYTES = 512 * 1024 * 1024
 
@@ -55,12 +60,12 @@ def not_given(ignored: Mapping[str, list[str]], kept: Collection[str]) -> list[s
 
 def fault(check: str, failure: str, ignored: list[str], empty: list[str], lender: Lender) -> Refusal | None:
     """None where nothing points at one of the `ignored` files or `empty` submodules: the base is then simply red."""
-    text = f"{check}\n{failure}"
+    complaints = "\n".join(line for line in failure.splitlines() if _ABOUT_ABSENCE.search(line))
     lacks = f"the check `{check}` fails without the change too, in a checkout that lacks"
-    if submodules := [path for path in empty if _has_word(text, posixpath.basename(path))]:
+    if submodules := [path for path in empty if _has_word(f"{check}\n{failure}", posixpath.basename(path))]:
         message = f"{lacks} the submodule {some(submodules)}\n{failure}".rstrip()
         return EnvironmentFault("checkout_lacks", message, "run `git submodule update --init --recursive`")
-    named = [path for path in ignored if _is_named(path, text, lender)]
+    named = [path for path in ignored if _is_named(path, check, complaints, lender)]
     if not named:
         return None
     if _is_built(named[0]):
@@ -70,21 +75,15 @@ def fault(check: str, failure: str, ignored: list[str], empty: list[str], lender
     return EnvironmentFault("checkout_lacks", f"{lacks} {some(named)}, which git ignores\n{failure}".rstrip(), hint)
 
 
-def _is_named(path: str, text: str, lender: Lender) -> bool:
-    """A file that was lent on trial, and did not help, is not the cause."""
+def _is_named(path: str, check: str, complaints: str, lender: Lender) -> bool:
     if is_secret_name(path):
         checkout = lender.having(path)
         content = os.fsdecode(read_if_present(checkout / path, _LARGEST_READ) or b"") if checkout else ""
-        variables = re.findall(r"^(?:export )?([A-Z][A-Z0-9]*_\w+)=", content, re.MULTILINE)
-        return any(_has_word(text, word) for word in (posixpath.basename(path), *variables))
-    lines = "\n".join(line for line in text.splitlines()[:1] + re.findall(_ABOUT_ABSENCE, text))
-    without_ending = posixpath.splitext(path)[0]
-    return (_has_word(lines, without_ending) and "/" in path) or _has_word(lines, path)
-
-
-_ABOUT_ABSENCE = re.compile(
-    r"^.*(?:No such|[Nn]ot ?[Ff]ound|[Cc]annot (?:find|open)|No module|ENOENT|resolve).*$", re.M
-)
+        variables = set(re.findall(r"^(?:export )?([A-Z][A-Z0-9]*_\w+)=", content, re.MULTILINE)) - os.environ.keys()
+        name = posixpath.basename(path)
+        return _has_word(check, name) or any(_has_word(complaints, word) for word in (name, *variables))
+    as_imported = posixpath.splitext(path)[0] if "/" in path else path
+    return _has_word(complaints, as_imported)
 
 
 def _has_word(text: str, word: str) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from gitflow_agent.ledger.view import POLICY_FILE
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.fields import Fields
+from gitflow_agent.rules.policy import FORMAT, KEYS_SINCE
 from gitflow_agent.system.environment import automaton_home
 from gitflow_agent.system.templates import read_text
 
@@ -18,6 +19,12 @@ class PolicyTemplate(NamedTuple):
     checks: list[str]
     trunk: str
     has_people: bool
+    format: int
+    has_setup: bool
+
+    @property
+    def takes_setup(self) -> bool:
+        return not self.has_setup and self.format >= KEYS_SINCE["setup"]
 
     def left_out(self, trunk: str) -> list[str]:
         notices = []
@@ -25,6 +32,10 @@ class PolicyTemplate(NamedTuple):
             notices.append(f"{self.path} names the trunk {self.trunk}, but {trunk} is taken; `--trunk` chooses")
         if self.has_people:
             notices.append(f"the people in {self.path} are not taken; add them with `git automaton trust add`")
+        if self.format < FORMAT:
+            notices.append(
+                f"{self.path} asks for format {self.format}; `git automaton policy upgrade` raises that later"
+            )
         return notices
 
 
@@ -34,4 +45,11 @@ def read_template() -> PolicyTemplate:
         table = Fields(tomllib.loads(read_text(path) or ""), f"{path}: ", "bad_policy")
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Refusal("bad_policy", f"{path} is not valid TOML: {error}", "correct it and try again") from None
-    return PolicyTemplate(path, table.lines("checks"), table.line("trunk", ""), bool(table.table("people").values))
+    return PolicyTemplate(
+        path=path,
+        checks=table.lines("checks"),
+        trunk=table.line("trunk", ""),
+        has_people=bool(table.table("people").values),
+        format=table.integer("format", FORMAT, least=1),
+        has_setup="setup" in table,
+    )

@@ -11,11 +11,13 @@ from gitflow_agent.agents.protocol import Role
 from gitflow_agent.checkouts.building import Site
 from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.checkouts.confinement import confined_runner, secret_files
+from gitflow_agent.checkouts.python_environments import with_python_of
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.caps import Caps
 from gitflow_agent.loop.control import Brake
 from gitflow_agent.loop.roles import RoleAgent
 from gitflow_agent.loop.run_log import RunLog
+from gitflow_agent.loop.workspaces import Workspace
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import Used, nothing_used
 from gitflow_agent.rules.policy import Limits
@@ -120,6 +122,13 @@ class Run:
     @property
     def was_cut_short(self) -> bool:
         return self.ending in ("interrupted", "time_limit")
+
+    def env_for(self, role: Role, workspace: Workspace) -> dict[str, str]:
+        """An agent's. The built-in one runs its commands as checks are run, and so needs nothing more."""
+        agent = self.roles[role].agent.name
+        if agent == "builtin":
+            return self.env
+        return with_python_of(self.env, workspace.path, workspace.records / "bin", only_if_same=agent == "command")
 
     def runner(self, repository: Repository, stop: Event | None, sandboxed: bool = True) -> CheckRunner:
         with self.known.lock:

@@ -58,7 +58,7 @@ PYTHON = Ecosystem(
         "pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "*requirements*.txt", "constraints*.txt", *PYTHON_LOCKS
     ),
     (".venv", "venv", "env"),
-    re.compile(r"\b(pip3? install|-m venv|virtualenv|uv (sync|venv)|(poetry|pdm|pipenv) (install|sync))\b"),
+    re.compile(r"(\bpip3? install| -m venv|\bvirtualenv|\buv (sync|venv)|\b(poetry|pdm|pipenv) (install|sync))\b"),
 )
 NODE = Ecosystem(
     "node",

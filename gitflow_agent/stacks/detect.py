@@ -20,6 +20,7 @@ from gitflow_agent.stacks.python import PythonProject
 
 _NODE_FRAMEWORKS = ("next", "nuxt", "@sveltejs/kit", "@angular/core", "@nestjs/core", "react", "vue", "svelte")
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt", "Pipfile")
+_NODE_LANGUAGES = ("JavaScript", "TypeScript")
 _DEEPEST_PART = 3
 
 
@@ -68,14 +69,10 @@ def detect_setup(root: Path) -> list[str]:
 def tested_stacks(root: Path) -> list[Stack]:
     """Where no tests are found, the checks are somebody's own, and may need any of them."""
     stacks = _stacks(root)
-    languages = {stack.language.replace("TypeScript", "JavaScript") for stack in stacks if stack.check}
-    return [
-        stack
-        for stack in stacks
-        if stack.check
-        or not languages
-        or (not stack.folder and stack.language.replace("TypeScript", "JavaScript") in languages)
-    ]
+    tested = [stack for stack in stacks if stack.check]
+    # A workspace's root installs for its packages, and may have no tests of its own.
+    has_node = any(stack.language in _NODE_LANGUAGES for stack in tested)
+    return [stack for stack in stacks if stack.check or not tested or (has_node and stack.language in _NODE_LANGUAGES)]
 
 
 def _stacks(root: Path) -> list[Stack]:

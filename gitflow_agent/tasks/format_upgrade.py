@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import NamedTuple
 
 import tomlkit
 
 from gitflow_agent.ledger.view import POLICY_FILE
 from gitflow_agent.rules import policy
+from gitflow_agent.stacks.detect import detect_setup
 from gitflow_agent.system.templates import shipped
 
 _WORKFLOWS_SINCE = {"full": 1, "standard": 1, "quick": 1}
@@ -19,25 +21,39 @@ class PolicyUpgrade(NamedTuple):
     new_format: int
     offered_workflows: list[str]
     """Those that came with the later formats, unless the policy has one of that name."""
+    offered_setup: list[str]
 
 
-def plan_upgrade(current: policy.Policy) -> PolicyUpgrade | None:
-    """None if the ledger has the newest format."""
+def plan_upgrade(current: policy.Policy, project: Path | None = None) -> PolicyUpgrade | None:
+    """None if the ledger has the newest format. `project` is the work tree in which to detect the setup."""
     if current.format == policy.FORMAT:
         return None
     newer = [name for name, since in _WORKFLOWS_SINCE.items() if since > current.format]
-    return PolicyUpgrade(current.format, policy.FORMAT, [name for name in newer if name not in current.workflows])
+    setup = detect_setup(project) if project and current.format < policy.KEYS_SINCE["setup"] else []
+    return PolicyUpgrade(
+        current.format, policy.FORMAT, [name for name in newer if name not in current.workflows], setup
+    )
 
 
-def upgrade_policy(text: str, upgrade: PolicyUpgrade, with_workflows: bool) -> str:
+def upgrade_policy(text: str, upgrade: PolicyUpgrade, with_workflows: bool, takes_setup: bool = True) -> str:
     """The policy for an admin to sign, with its comments kept.
 
     `policy upgrade` fetches first, and if there is nothing to raise it says so and asks for no key. Otherwise it warns
-    that older versions will stop at this ledger, offers the workflows, and shows and signs like `policy set`.
+    that older versions will stop at this ledger, offers what is new, and shows and signs like `policy set`.
     """
     document = tomlkit.parse(text)
     document["format"] = upgrade.new_format
     template = tomlkit.parse((shipped("templates") / POLICY_FILE).read_text(encoding="utf-8"))
     for name in upgrade.offered_workflows if with_workflows else ():
         document["workflows"][name] = template["workflows"][name]
+    return with_setup(tomlkit.dumps(document), upgrade.offered_setup if takes_setup else [])
+
+
+def with_setup(text: str, commands: list[str]) -> str:
+    """With none, the key is left out, so that they are still detected once the project has dependencies."""
+    if not commands:
+        return text
+    document = tomlkit.parse(text)
+    setup = tomlkit.item(commands).multiline(len(commands) > 1)
+    document["setup"] = setup.comment("These ready a checkout for the checks. Without the key they are detected.")
     return tomlkit.dumps(document)

@@ -7,7 +7,8 @@ import sysconfig
 
 import pytest
 
-from gitflow_agent.stacks.detect import Stack, detect_checks, detect_stack
+from gitflow_agent.stacks.dependencies import installed_by, what_it_installs
+from gitflow_agent.stacks.detect import Stack, detect_checks, detect_setup, detect_stack
 from tests.install.hook_kit import work_tree, write_hook
 from tests.sandbox import program
 
@@ -128,3 +129,74 @@ def test_the_stack_is_the_one_that_has_tests(sandbox):
     assert detect_stack(repo.path)[:4] == ("TypeScript", "react", "vitest", "eslint")
     repo.write({"test_it.py": PYTEST})
     assert detect_stack(repo.path)[:4] == ("Python", "flask", "pytest", "ruff")
+
+
+VENV, PIP = "python3 -m venv .venv", ".venv/bin/python -m pip install -q"
+BUILDS = "[build-system]\n[project]\nname = 'a'\n"
+NEEDS_JEST = package("jest", devDependencies={"jest": "*"})
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"test_it.py": PYTEST}, []),
+        ({"package.json": NEEDS_JEST, "package-lock.json": "{}"}, ["npm ci"]),
+        (
+            {"package.json": NEEDS_JEST, "package-lock.json": "{}", ".gitignore": "package-lock.json"},
+            ["npm install --no-package-lock"],
+        ),
+        (
+            {"test_it.py": PYTEST, "pyproject.toml": f"{BUILDS}optional-dependencies.tests = ['pytest']"},
+            [VENV, f"{PIP} -e '.[tests]'"],
+        ),
+        (
+            {"test_it.py": PYTEST, "pyproject.toml": f"{BUILDS}[dependency-groups]\ndocs = []\nqa = ['pytest>8']"},
+            [VENV, f"{PIP} 'pip>=25.1'", f"{PIP} --group qa -e ."],
+        ),
+        (
+            {"test_it.py": PYTEST, "requirements.txt": "flask", "package.json": package(devDependencies={"a": "1"})},
+            [VENV, f"{PIP} -r requirements.txt pytest"],
+        ),
+    ],
+)
+def test_the_setup_follows_the_projects_files(sandbox, files, expected):
+    repo = sandbox.repo()
+    repo.write(files)
+    assert detect_setup(repo.path) == expected and all(map(installed_by, expected))
+
+
+def test_each_part_of_a_monorepo_is_set_up_and_tested(sandbox):
+    repo = sandbox.repo()
+    repo.write({"src/app.py": None, "go.mod": "module a", "tools/go.mod": "module b", "testdata/x/go.mod": "module c"})
+    repo.write({"the api/requirements.txt": "pytest", "the api/tests/test_it.py": PYTEST})
+    repo.write({"package.json": package(workspaces=["web"]), "yarn.lock": "", "web/package.json": NEEDS_JEST})
+    assert detect_checks(repo.path) == [
+        "go test ./...",
+        "cd tools && go test ./...",
+        """cd 'the api' && PATH="$PWD/.venv/bin:$PATH" python3 -m pytest""",
+        "cd web && yarn test",
+    ]
+    in_part = [f"cd 'the api' && {command}" for command in (VENV, f"{PIP} -r requirements.txt")]
+    assert detect_setup(repo.path) == ["yarn install --frozen-lockfile", *in_part]
+
+
+def test_a_command_that_may_build_is_not_taken_for_an_install():
+    assert not any(map(installed_by, ("npm ci && npm run build", "make install", "./bootstrap.sh", "cd web")))
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "is_same"),
+    [
+        ("pyproject.toml", "[project]\nversion = 'N'\n[tool.pytest.ini_options]\naddopts = '-nN'", True),
+        ("pyproject.toml", "[dependency-groups]\ntests = ['a==N']", False),
+        ("package-lock.json", '{"version": "N", "packages": {"": {"version": "N"}}}', True),
+        ("package-lock.json", '{"packages": {"node_modules/a": {"version": "N"}}}', False),
+        ("package.json", "[N", False),
+        ("uv.lock", 'version = "N"\nsource = { editable = "." }', True),
+        ("setup.cfg", "[options]\ninstall_requires = a\n[tool:pytest]\naddopts = -nN", True),
+        ("setup.cfg", "[options]\ninstall_requires =\n  a==N", False),
+    ],
+)
+def test_only_what_bears_on_an_install_counts_in_a_manifest(name, form, is_same):
+    first, second = (what_it_installs(name, form.replace("N", number).encode()) for number in "12")
+    assert (first == second) == is_same

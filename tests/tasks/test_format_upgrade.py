@@ -1,4 +1,4 @@
-"""A later format, with an event and a workflow of its own, is made up here, since none exists yet."""
+"""No format has brought an event or a workflow yet, so one that does is made up here."""
 
 import tomllib
 
@@ -10,6 +10,9 @@ from gitflow_agent.system.templates import shipped
 from gitflow_agent.tasks import format_upgrade
 from gitflow_agent.tasks.format_upgrade import plan_upgrade, upgrade_policy
 from gitflow_agent.tasks.policy import PolicyDraft
+from tests.released import first_format  # noqa: F401
+
+NEEDS_PACKAGES = {"package.json": '{"dependencies": {"a": "1"}}', "package-lock.json": "{}"}
 
 
 def test_init_writes_the_newest_format_and_every_shipped_workflow_has_one(repo):
@@ -38,3 +41,28 @@ def test_an_event_of_a_later_format_counts_only_after_the_upgrade(sandbox, repo,
     assert ledger.append("novelty", {}) == ledger.tip
     # The program in another process does not know that format.
     assert repo.refused("verify")["error"] == "upgrade_needed"
+
+
+def test_init_writes_the_setup_once_there_is_one(sandbox, repo):
+    assert (repo.ledger().policy.setup, repo.ledger().policy.junit) == (None, [])
+    other = sandbox.repo("other")
+    other.write(NEEDS_PACKAGES)
+    assert other.init().ledger().policy.setup == ["npm ci"]
+
+
+@pytest.mark.usefixtures("first_format")
+def test_the_keys_of_the_second_format_are_unknown_in_the_first_until_it_is_raised(sandbox):
+    repo = sandbox.repo()
+    repo.write(NEEDS_PACKAGES)
+    ledger = repo.init().ledger()
+    assert (ledger.policy.format, ledger.policy.setup) == (1, None)
+    for key in policy.KEYS_SINCE:
+        draft = PolicyDraft(ledger)
+        draft.text = f"{key} = []\n{draft.text}"
+        with pytest.raises(Refusal, match=f"unknown key `{key}`") as refused:
+            draft.sign(sandbox.signer("ada"))
+        assert refused.value.code == "bad_policy" and "policy upgrade" in refused.value.hint
+    draft = PolicyDraft(ledger)
+    draft.text = upgrade_policy(draft.text, plan_upgrade(ledger.policy, repo.path), with_workflows=True)
+    draft.sign(sandbox.signer("ada"))
+    assert (ledger.policy.format, ledger.policy.setup) == (2, ["npm ci"])

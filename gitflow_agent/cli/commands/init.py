@@ -53,7 +53,11 @@ def init(
     first = prepare_ledger(app.repository, key, list(checks), trunk)
     key_shown = f"{first.key_path} (new)" if first.is_new_key else str(first.key_path)
     shown = {"trunk": first.plan.trunk, "admin": first.plan.name, "key": key_shown, "checks": first.checks}
-    summary = facts({**shown, "checks": "; ".join(first.checks) or "none found; set some with --check"}.items())
+    lines = {**shown, "checks": "; ".join(first.checks) or "none found; set some with --check"}
+    if first.setup:
+        lines["setup"] = "; ".join(first.setup)
+        shown["setup"] = first.setup
+    summary = facts(lines.items())
     app.say(*first.notices)
     if taken := first.taken_remote:
         app.say(
