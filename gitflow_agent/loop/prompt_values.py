@@ -15,12 +15,15 @@ from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.text import one_line
 from gitflow_agent.system.files import write_atomically
 from gitflow_agent.tasks.artifacts import PLAN_FILE, read_artifact
+from gitflow_agent.tasks.reviewer_briefs import addenda
 
 
 def prompt_values(job: Job, task: Task) -> dict[str, str]:
     repository = job.workspace.repository
     has_documents = "{artifact_content}" in job.run.roles["implement"].prompt
-    return prompts.task_values(job.ledger, task, has_documents) | {
+    values = prompts.task_values(job.ledger, task, has_documents)
+    return values | {
+        "task_brief": "\n\n".join([values["task_brief"], *addenda(job.ledger, task)]),
         "next_hint": read_feedback(repository, task.id).section(),
         "memory": Memory(repository).prompt_text(),
         "plan": _plan_section(job, task),

@@ -21,6 +21,7 @@ from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.tick_rules import effort_on, used_on
 from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.tasks.hunts import as_if_in, is_drafted
+from gitflow_agent.tasks.reviews import standing_review
 from gitflow_agent.tasks.writers import Writers
 
 
@@ -33,7 +34,8 @@ def hunt_beside(job: Job, task: Task) -> Task | None:
     is_single_file = run.roles["implement"].agent.name == "builtin" or run.settings.agent.billing == "local"
     if not ahead or is_single_file or effort_on(state, task)["failures"] or is_drafted(job.ledger, task, ahead[0]):
         return None
-    return as_if_in(task, ahead[0])
+    second = as_if_in(task, ahead[0])
+    return None if standing_review(job.ledger, second) else second
 
 
 def half_of(job: Job, task: Task, allowed: Allowance) -> Allowance | None:
@@ -46,11 +48,13 @@ def half_of(job: Job, task: Task, allowed: Allowance) -> Allowance | None:
     return half if has_money and half.tokens >= max(1, used["tokens"] / iterations) else None
 
 
-def was_written_ahead(job: Job, task: Task) -> bool:
-    """Whether a call beside the last phase's has finished this phase's report, and that has not been refused."""
+def has_its_report(job: Job, task: Task) -> bool:
+    """Whether an earlier review stands, or a call beside the last phase's has finished one, and it is not refused."""
     ledger = job.ledger
     if not is_in_review(ledger.state, task) or read_feedback(ledger.repository, task.id) != Feedback():
         return False
+    if standing_review(ledger, task):
+        return True
     if not is_drafted(ledger, task, ledger.state.phase(task)):
         return False
     path = task.artifact or ""

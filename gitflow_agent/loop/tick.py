@@ -12,7 +12,7 @@ from gitflow_agent.loop.handover import Handover
 from gitflow_agent.loop.job import Job, Stopped
 from gitflow_agent.loop.prompt_values import prompt_values
 from gitflow_agent.loop.reviewers import consult, verify
-from gitflow_agent.loop.side_by_side import hunt_beside, was_written_ahead
+from gitflow_agent.loop.side_by_side import has_its_report, hunt_beside
 from gitflow_agent.loop.tick_records import Ruling, begin_tick, record_tick, ruling_on, take_back_unverified
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import CommitId
@@ -46,7 +46,7 @@ def _work(job: Job, task: Task, began_at: CommitId) -> Result:
     run = job.run
     workspace = job.workspace
     clear_the_way(job, task)
-    if _only_joins_subtasks(job, task) or was_written_ahead(job, task):
+    if _only_joins_subtasks(job, task) or has_its_report(job, task):
         return Result("finished")
     stopped = None
     hooks = preflight.hook_settings(workspace)

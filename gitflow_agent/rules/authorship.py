@@ -64,18 +64,22 @@ def authorship(state: State, task: Task) -> Authorship:
         if child.landing:
             authors += authorship(state, child).authors
     handed_in = [*task.phases[: task.position], *([task.phase] if task.submitted else [])]
-    reviews = {credit.phase: credit for credit in review_credits(state, task)}
+    reviews = {credit.phase: credit for credit in _credits(state, task)}
     return Authorship(distinct(authors), [reviews[phase] for phase in handed_in if phase in reviews])
 
 
 def waits_for_doubt(state: State, task: Task) -> bool:
     """Whether what waits for approval is a report that nothing shows to be another's than the author's."""
-    reviews = authorship(state, task).reviews if task.waiting == "approval" else []
-    return any(each.is_doubtful and each.phase == task.phase for each in reviews)
+    credit = last_credit(state, task) if task.waiting == "approval" else None
+    return credit is not None and credit.is_doubtful
 
 
-def review_credits(state: State, task: Task) -> list[ReviewCredit]:
-    """The latest of each phase, also where the task has been sent back since."""
+def last_credit(state: State, task: Task) -> ReviewCredit | None:
+    """Of the phase that it is in, also where that was in an earlier round."""
+    return next((credit for credit in _credits(state, task) if credit.phase == task.phase), None)
+
+
+def _credits(state: State, task: Task) -> list[ReviewCredit]:
     return [
         ReviewCredit(phase, Contributor(**each["writer"]), each["independence"], each["blob"], each["change"])
         for phase, each in _kept(state, task)["reviews"].items()

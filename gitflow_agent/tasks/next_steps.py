@@ -50,7 +50,13 @@ def _for_an_author(ledger: Ledger, task: Task, caller: Caller | None) -> str | N
     review = f"have a fresh sub-agent, started as `git automaton brief` says, write {task.artifact}"
     if waits_for_doubt(state, task):
         return f"{review} anew, then run `git automaton advance`; or else {next_step(state, task)}"
-    return None if task.waiting else f"{review} unless one has, then run `git automaton advance`"
+    if task.waiting:
+        return None
+    from gitflow_agent.tasks.reviews import standing_review
+
+    if standing_review(ledger, task):
+        return "run `git automaton advance`, since the earlier review of this very change stands"
+    return f"{review} unless one has, then run `git automaton advance`"
 
 
 def awaiting_renewal(ledger: Ledger) -> dict[str, str]:

@@ -5,16 +5,17 @@ from __future__ import annotations
 from gitflow_agent.harnesses import harness_named
 from gitflow_agent.harnesses.facts import Caller, Harness
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.authorship import waits_for_doubt
+from gitflow_agent.rules.authorship import last_credit, waits_for_doubt
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.review_phases import hunts_ahead, is_in_review
 from gitflow_agent.rules.state import Task, phrase
 from gitflow_agent.rules.text import one_line, some
-from gitflow_agent.rules.workflows import Phase
+from gitflow_agent.rules.workflows import ENDED, Phase
 from gitflow_agent.settings import load_settings
 from gitflow_agent.tasks.brief import brief_here, task_brief
-from gitflow_agent.tasks.hunts import as_if_in, form_of_report, is_drafted
+from gitflow_agent.tasks.hunts import as_if_in, early_reports, form_of_report, is_drafted
 from gitflow_agent.tasks.lookup import current_task
+from gitflow_agent.tasks.reviews import standing_review
 
 _ROLE = (
     "You are the reviewer of this change. If you wrote any of its code, stop here: `git automaton brief` says how to "
@@ -24,9 +25,11 @@ _ENDING = (
     "Write {report} yourself, in full, in place of any draft that is there. Then stop, and reply in one line that it "
     "is written. Do not run `git automaton advance`, start another agent, or go on to another phase."
 )
+_EARLY = "A second hunt has left {report}, which was not handed in. Mend its blocking findings as well."
+_WHOLE = "The last report of this phase may be the author's own, so review the whole change, and not only what is new."
 _DELEGATION = (
     "A review counts only from a context that wrote none of the code. If you write or edit the report, even in a "
-    "reviewer's words, a person has to read the whole change. If you were started as the reviewer, run the command "
+    "reviewer's words, a person may have to read the change. If you were started as the reviewer, run the command "
     "in your prompt, and pass over the rest of this."
 )
 
@@ -36,7 +39,19 @@ def brief_for(ledger: Ledger, task: Task | None, caller: Caller | None) -> str:
     meant = task or current_task(ledger)
     if meant and caller and not caller.loop and _wants_a_reviewer(ledger, meant):
         return _authors_brief(ledger, meant, caller)
-    return task_brief(ledger, task) if task else brief_here(ledger)
+    brief = task_brief(ledger, task) if task else brief_here(ledger)
+    return "\n\n".join([brief, *(addenda(ledger, meant) if meant else [])])
+
+
+def addenda(ledger: Ledger, task: Task) -> list[str]:
+    """What any brief of this phase must add."""
+    state = ledger.state
+    if task.phase in ENDED or task.waiting or state.is_planning(task):
+        return []
+    if not is_in_review(state, task):
+        return [_EARLY.format(report=path.as_posix()) for path in early_reports(ledger, task)]
+    credit = last_credit(state, task)
+    return [_WHOLE] if credit and credit.is_doubtful and not standing_review(ledger, task) else []
 
 
 def reviewers_brief(ledger: Ledger, task: Task, phase_name: str | None) -> str:
@@ -50,11 +65,16 @@ def reviewers_brief(ledger: Ledger, task: Task, phase_name: str | None) -> str:
     reviewed = as_if_in(task, phase)
     ending = _ENDING.format(report=reviewed.artifact)
     form = [] if phase.name == task.phase else [form_of_report(ledger, reviewed)]
-    return "\n\n".join([_ROLE, task_brief(ledger, reviewed, next_step=False), *form, ending])
+    brief = task_brief(ledger, reviewed, next_step=False)
+    if standing_review(ledger, reviewed):
+        return brief
+    return "\n\n".join([_ROLE, brief, *form, *addenda(ledger, reviewed), ending])
 
 
 def _wants_a_reviewer(ledger: Ledger, task: Task) -> bool:
-    return waits_for_doubt(ledger.state, task) if task.waiting else is_in_review(ledger.state, task)
+    if task.waiting:
+        return waits_for_doubt(ledger.state, task)
+    return is_in_review(ledger.state, task) and not standing_review(ledger, task)
 
 
 def _open_reviews(ledger: Ledger, task: Task) -> list[Phase]:
@@ -62,7 +82,7 @@ def _open_reviews(ledger: Ledger, task: Task) -> list[Phase]:
 
 
 def _authors_brief(ledger: Ledger, task: Task, caller: Caller) -> str:
-    phases = _open_reviews(ledger, task)
+    phases = [phase for phase in _open_reviews(ledger, task) if not standing_review(ledger, as_if_in(task, phase))]
     how = harness_named(caller.harness).fresh_context if caller.harness else Harness.fresh_context
     each = "For each line below, at the same time, start" if phases[1:] else "Start"
     steps = [f"{each} {how}. Give it this prompt and nothing more:", "\n".join(_prompt(task, p) for p in phases)]

@@ -50,7 +50,8 @@ def test_the_authors_verdict_needs_a_person_until_a_sub_agent_writes_it(repo, ha
     assert f"git automaton brief {task} --reviewer" in repo.auto("brief", env=author.env).text
 
     with author.sub_agent("reviewer-1") as reviewer:
-        assert f"Write {verdict} yourself" in reviewer.auto("brief", "--reviewer")
+        brief = reviewer.auto("brief", "--reviewer")
+        assert f"Write {verdict} yourself" in brief and "review the whole change" in brief
         assert reviewer.write(verdict, PASS) == ""
     assert standing(repo, task, author) == "independent"
 
@@ -165,6 +166,7 @@ def test_both_hunts_are_written_at_once_and_only_for_one_change(repo):
     assert "may not change" in denial(repo, writing("claude", repo, first.replace("BUG_REPORT", "VERDICT")))
     hunter.write(second, "Nothing in the first version.\n")
     repo.auto("reopen", "--to", "implement")
+    assert f"A second hunt has left {second}" in repo.auto("brief").text
     repo.commit({"NOTES.md": "Hello again.\n"}, hooks=False)
     repo.auto("advance")
     assert not (repo.path / second).exists()

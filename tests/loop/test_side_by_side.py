@@ -75,3 +75,16 @@ def test_a_call_that_resumes_the_authors_session_is_the_author(repo):
     script.run(repo, task, code=None)
 
     assert [review.independence for review in record(repo, task).reviews] == ["author"]
+
+
+def test_a_review_that_stands_needs_no_call_and_keeps_its_writer(repo):
+    task = repo.approved(start=False)
+    script = Script(repo.sandbox, implement="echo Hello. > NOTES.md")
+    script.run(repo, task, code=None)
+    first = record(repo, task).reviews
+    repo.auto("reopen", task, "--to", "implement")
+
+    script.run(repo, task, code=None)
+
+    assert (script.calls.count("implement"), script.calls.count("referee")) == (2, 1)
+    assert record(repo, task).reviews == first != []

@@ -13,7 +13,7 @@ from gitflow_agent.rules.authorship import (
     ReviewCredit,
     authorship,
     distinct,
-    review_credits,
+    last_credit,
 )
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.review_phases import is_in_review
@@ -69,9 +69,12 @@ def _credit(work: Work, writers: Writers, authors: list[Contributor]) -> ReviewC
     sighting = _sighting(work, writers)
     earlier = None if sighting and sighting.is_aimed else _earlier_credit(work)
     if earlier and earlier.independence != "independent":
-        return earlier._replace(phase=work.phase.name, change=work.change)
+        return earlier._replace(change=work.change)
     seen = earlier or sighting
     writer = seen.writer if seen else writers.present or BY_HAND
+    if work.standing and not seen:
+        # Whoever hands it in again did not write it.
+        writer = writer._replace(context="")
     independence = _independence(writer, authors)
     is_sure = earlier or (sighting and sighting.is_aimed) or writer.kind == "call"
     # Its shell may have started a reviewer that no hook watches.
@@ -93,15 +96,12 @@ def _sighting(work: Work, writers: Writers) -> Sighting | None:
 
 
 def _earlier_credit(work: Work) -> ReviewCredit | None:
-    """A report that is handed in once more, here or after a subtask, is still by whoever wrote it."""
-    state = work.ledger.state
-    tasks = [work.task, *map(state.task, work.task.children)]
-    same_words = [credit for task in tasks for credit in review_credits(state, task) if credit.blob == work.blob]
-    for credit in same_words:
-        is_same_change = work.change and credit.change["result"] == work.change["result"]
-        if credit.phase == work.phase.name and (work.task.submitted or is_same_change):
-            return credit
-    return None
+    """A report that is handed in once more is still by whoever wrote it, also in another clone."""
+    credit = last_credit(work.ledger.state, work.task)
+    if credit is None or credit.blob != work.blob:
+        return None
+    is_same_change = work.change and credit.change["result"] == work.change["result"]
+    return credit if work.task.submitted or work.standing or is_same_change else None
 
 
 def _independence(writer: Contributor, authors: list[Contributor]) -> Independence:
