@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gitflow_agent.evidence.syntax import kinds
 from gitflow_agent.evidence.syntax.languages import language_of
-from gitflow_agent.evidence.syntax.outlines import DEFAULT_EXPORT, SET_UP, Outline, Symbol, outline_of
+from gitflow_agent.evidence.syntax.symbols import DEFAULT_EXPORT, SET_UP, Symbol, SymbolTable, symbol_table
 
 _FARTHEST = 5
 _MOST_REACHED = 200
@@ -40,7 +40,7 @@ class CodeMap:
         """`paths` are all files of code in the tree. They are read only as far as that is needed."""
         self._read = read
         self._paths = {path for path in paths if language_of(path)}
-        self._outlines: dict[str, Outline] = {}
+        self._tables: dict[str, SymbolTable] = {}
         self._by_folder: dict[str, list[str]] = defaultdict(list)
         self._by_module: dict[str, list[str]] = defaultdict(list)
         for path in sorted(self._paths):
@@ -53,14 +53,14 @@ class CodeMap:
         """Nearest first. `test_text` is one test's definition, or a whole file."""
         return _Search(self, test_path, test_text).run()
 
-    def outline(self, path: str) -> Outline:
-        if path not in self._outlines:
+    def table(self, path: str) -> SymbolTable:
+        if path not in self._tables:
             try:
                 content = self._read(path)
             except KeyError:
                 content = b""
-            self._outlines[path] = outline_of(path, content)
-        return self._outlines[path]
+            self._tables[path] = symbol_table(path, content)
+        return self._tables[path]
 
     def is_code(self, path: str) -> bool:
         return path in self._paths
@@ -113,7 +113,7 @@ class _Search:
     def run(self) -> list[Reached]:
         steps: dict[int, list[Symbol]] = defaultdict(list)
         steps[-1] = [self._test]
-        steps[0] = list(self._code.outline(self._test.path).symbols.get(SET_UP, []))
+        steps[0] = list(self._code.table(self._test.path).symbols.get(SET_UP, []))
         seen: set[tuple[str, int, int]] = set()
         reached: list[Reached] = []
         for distance in range(-1, _FARTHEST + 1):
@@ -142,12 +142,12 @@ class _Search:
         family = _family(user.path)
         if family not in ("python", "javascript", "go"):
             return True
-        outline = self._code.outline(user.path)
-        if found.owner and found.owner not in (name, outline.aliases.get(name)):
+        table = self._code.table(user.path)
+        if found.owner and found.owner not in (name, table.aliases.get(name)):
             return False
         if family == "go" or found.path == user.path or _stem(found.path) == "conftest":
             return True
-        return name in outline.imported or "*" in outline.imported
+        return name in table.imported or "*" in table.imported
 
     def _is_code(self, symbol: Symbol) -> bool:
         if symbol.is_test_side or not self._code.is_code(symbol.path):
@@ -155,17 +155,17 @@ class _Search:
         return symbol.path != self._test.path or _family(symbol.path) == "rust"
 
     def _meanings(self, name: str, user: Symbol) -> list[Symbol]:
-        outline = self._code.outline(user.path)
-        if name == user.name and user.name not in outline.aliases:
+        table = self._code.table(user.path)
+        if name == user.name and user.name not in table.aliases:
             return []
-        if name in outline.defaults:
-            files = self._code.files_of(outline.defaults[name], user.path)
+        if name in table.defaults:
+            files = self._code.files_of(table.defaults[name], user.path)
             if exported := self._symbols_in(files).get(DEFAULT_EXPORT):
                 return exported
-        found = outline.symbols.get(name, [])
+        found = table.symbols.get(name, [])
         if not any(not symbol.owner for symbol in found):
             neighbours = self._neighbours_of(user.path)
-            found = found + (neighbours.get(name) or neighbours.get(outline.aliases.get(name, ""), []))
+            found = found + (neighbours.get(name) or neighbours.get(table.aliases.get(name, ""), []))
         # Code finds what it needs through its imports, but a test may be handed it by a fixture or a package's name.
         if not found and (not self._is_code(user) or _family(user.path) in ("rust", "ruby", "csharp")):
             found = self._strangers_symbols().get(name, [])
@@ -186,7 +186,7 @@ class _Search:
                 importers += ["/".join([*folders[:depth], "conftest.py"]) for depth in range(len(folders), -1, -1)]
                 files |= dict.fromkeys(importers)
             for importer in importers:
-                modules = self._code.outline(importer).modules
+                modules = self._code.table(importer).modules
                 imported = {file for module in modules for file in self._code.files_of(module, importer)}
                 for file in self._code.likeliest(imported - files.keys(), path, self._named):
                     files[file] = None
@@ -206,7 +206,7 @@ class _Search:
     def _symbols_in(self, paths: list[str]) -> dict[str, list[Symbol]]:
         symbols: dict[str, list[Symbol]] = defaultdict(list)
         for path in filter(self._may_open, paths):
-            for name, found in self._code.outline(path).symbols.items():
+            for name, found in self._code.table(path).symbols.items():
                 symbols[name] += [symbol for symbol in found if not symbol.is_test_side]
         return symbols
 

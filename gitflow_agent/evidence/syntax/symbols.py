@@ -48,7 +48,7 @@ class Symbol(NamedTuple):
     """Whether the language calls it for its owner, so that nothing need name it."""
 
 
-class Outline(NamedTuple):
+class SymbolTable(NamedTuple):
     symbols: dict[str, list[Symbol]]
     """By name. Constructors and implicit methods are listed under their owner's name too."""
     modules: list[str]
@@ -61,11 +61,11 @@ class Outline(NamedTuple):
     """The words of its imports, with `*` if one takes every name."""
 
 
-def outline_of(path: str, content: bytes) -> Outline:
+def symbol_table(path: str, content: bytes) -> SymbolTable:
     language = language_of(path)
     tree = None if kinds.is_minified(content) else parse(path, content)
     if tree is None or language is None:
-        return Outline({}, [], {}, {}, set())
+        return SymbolTable({}, [], {}, {}, set())
     symbols = defaultdict(list)
     for symbol in _symbols(path, tree, language):
         symbols[symbol.name].append(symbol)
@@ -81,7 +81,7 @@ def outline_of(path: str, content: bytes) -> Outline:
             if name := found["name"] or found["variable"]:
                 defaults[name] = found["module"]
     imported = set(re.findall(r"\w+|\*(?! as)", " ".join(_IMPORTED_NAMES.findall(text))))
-    return Outline(dict(symbols), list(dict.fromkeys(_modules(text, language))), aliases, defaults, imported)
+    return SymbolTable(dict(symbols), list(dict.fromkeys(_modules(text, language))), aliases, defaults, imported)
 
 
 def _modules(text: str, language: str) -> Iterator[str]:
