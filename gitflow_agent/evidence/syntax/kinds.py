@@ -71,6 +71,7 @@ _PYTHON_TYPING = re.compile(
     r"if (\w+\.)?TYPE_CHECKING:|from (typing|typing_extensions|collections\.abc|__future__) |import typing\b"
     r"|@(\w+\.)?overload\b|\w+ *(: *(\w+\.)?TypeAlias\b|= *(\w+\.)?(TypeVar\(|ParamSpec\(|Literal\[|Union\[))"
 )
+_RUST_NOTE = re.compile(r"#!?\[\s*(allow|expect|warn|deny|doc|inline|must_use)\b")
 _RUST_TEST = re.compile(r"#\[\s*(cfg\(\s*(all\(\s*)?test\b|(\w+::)*(test|rstest|test_case|bench)\b)")
 
 
@@ -106,7 +107,7 @@ def callee(call: SgNode) -> str:
 
 
 def code_children(node: SgNode, language: str) -> list[SgNode]:
-    """Without comments, docstrings, types that have no effect at run time, and Rust's inline tests."""
+    """Without comments, docstrings, types that have no effect at run time, and Rust's lints and inline tests."""
     children = [child for child in node.children() if child.kind() not in COMMENTS]
     if language == "rust":
         return _without_rust_tests(children)
@@ -121,6 +122,8 @@ def _without_rust_tests(children: list[SgNode]) -> list[SgNode]:
     kept: list[SgNode] = []
     attributes: list[SgNode] = []
     for child in children:
+        if child.kind().endswith("attribute_item") and _RUST_NOTE.match(child.text()):
+            continue
         if child.kind() == "attribute_item":
             attributes.append(child)
             continue

@@ -24,6 +24,8 @@ _PATTERN_LOOK = re.compile(r"^\^.|\\[dws][+*{]|\(\?[:P<i]|\[\^?\w-\w")
 _LOOKUP_CALL = re.compile(
     r"(^|\.)(getattr|setattr|cast|encode|decode|open|namedtuple|NewType|expect|toString|from|defineProperty)$"
 )
+# A loop might never end, and a match would no longer cover every case.
+_NEEDS_ITS_BOOLEAN = kinds.LOOPS | {"match_pattern"}
 _RESULTS = kinds.RETURNS | kinds.words("yield match_arm arrow_function lambda")
 
 
@@ -88,7 +90,7 @@ def number(site: CodeSite) -> Iterator[Flaw]:
 
 
 def boolean(site: CodeSite) -> Iterator[Flaw]:
-    if site.parent_kind in kinds.BOOLEANS or any(outer.kind in kinds.LOOPS for outer in site.outward()):
+    if site.parent_kind in kinds.BOOLEANS or any(outer.kind in _NEEDS_ITS_BOOLEAN for outer in site.outward()):
         return
     if other := {"True": "False", "False": "True", "true": "false", "false": "true"}.get(site.node.text()):
         yield _replaced(site, _rank(site), "a boolean flipped", other)

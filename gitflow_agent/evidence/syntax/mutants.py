@@ -118,7 +118,17 @@ def _spread(candidates: list[_Candidate]) -> list[_Candidate]:
             moved.append(candidate._replace(rank=candidate.rank + step * ahead[group(candidate)]))
             ahead[group(candidate)] += 1
         candidates = moved
-    return sorted(candidates, key=_precedence)
+    return _varied(sorted(candidates, key=_precedence))
+
+
+def _varied(ordered: list[_Candidate]) -> list[_Candidate]:
+    """What keeps one sort of fault from being noticed often does so everywhere, so the first three must differ."""
+    first = {each.flaw.what for each in ordered[:2]}
+    if len(first) == 1:
+        for at, candidate in enumerate(ordered):
+            if candidate.flaw.kind != ordered[0].flaw.kind:
+                return [*ordered[:2], candidate, *ordered[2:at], *ordered[at + 1 :]]
+    return ordered
 
 
 def _precedence(candidate: _Candidate) -> tuple[float, int, tuple[int, int]]:

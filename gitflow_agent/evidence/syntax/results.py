@@ -112,6 +112,8 @@ def _is_worked_out(value: SgNode, language: str) -> bool:
     kind = value.kind()
     if kind in _NOT_WORKED_OUT or value.text() in ("self", "cls", "NotImplemented"):
         return False
+    if language in kinds.DYNAMIC and re.fullmatch(r"[A-Z]([a-z]\w*)?", value.text()):
+        return False  # A class.
     if kind in kinds.TEXTS:
         return any(part.kind() in kinds.INTERPOLATIONS for part in value.named_children())
     if kind in kinds.CALLS and language in kinds.DYNAMIC:

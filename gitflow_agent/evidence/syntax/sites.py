@@ -14,6 +14,7 @@ from gitflow_agent.evidence.syntax import kinds
 _LEFT_ALONE = kinds.IMPORTS | kinds.words(
     "ERROR assert_statement attribute_item inner_attribute_item annotation marker_annotation attribute_list"
     " type_declaration array_type type_arguments macro_definition extern_modifier format_specifier literal_type"
+    " range_pattern"
 )
 # Logging, the code's own assertions (whose failure would pass for a test's), loading, and hints about speed.
 _IDLE_CALL = re.compile(

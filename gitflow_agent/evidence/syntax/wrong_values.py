@@ -78,7 +78,7 @@ def _script(expression: str, slight: bool, typed: bool) -> str:
         f" if (!depth) return v; if (sort === 'string') {text};"
         f" if (sort === 'boolean') return !v{cast}; if (sort === 'number') return ({number}){cast};"
         f" if (!v || sort !== 'object') return v; if (Array.isArray(v{cast})) return {array}{cast};"
-        f" if (v.constructor === Promise) return v.then((e{anything}) => wrong(e, depth));"
+        f" if (v.constructor === Promise) return v.then((e{anything}) => wrong(e, depth)){cast};"
         " const proto = Object.getPrototypeOf(v); if (proto && Object.getPrototypeOf(proto)) return v;"
         " const copy = Object.create(proto); Object.keys(v).forEach((k) => { copy[k] = wrong(v[k], depth - 1) });"
         f" return copy }})(({expression}), 3)"

@@ -86,7 +86,7 @@ def test_what_is_idle_or_dangerous_is_left_alone(path, text):
 
 def test_the_first_mutants_sample_every_function():
     content = "".join(f"def f{n}(a):\n    if a > 1:\n        return 2\n    return 3\n" for n in range(10)).encode()
-    assert {(mutant.line - 1) // 4 for mutant in mutants_of("a.py", content, range(41))[:10]} == set(range(10))
+    assert {(mutant.line - 1) // 4 for mutant in mutants_of("a.py", content, range(41))[:11]} == set(range(10))
 
 
 @pytest.mark.parametrize(
@@ -106,3 +106,14 @@ def test_the_first_mutants_sample_every_function():
 )
 def test_changed_lines_go_by_tokens(path, old, new, lines):
     assert changed_code_lines(path, old.encode(), new.encode()) == lines
+
+
+def test_the_first_three_are_not_all_of_one_kind():
+    content = b"def a(x): return x\ndef b(x): return x\ndef c(x): return x\ndef d(x):\n    x.close_all()\n"
+    assert [mutant.kind for mutant in mutants_of("a.py", content, range(9))[:3]] == ["value", "value", "effect"]
+
+
+def test_rusts_matches_stay_whole_and_its_lints_are_no_code():
+    text = "fn f(a: A) { match a { (true, b'0'..=b'9') => {} _ => {} } }"
+    assert versions("a.rs", text) == []
+    assert changed_code_lines("a.rs", text.encode(), f"#![allow(unused)]\n{text}".encode()) == set()
