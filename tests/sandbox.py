@@ -21,7 +21,9 @@ IN_CI = bool(os.environ.get("CI"))
 SYSTEM_PATH = os.environ["PATH"]
 _CONFIGURED = [f"hook.automaton-{name}.enabled=false" for name in ("pre-commit", "prepare-commit-msg", "commit-msg")]
 UNHOOKED = [word for setting in ("core.hooksPath=/dev/null", *_CONFIGURED) for word in ("-c", setting)]
-SPEC = "# Spec\n\nThe app greets people by name.\n"
+# The cheapest spec that evidence can show, for tests that are about something else: any check that passes will do.
+CRITERIA = "## Acceptance criteria\n\n1. It runs. (unchanged)\n"
+SPEC = f"# Spec\n\nThe app greets people by name.\n\n{CRITERIA}"
 
 
 def program(name):
@@ -185,8 +187,10 @@ class Repo:
     def head(self, name="HEAD"):
         return self.git("rev-parse", name)
 
-    def init(self, *options, workflow="standard"):
-        self._init("--workflow", workflow, "--yes", *options)
+    def init(self, *options, workflow="standard", check="true"):
+        """`check` is for a test that gives none of its own. With None, it is detected."""
+        checks = ("--check", check) if check and "--check" not in options else ()
+        self._init("--workflow", workflow, "--yes", *checks, *options)
         return self
 
     @replayed

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from gitflow_agent.changes.weakening import weakened_tests
 from gitflow_agent.git.diffs import FileChange, added_bytes, patch
 from gitflow_agent.guard.derive import named_protected
 from gitflow_agent.guard.permit import is_protected
@@ -12,7 +11,6 @@ from gitflow_agent.rules.globs import matches, within
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line, some
 
-_CONCERNS_KEPT = 30
 _BYTES_A_LINE = 10_000
 
 
@@ -21,9 +19,6 @@ def concerns_of(ledger: Ledger, task: Task, changes: list[FileChange]) -> list[s
     found = protected_concerns(ledger, task, changes)
     if outside:
         found.append(f"it goes outside its scope: {some(outside)}")
-    found += weakened_tests(ledger.repository, ledger.policy, changes)
-    if len(found) > _CONCERNS_KEPT:
-        found[_CONCERNS_KEPT:] = [f"and {len(found) - _CONCERNS_KEPT} more of that kind"]
     return [one_line(concern) for concern in found]
 
 

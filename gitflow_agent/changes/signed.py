@@ -6,9 +6,11 @@ from typing import NamedTuple
 from gitflow_agent.changes.arrivals import find_landing
 from gitflow_agent.changes.concerns import check_size, concerns_of, protected_concerns
 from gitflow_agent.changes.weakening import weakened_tests
-from gitflow_agent.git.diffs import changed_files
+from gitflow_agent.git.diffs import FileChange, changed_files
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.evidence import recorded_evidence
+from gitflow_agent.rules.evidence_rules import lasting_checks
 from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.rules.lapses import change_signers, is_in_force, lapse_reasons, record_signers
 from gitflow_agent.rules.state import Change, Clues, Task
@@ -67,10 +69,7 @@ class SignedChanges:
         except Refusal as refusal:
             return refusal
         lapses = lapse_reasons(self._state, task)
-        concerns = concerns_of(ledger, task, judged) + lapses
-        # The worker names the base, and a false one could hide what the change takes from the trunk's tests.
-        if landing != judged:
-            concerns += weakened_tests(repository, ledger.policy, landing)
+        concerns = concerns_of(ledger, task, judged) + lapses + self._weakened(task, judged, landing)
         if follows_renames:
             concerns += protected_concerns(ledger, task, landing)
         if not task.intent_signed:
@@ -83,6 +82,19 @@ class SignedChanges:
             hint = f"a person runs `git automaton approve {task.id}`" if lapses and not task.closed else APPROVE_INSTEAD
             return Refusal("approval_needed", message, hint)
         return None
+
+    def _weakened(self, task: Task, judged: list[FileChange], landing: list[FileChange]) -> list[str]:
+        """The gate runs nothing. Where the worker ran the tests one by one, its concerns take the patterns' place."""
+        policy = self._ledger.policy
+        evidence = recorded_evidence(self._state, task)
+        is_by_test = evidence is not None and evidence.counts.passed > 0
+        if is_by_test and landing == judged:
+            return []
+        checks = lasting_checks(self._state, task)
+        in_judged = weakened_tests(self._repository, policy.tests, checks, judged)
+        # The worker names the base, and a false one could hide what the change takes from the trunk's tests.
+        in_landing = weakened_tests(self._repository, policy.tests, checks, landing) if landing != judged else []
+        return [*([] if is_by_test else in_judged), *(each for each in in_landing if each not in in_judged)]
 
     def _of_record(self, key: str) -> SignedChange | None:
         state = self._state

@@ -1,4 +1,4 @@
-"""Signs that a change deletes, skips or guts existing tests. Patterns, not proof: a finding only calls in a person."""
+"""Signs that a change deletes, skips or guts existing tests, for where those cannot be run."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections import Counter
 from gitflow_agent.git.diffs import FileChange, sides
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.globs import matches
-from gitflow_agent.rules.policy import Policy
 from gitflow_agent.rules.text import some
 
 _TEST = re.compile(
@@ -44,18 +43,18 @@ _SCRIPT = re.compile(r"test|check|lint|verify|\bci\b", re.IGNORECASE)
 _NARROWING = re.compile(r"--ignore|--deselect|--co\b|--collect-only|-[km] |testpaths|python_|norecursedirs|= *false")
 
 
-def weakened_tests(repository: Repository, policy: Policy, changes: list[FileChange]) -> list[str]:
+def weakened_tests(repository: Repository, globs: list[str], checks: list[str], changes: list[FileChange]) -> list[str]:
     tests = {
         change: _texts(repository, change)
         for change in changes
-        if matches(policy.tests, change.path) or change.path.endswith(".rs")
+        if matches(globs, change.path) or change.path.endswith(".rs")
     }
     kept: Counter[str] = Counter()
     for change, (_, new) in tests.items():
         if _may_be_collected(change, tests):
             kept += _assertions_by_test(new)
-    findings = [finding for change, texts in tests.items() for finding in _in_test_file(policy, change, *texts, kept)]
-    scripts = {word.removeprefix("./") for check in policy.checks for word in check.split() if _SCRIPT.search(word)}
+    findings = [finding for change, texts in tests.items() for finding in _in_test_file(globs, change, *texts, kept)]
+    scripts = {word.removeprefix("./") for check in checks for word in check.split() if _SCRIPT.search(word)}
     return findings + [
         f"{change.path} changes which tests run" for change in changes if _steers_checks(repository, change, scripts)
     ]
@@ -70,18 +69,18 @@ def _may_be_collected(change: FileChange, tests: dict[FileChange, tuple[str, str
     )
 
 
-def _in_test_file(policy: Policy, change: FileChange, old: str, new: str, kept: Counter[str]) -> list[str]:
+def _in_test_file(globs: list[str], change: FileChange, old: str, new: str, kept: Counter[str]) -> list[str]:
     before = _assertions_by_test(old)
     after = _assertions_by_test(new)
     left = {name: after[name] or kept[name] for name in before if name}
     findings = []
     if gone := [name for name, count in left.items() if not count]:
         findings.append(f"{change.path} loses the tests {some(gone)}")
-    elif change.new is None and not left and old.strip() and matches(policy.tests, change.path):
+    elif change.new is None and not left and old.strip() and matches(globs, change.path):
         findings.append(f"{change.path} is deleted")
     if gutted := [name for name, count in left.items() if 0 < count < before[name]]:
         findings.append(f"{change.path} has fewer assertions in {some(gutted)}")
-    elif change.new and after[""] < before[""] and matches(policy.tests, change.path):
+    elif change.new and after[""] < before[""] and matches(globs, change.path):
         findings.append(f"{change.path} has fewer assertions")
     applies_to_existing = change.old or change.path.endswith("conftest.py")
     if applies_to_existing and _skips(change, new, before) > _skips(change, old, before):

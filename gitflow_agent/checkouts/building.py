@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from gitflow_agent.checkouts.needs import KnownNeeds, Needs, Offers, names_any, 
 from gitflow_agent.checkouts.pool import Slot, pool_folder, take_slot
 from gitflow_agent.checkouts.provisions import CommandFailed, Premises, Provisioning, Supplier
 from gitflow_agent.checkouts.setup_failures import SetupBroken, SetupFailed, SetupImpossible
+from gitflow_agent.checkouts.site import Site
 from gitflow_agent.checkouts.submodules import Submodules
 from gitflow_agent.git.borrowed_tree import BorrowedTree
 from gitflow_agent.git.repository import GitFailed, Repository
@@ -29,8 +30,6 @@ from gitflow_agent.settings import Settings, load_settings
 from gitflow_agent.stacks.dependencies import Ecosystem, installed_by
 from gitflow_agent.system.processes import Finished
 
-__all__ = ["BuildingCheckout", "Recipe", "SetupFailed", "Site", "building_checkout"]
-
 _SHELF_ROOM = 4
 _MOST_WITHHELD = 50
 
@@ -40,18 +39,6 @@ class Recipe(NamedTuple):
     """None has the commands detected."""
     minutes: float
     """For each command."""
-
-
-class Site(NamedTuple):
-    """How the project's code is run. The default suits somebody who is present; a loop gives its `Run.site`."""
-
-    runner_for: Callable[[Repository], CheckRunner] | None = None
-    """Given the checkout. With None, commands run as the user."""
-    announce: Callable[[str], None] = lambda message: None
-    settings: Settings | None = None
-    """None has the user's read."""
-    started_in: Path | None = None
-    """The user's checkout, where the source is an agent's work tree. That lends nothing."""
 
 
 class Position(NamedTuple):

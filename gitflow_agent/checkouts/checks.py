@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from gitflow_agent.git.repository import Repository
-from gitflow_agent.git.worktrees import checkouts
 from gitflow_agent.rules.errors import WorkFault
-from gitflow_agent.system.environment import detached_environment
-from gitflow_agent.system.processes import Finished, run_bounded
+from gitflow_agent.system.processes import Finished
 
 CheckRunner = Callable[[str, Path, float], Finished]
 """Runs a shell command in a folder, for at most so many seconds."""
@@ -20,16 +17,6 @@ class CheckFailed(WorkFault):
         how = "ran out of time" if finished.code is None else f"failed with exit code {finished.code}"
         message = f"the check `{command}` {how}\n{finished.tail.rstrip()}".rstrip()
         super().__init__("check_failed", message, "fix the cause, commit, and run `git automaton advance`", mending="")
-
-
-def run_plainly(command: str, folder: Path, seconds: float) -> Finished:
-    env = detached_environment()
-    repository = Repository.discover(folder)
-    if repository.git_dir != repository.common_dir:
-        from gitflow_agent.checkouts.python_environments import with_own_code_first
-
-        env = with_own_code_first(env, next(iter(checkouts(repository))), repository.root)
-    return run_bounded(command, folder, env, seconds)
 
 
 def run_checks(commands: list[str], folder: Path, minutes: float, runner: CheckRunner) -> None:

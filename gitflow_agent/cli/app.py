@@ -22,12 +22,10 @@ from gitflow_agent.system.environment import at_terminal
 from gitflow_agent.tasks.lookup import resolve_task
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from click.shell_completion import CompletionItem
 
+    from gitflow_agent.checkouts.site import Site
     from gitflow_agent.rules.state import Task
-    from gitflow_agent.system.processes import Finished
 
 Callback = Callable[..., int | None]
 _COMPLETIONS = 200
@@ -107,12 +105,12 @@ class App:
         self.say(message)
         return click.confirm("Record it all the same?", err=True)
 
-    def run_check(self, check: str, folder: Path, seconds: float) -> Finished:
-        """A `CheckRunner` that says what it runs."""
-        from gitflow_agent.checkouts.checks import run_plainly
+    @property
+    def site(self) -> Site:
+        """Runs the project's code as the user, and says what it runs."""
+        from gitflow_agent.checkouts.site import Site
 
-        self.say(f"running {check}")
-        return run_plainly(check, folder, seconds)
+        return Site(announce=self.say)
 
     def progress(self, done: int, total: int) -> None:
         if at_terminal():

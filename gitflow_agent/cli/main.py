@@ -26,7 +26,7 @@ _SECTIONS = {
         "new edit start advance land status show log can-edit list next claim release"
         " approve reject answer manual reopen cancel comment ask"
     ),
-    "Sharing and checking": "sync server verify review audit hook",
+    "Sharing and checking": "evidence sync server verify review audit hook",
     "Inside a harness": "brief mcp",
     "Running agents": "run resume loop setup update",
     "Seeing and moving in": "board report graph cost import export",

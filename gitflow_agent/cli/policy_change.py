@@ -34,7 +34,7 @@ class PolicyChange:
     def sign(self) -> None:
         from gitflow_agent.tasks.next_steps import awaiting_renewal
         from gitflow_agent.tasks.trunk_name import trunk_problem
-        from gitflow_agent.views.approval_requests import diff_text
+        from gitflow_agent.views.terminal import diff_text
 
         app = self._app
         self.draft.check()

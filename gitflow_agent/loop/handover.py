@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
+from gitflow_agent.loop.feedback import read_feedback
 from gitflow_agent.loop.job import Job, Stopped
 from gitflow_agent.loop.prompt_values import check_plan_fits
 from gitflow_agent.rules.errors import WorkFault
+from gitflow_agent.rules.evidence import Evidence
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
-from gitflow_agent.system.processes import Finished
+from gitflow_agent.rules.tick_rules import effort_on
 from gitflow_agent.tasks.advance import hand_in, record
 from gitflow_agent.tasks.requirements.evaluation import Evaluation, evaluate
 from gitflow_agent.tasks.requirements.protocol import Runner, Work
+
+_NOT_SHOWN = "the checks pass, but running the tests does not show that the change is right"
+_MEND_THE_CHANGE = "Mend the code or the tests. If it has to be as it is, change nothing: a person will then decide."
+_MEND_THE_VERDICT = "Name the right tests for each. If there are none, fail the work, so that its author writes them."
 
 
 class Handover:
@@ -23,7 +28,7 @@ class Handover:
     def __init__(self, job: Job, task: Task) -> None:
         self._job = job
         self._task = task
-        self._runner = Runner(self._run, lambda: on_committed_tree(job))
+        self._runner = Runner(job.run.site(job.stop, task.id), self._tell_the_author_once)
         self._evaluation: Evaluation | None = None
 
     def check_work(self) -> CommitId:
@@ -47,13 +52,20 @@ class Handover:
             return record(self._evaluation)
         return hand_in(Work(job.ledger, task, self._runner))
 
-    def _run(self, command: str, folder: Path, seconds: float) -> Finished:
+    def _tell_the_author_once(self, evidence: Evidence) -> None:
+        """An agent gets one attempt to mend what is not shown. What remains goes to a person, and parks nothing."""
         job = self._job
-        job.run.log.say("check", f"running {command}", self._task.id)
-        done = job.run.runner(job.workspace.repository, job.stop)(command, folder, seconds)
-        if job.stop.is_set():
-            raise Stopped
-        return done
+        state = job.ledger.state
+        task = state.task(self._task.id)
+        phase = state.phase(task)
+        has_heard = read_feedback(job.run.repository, task.id).failure.startswith(_NOT_SHOWN)
+        is_last_attempt = effort_on(state, task)["failures"] + 1 >= job.run.limits.failures
+        # A referee can mend only its own answers.
+        mendable = [each for each in evidence.mendable if phase.edit == "scope" or each.startswith("criterion")]
+        if mendable and (phase.edit == "scope" or phase.verdict) and not has_heard and not is_last_attempt:
+            listed = "".join(f"\n- {concern}" for concern in mendable)
+            mending = _MEND_THE_VERDICT if phase.verdict else _MEND_THE_CHANGE
+            raise WorkFault("not_shown", _NOT_SHOWN + listed, mending)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import closing
 
 from gitflow_agent.changes.measure import branch_base
-from gitflow_agent.checkouts import commit_checks
+from gitflow_agent.evidence.passing import check_merged
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.job import Stopped
@@ -22,8 +22,7 @@ def check_commit(run: Run, task: Task, commit: CommitId, checks: list[str]) -> N
     try:
         with closing(ledger.repository.objects):
             base = branch_base(ledger, task, commit)
-            recipe = commit_checks.recipe_of(ledger.policy)
-            commit_checks.check_commit(ledger.repository, base, commit, checks, recipe, run.site(run.stop, task.id))
+            check_merged(ledger.repository, ledger.policy, base, commit, checks, run.site(run.stop, task.id))
     except Refusal:
         if run.stop.is_set():
             raise Stopped from None

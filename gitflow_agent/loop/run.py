@@ -8,21 +8,22 @@ from threading import Event, RLock
 from typing import Literal
 
 from gitflow_agent.agents.protocol import Role
-from gitflow_agent.checkouts.building import Site
 from gitflow_agent.checkouts.checks import CheckRunner
 from gitflow_agent.checkouts.confinement import confined_runner, secret_files
 from gitflow_agent.checkouts.python_environments import with_python_of
+from gitflow_agent.checkouts.site import Site
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.caps import Caps
 from gitflow_agent.loop.control import Brake
 from gitflow_agent.loop.roles import RoleAgent
 from gitflow_agent.loop.run_log import RunLog
 from gitflow_agent.loop.workspaces import Workspace
+from gitflow_agent.rules.errors import Overtaken
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import Used, nothing_used
 from gitflow_agent.rules.policy import Limits
 from gitflow_agent.settings import Settings
-from gitflow_agent.system.processes import child_environment
+from gitflow_agent.system.processes import Finished, child_environment
 
 Ending = Literal["interrupted", "time_limit", "halted", "failed"]
 
@@ -146,8 +147,21 @@ class Run:
 
     def site(self, stop: Event, task: str = "") -> Site:
         """For a checkout of our own: the run's sandbox, settings and log."""
+
+        def runner_for(checkout: Repository) -> CheckRunner:
+            runner = self.runner(checkout, stop)
+
+            def run(command: str, folder: Path, seconds: float) -> Finished:
+                finished = runner(command, folder, seconds)
+                # What the run's end cuts short is no result.
+                if stop.is_set():
+                    raise Overtaken("stopped", "it was stopped")
+                return finished
+
+            return run
+
         return Site(
-            runner_for=lambda checkout: self.runner(checkout, stop),
+            runner_for=runner_for,
             announce=lambda message: self.log.say("check", message, task),
             settings=self.settings,
             started_in=self.repository.root,

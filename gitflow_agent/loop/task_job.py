@@ -90,7 +90,7 @@ def _hand_in_what_is_written(job: Job, task: Task) -> None:
     if is_by_the_loop or job.workspace.has_persons_draft:
         job.run.worked[task.id] = None
         with suppress(Refusal):
-            advance(job.ledger, task, job.run.runner(job.workspace.repository, job.stop))
+            advance(job.ledger, task, job.run.site(job.stop, task.id))
 
 
 def _next_attempt(job: Job, task_id: TaskId) -> Task | None:

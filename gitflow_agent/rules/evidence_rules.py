@@ -19,3 +19,10 @@ def evidence_text(state: State, task: Task) -> str | None:
         return None
     is_current = (kept["change"]["base"], kept["change"]["result"]) == (task.change["base"], task.change["result"])
     return kept["text"] if is_current else None
+
+
+def lasting_checks(state: State, task: Task) -> list[str]:
+    """Those that its finished change must pass. An earlier phase's own commands were about that moment."""
+    checked = [phase for phase in state.phases(task)[state.work_position(task) :] if phase.checks]
+    lasting = [phase for phase in checked if phase.checks is True or phase == checked[-1]]
+    return list(dict.fromkeys(check for phase in lasting for check in state.policy.checks_of(phase)))

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from gitflow_agent.changes.judged import is_stale
 from gitflow_agent.changes.measure import clues_to
-from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
+from gitflow_agent.checkouts.site import Site
 from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.pins import pinning
 from gitflow_agent.ledger.screening import Screen
@@ -29,9 +29,9 @@ Tell = Callable[[str], object]
 """Takes what the author should hear."""
 
 
-def advance(ledger: Ledger, task: Task, run: CheckRunner = run_plainly, tell: Tell | None = None) -> Task:
+def advance(ledger: Ledger, task: Task, site: Site | None = None, tell: Tell | None = None) -> Task:
     """The task afterwards: in its next phase, sent back by a review, or waiting for approval."""
-    return hand_in(Work(ledger, task, Runner(run)), tell)
+    return hand_in(Work(ledger, task, Runner(site or Site())), tell)
 
 
 def hand_in(work: Work, tell: Tell | None = None) -> Task:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from gitflow_agent.checkouts.checks import CheckRunner
+from gitflow_agent.checkouts.site import Site
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import TaskId
@@ -20,12 +20,10 @@ class ChangeApproval(TypedDict):
     approved_by: list[str]
 
 
-def request_unless_complete(
-    ledger: Ledger, task_id: TaskId, runner: CheckRunner, person: str | None
-) -> ApprovalRequest | None:
+def request_unless_complete(ledger: Ledger, task_id: TaskId, site: Site, person: str | None) -> ApprovalRequest | None:
     """Handing the last phase in may complete the task, with nothing left for a person to sign."""
     try:
-        return request_for_task(ledger, ledger.state.task(task_id), runner, person)
+        return request_for_task(ledger, ledger.state.task(task_id), site, person)
     except Refusal as refusal:
         if refusal.code == "nothing_to_approve" and ledger.state.task(task_id).phase == COMPLETE:
             return None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from gitflow_agent.changes.judged import has_judged_change, not_here, require_judged_change
 from gitflow_agent.changes.measure import change_between, clues_to, parse_range
 from gitflow_agent.changes.weakening import weakened_tests
-from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
+from gitflow_agent.checkouts.site import Site
 from gitflow_agent.git import history
 from gitflow_agent.git.diffs import FilePatch, changed_files, compare, patch
 from gitflow_agent.git.files import staged_tree
@@ -27,6 +27,7 @@ from gitflow_agent.tasks.advance import advance
 from gitflow_agent.tasks.artifacts import materialise
 from gitflow_agent.tasks.documents import notes_of_plan, require_understood
 from gitflow_agent.tasks.lookup import at_work_tree_of
+from gitflow_agent.tasks.showing import Showing, showing_of_task
 
 
 class ApprovalRequest(NamedTuple):
@@ -47,10 +48,29 @@ class ApprovalRequest(NamedTuple):
     """What the signature creates, as the rules have read the plan."""
     left_out: tuple[str, ...] = ()
     """The headings of the plan that were read as notes."""
+    showing: Showing | None = None
+    """For a task's change, if there is evidence of it."""
+
+    @property
+    def is_document_to_read(self) -> bool:
+        return self.showing is None or not self.showing.is_only_about_old_tests
+
+    @property
+    def patches_to_read(self) -> list[FilePatch]:
+        """All of them, unless the evidence leaves nothing open but what has become of some old tests."""
+        showing = self.showing
+        if showing is None or not showing.is_only_about_old_tests:
+            return self.patches
+        quoted = {excerpt.path for excerpt in showing.excerpts if excerpt.diff}
+        return (
+            []
+            if all(excerpt.diff for excerpt in showing.excerpts)
+            else [p for p in self.patches if p.change.path not in quoted]
+        )
 
 
 def request_for_task(
-    ledger: Ledger, task: Task, runner: CheckRunner = run_plainly, person: str | None = None
+    ledger: Ledger, task: Task, site: Site | None = None, person: str | None = None
 ) -> ApprovalRequest:
     """Hands the work in first, if this clone has some that is not in the ledger yet."""
     state = ledger.state
@@ -64,7 +84,7 @@ def request_for_task(
     is_ours = task.claim is None or task.claim["key"] == ledger.worker.key
     if not task.submitted or (is_ours and ledger.repository.project and not task.questions and not task.parked):
         step = task.step
-        task = advance(ledger, task, runner)
+        task = advance(ledger, task, site)
         if task.step != step:
             raise _nothing_to_approve(task)
     if not state.is_planning(task):
@@ -108,6 +128,7 @@ def submitted_request(ledger: Ledger, task: Task, person: str | None = None) -> 
         fields=subject,
         subtasks=tuple(state.record(f"plan/{task.id}")["entries"]) if state.phase(task).subtasks else (),
         left_out=notes_of_plan(content, state.phase(task)),
+        showing=showing_of_task(ledger, task) if change else None,
     )
 
 
@@ -168,7 +189,9 @@ def _change_request(
     patches = _patches(ledger, change)
     # Kept on disk now: a sync between showing and signing would drop trees that exist only in memory.
     ledger.repository.objects.flush()
-    weakened = weakened_tests(ledger.repository, ledger.policy, [each.change for each in patches])
+    weakened = weakened_tests(
+        ledger.repository, ledger.policy.tests, ledger.policy.checks, [each.change for each in patches]
+    )
     # Masked before it is cut, since half a token would not be recognised.
     title = shorten(one_line(Screen(ledger.repository).masked(title)), 200).strip() or "untitled"
     clues = clues_to(ledger.repository, change, head)

@@ -19,14 +19,12 @@ def land_and_leave(ledger: Ledger, task: Task, tell: Callable[[str], None]) -> T
         raise Refusal("in_a_loop", "an agent in an unattended run does not land", "finish your turn; the run goes on")
 
     def test(commit: CommitId, checks: list[str]) -> None:
-        from gitflow_agent.checkouts.building import Site
-        from gitflow_agent.checkouts.commit_checks import check_commit, recipe_of
+        from gitflow_agent.checkouts.site import Site
+        from gitflow_agent.evidence.passing import check_merged
 
         there = at_work_tree_of(ledger, task)
         site = Site(announce=lambda message: tell(f"on the merged tree: {message}"))
-        check_commit(
-            there.repository, branch_base(ledger, task, commit), commit, checks, recipe_of(ledger.policy), site
-        )
+        check_merged(there.repository, ledger.policy, branch_base(ledger, task, commit), commit, checks, site)
 
     task, commit = landing.land(ledger, task, test)
     share = "; push it to share that" if ledger.remote else ""

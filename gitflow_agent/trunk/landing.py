@@ -30,6 +30,7 @@ from gitflow_agent.ledger.anchors import LEDGER_TRAILER, anchor
 from gitflow_agent.ledger.sharing import exchange, try_fetch_branch
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import EnvironmentFault, Overtaken, Refusal, WorkFault
+from gitflow_agent.rules.evidence_rules import lasting_checks
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Change, Task, phrase
 from gitflow_agent.rules.text import one_line, some
@@ -155,10 +156,7 @@ def _test_merged_tree(ledger: Ledger, task: Task, commit: CommitId, test: Tester
     """Two changes that pass by themselves can fail together. The tree that was judged needs no second run."""
     repository = ledger.repository
     state = ledger.state
-    checked = [phase for phase in state.phases(task)[state.work_position(task) :] if phase.checks]
-    # An earlier phase's own commands were about that moment, such as that the new tests still fail.
-    lasting = [phase for phase in checked if phase.checks is True or phase == checked[-1]]
-    checks = list(dict.fromkeys(check for phase in lasting for check in state.policy.checks_of(phase)))
+    checks = lasting_checks(state, task)
     if not checks or (task.change and judged_tree(repository, task.change) == repository.tree(commit)):
         return
     try:

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 from gitflow_agent.changes.measure import parse_range
-from gitflow_agent.checkouts.building import Site
-from gitflow_agent.checkouts.checks import run_checks, run_plainly
-from gitflow_agent.checkouts.commit_checks import check_commit, recipe_of
-from gitflow_agent.git import files
-from gitflow_agent.git.history import scratch_commit
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.anchors import check_anchors
 from gitflow_agent.ledger.log import void_events
 from gitflow_agent.ledger.replay import Progress
-from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.ledger.verify import verify_ledger
-from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.trunk.gate import Gate
+
+if TYPE_CHECKING:
+    from gitflow_agent.checkouts.site import Site
 
 
 class VerifyReport(TypedDict):
@@ -32,6 +28,9 @@ class VerifyReport(TypedDict):
     checked_against: list[str]
     explained: NotRequired[list[dict[str, str]]]
     checks: NotRequired[list[str]]
+    not_shown: NotRequired[list[str]]
+    evidence: NotRequired[list[str]]
+    """The tasks whose evidence was made again."""
 
 
 def verify(
@@ -40,9 +39,10 @@ def verify(
     span: str | None = None,
     actor: str | None = None,
     in_progress: bool = False,
-    with_checks: bool = False,
+    site: Site | None = None,
     progress: Progress | None = None,
 ) -> VerifyReport:
+    """With a `site`, it also runs the checks there, and makes each task's evidence again."""
     verified = verify_ledger(repository, root, progress)
     ledger = verified.ledger
     old, new = parse_range(ledger, span) if span else (None, None)
@@ -61,18 +61,11 @@ def verify(
         judgement = Gate(ledger, actor, in_progress).judge(old, new)
         judgement.require()
         report["explained"] = [{"commit": each.commit, "by": each.by} for each in judgement.explained]
-        if with_checks and judgement.tree:
-            report["checks"] = _run_checks_on(ledger, old, judgement.tree)
+        if site and judgement.tree:
+            from gitflow_agent.trunk.evidence_again import run_again
+
+            again = run_again(ledger, judgement.explained, old, new, judgement.tree, site)
+            report["checks"] = again.passed
+            report["not_shown"] = again.notes
+            report["evidence"] = again.tasks
     return report
-
-
-def _run_checks_on(ledger: Ledger, base: CommitId, tree: TreeId) -> list[str]:
-    """In place if the checkout is that very tree, since CI has installed dependencies there. Else in a scratch one."""
-    repository = ledger.repository
-    policy = ledger.policy
-    head = repository.resolve("HEAD") if repository.project else None
-    if head and repository.tree(head) == tree and not files.has_tracked_changes(repository):
-        run_checks(policy.checks, repository.root, policy.limits.check_minutes, run_plainly)
-        return policy.checks
-    check_commit(repository, base, scratch_commit(repository, tree, [base]), policy.checks, recipe_of(policy), Site())
-    return policy.checks

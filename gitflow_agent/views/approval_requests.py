@@ -8,33 +8,41 @@ from click import style
 
 from gitflow_agent.git.diffs import FilePatch
 from gitflow_agent.rules.documents import PlanEntry
-from gitflow_agent.rules.text import one_line, visible
+from gitflow_agent.rules.text import one_line, some
 from gitflow_agent.tasks.approve import ApprovalRequest
-from gitflow_agent.views.terminal import facts, quoted
+from gitflow_agent.views.evidence import showing_text
+from gitflow_agent.views.terminal import diff_text, facts, quoted
 
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _PLAIN_FILE = "100644"
 
 
 def request_text(request: ApprovalRequest, whole: bool = False) -> str:
-    """With `whole`, a document that was approved before is shown in full and not as its diff."""
+    """With `whole`, nothing is left out: not what was approved before, nor what the evidence has shown."""
     parts = [style(f"To approve: {one_line(request.heading)}", bold=True), facts(request.facts.items())]
-    parts += [style(f"needs a person: {one_line(reason)}", fg="yellow") for reason in request.reasons]
+    if request.showing:
+        parts.append(f"\n{showing_text(request.showing)}")
+    else:
+        parts += [style(f"needs a person: {one_line(reason)}", fg="yellow") for reason in request.reasons]
     if request.since_last_approval and not whole:
         parts += [f"\n{request.document_name}, since its last approval:", diff_text(request.since_last_approval)]
-    elif request.document:
+    elif request.document and (whole or request.is_document_to_read):
         unchanged = ", unchanged since its last approval" if request.since_last_approval == "" else ""
         parts += [f"\n{request.document_name}{unchanged}:", quoted(request.document)]
     if request.subtasks:
         parts.append(_subtasks_text(request.subtasks))
     if request.left_out:
         parts.append(f"Read as notes, and part of no subtask: {one_line(', '.join(request.left_out))}")
-    for each in request.patches:
+    shown = request.patches if whole else request.patches_to_read
+    for each in shown:
         parts += ["\n" + style(patch_heading(each), bold=True), diff_text(each.text)]
     if request.patches:
         added = sum(each.added for each in request.patches)
         removed = sum(each.removed for each in request.patches)
         parts.append(f"\nfiles: {len(request.patches)}, lines: +{added} -{removed}")
+    if len(shown) < len(request.patches):
+        parts.append(
+            f"You sign all of {some([each.change.path for each in request.patches], 20)}; `--whole` shows them."
+        )
     return "\n".join(filter(None, parts))
 
 
@@ -61,8 +69,3 @@ def patch_heading(patch: FilePatch) -> str:
     if len(set(modes)) > 1 or (not old and modes != [_PLAIN_FILE]):
         notes.append(f"mode {' to '.join(dict.fromkeys(modes))}")
     return one_line(path + "".join(f" ({note})" for note in notes))
-
-
-def diff_text(diff: str) -> str:
-    lines = visible(diff).rstrip("\n").split("\n") if diff else []
-    return "\n".join(style(line, fg=_COLOURS[line[0]]) if line[:1] in _COLOURS else line for line in lines)

@@ -19,7 +19,9 @@ from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line, shorten, visible
 from gitflow_agent.system.files import write_atomically
 from gitflow_agent.system.templates import fill, shipped
+from gitflow_agent.tasks.showing import showing_of_task
 from gitflow_agent.views.costs import Costs, costs_of
+from gitflow_agent.views.evidence import showing_data
 from gitflow_agent.views.overview import phase_order, project_name
 
 _TEXT_SHOWN = 2000
@@ -73,7 +75,7 @@ def report_data(ledger: Ledger) -> ReportData:
         "phases": phase_order(ledger, {task.phase for task in tasks}),
         "people": list(map(one_line, ledger.policy.people)),
         "signers": list(map(one_line, signers)),
-        "tasks": [_task(task, timelines[task.id]) for task in tasks],
+        "tasks": [_task(task, timelines[task.id], _evidence(ledger, task)) for task in tasks],
         "other_events": other_events,
         "costs": costs,
         "ticks": [[each.task, each.time, each.outcome, each.score] for each in figures.ticks(ledger)],
@@ -103,7 +105,13 @@ def write_page(path: Path, page: str) -> None:
         write_atomically(path.resolve(), page.encode())
 
 
-def _task(task: Task, timeline: list[EventRow]) -> dict[str, object]:
+def _evidence(ledger: Ledger, task: Task) -> dict[str, object] | None:
+    """Code is quoted only where a person has yet to decide, which keeps a long history quick."""
+    showing = showing_of_task(ledger, task, changes=None if task.waiting == "approval" else []) if task.change else None
+    return showing_data(showing) if showing else None
+
+
+def _task(task: Task, timeline: list[EventRow], evidence: dict[str, object] | None) -> dict[str, object]:
     """Empty fields are left out, to keep the page small."""
     remarks = [] if task.closed else [*task.questions, *filter(None, [task.parked])]
     optional = {
@@ -120,6 +128,7 @@ def _task(task: Task, timeline: list[EventRow]) -> dict[str, object]:
         ],
         "checks": list(map(one_line, task.checks)),
         "verdict": task.verdict,
+        "evidence": evidence,
         "cost": round(task.cost_usd, 4),
         "ended": task.ended,
     }

@@ -14,7 +14,9 @@ from gitflow_agent.rules.documents import decode
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.text import shorten, some
+from gitflow_agent.tasks.showing import showing_of_task
 from gitflow_agent.trunk.gate import Gate
+from gitflow_agent.views.evidence import showing_markdown
 from gitflow_agent.views.markdown import fenced, folded, inline
 
 _DOCUMENT_SHOWN = 20_000
@@ -39,6 +41,7 @@ def review_range(ledger: Ledger, old: CommitId, new: CommitId, actor: str | None
 
 def review_task(ledger: Ledger, task: Task) -> str:
     objects = ledger.repository.objects
+    showing = showing_of_task(ledger, task)
     rows = [
         ("Task", f"{task.id} ({task.workflow})"),
         ("Phase", task.phase + (f", waits for {task.waiting}" if task.waiting else "")),
@@ -55,7 +58,7 @@ def review_task(ledger: Ledger, task: Task) -> str:
         ("Change", _size(ledger, task, task.change) if task.change else ""),
         ("Checks passed", "; ".join(task.checks) or "none were run"),
         ("Verdict", task.verdict or ""),
-        *(("⚠️ Needs a person", concern) for concern in task.concerns),
+        *(("⚠️ Needs a person", concern) for concern in task.concerns if not showing),
         *(("Subtask", f"{child.title} ({child.phase})") for child in map(ledger.state.task, task.children)),
         ("Cost", f"${task.cost_usd:.2f}, {task.tokens:,} tokens" if task.cost_usd or task.tokens else ""),
     ]
@@ -69,6 +72,7 @@ def review_task(ledger: Ledger, task: Task) -> str:
     return "\n\n".join(
         [
             f"### {inline(task.approved_title)}",
+            *([showing_markdown(showing)] if showing else []),
             _table(("", ""), [row for row in rows if row[1]]),
             *(folded(name, fenced(shorten(text, _DOCUMENT_SHOWN), "markdown")) for name, text in documents.items()),
             folded(f"State commits ({len(events)})", _table(("Commit", "Signer", "Event"), events[-_ROWS_SHOWN:])),

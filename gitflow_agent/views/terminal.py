@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gitflow_agent.tasks.status import Status
     from gitflow_agent.tasks.summaries import TaskSummary
 
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _REMARK_LABELS = {"ask": "question", "reject": "rejected", "verdict": "referee"}
 
 
@@ -148,3 +149,8 @@ def _may_change(status: Status) -> str:
         return " and, of those, ".join(map(", ".join, status["may_change"])) or "the whole tree"
     task = status["task"]
     return f"only {task['artifact']}" if task and task["artifact"] else "nothing"
+
+
+def diff_text(diff: str) -> str:
+    lines = visible(diff).rstrip("\n").split("\n") if diff else []
+    return "\n".join(style(line, fg=_COLOURS[line[0]]) if line[:1] in _COLOURS else line for line in lines)

@@ -27,4 +27,6 @@ def verification_text(report: VerifyReport) -> str:
         lines += [f"{each['commit'][:12]} is explained by {each['by']}" for each in report["explained"]]
         lines.append("the trunk gate accepts the range")
     lines += [f"passed: {check}" for check in report.get("checks", ())]
+    lines += [f"not shown: {note}" for note in report.get("not_shown", ())]
+    lines += [f"the evidence of {task} was made again, and holds" for task in report.get("evidence", ())]
     return "\n".join(map(one_line, lines))

@@ -20,6 +20,17 @@ function timeline(events) {
   return table(columns, events, cells, "timeline");
 }
 
+function evidence({ request, sections, excerpts }) {
+  const item = ([text, detail, mark]) => html("li", {},
+    mark && html("b", { class: mark === "shown" ? "good" : "bad" }, `${mark}: `), text,
+    detail && html("div", { class: "muted" }, detail));
+  const diffLine = (line) => html("div", { class: { "+": "good", "-": "bad" }[line[0]] ?? "" }, line);
+  return html("section", { class: "evidence" },
+    request && [html("h2", {}, "The request"), html("blockquote", {}, request)],
+    sections.map(([title, items]) => [html("h2", {}, title), html("ul", {}, items.map(item))]),
+    excerpts.map(([heading, diff]) => [html("p", {}, heading), html("pre", {}, diff.split("\n").map(diffLine))]));
+}
+
 function taskDetails(task) {
   const links = (ids) => ids.length && paged(html("div", {}), ids, (id) =>
     html("div", {}, taskLink(id), html("span", { class: "muted" }, ` ${tasks.get(id).phase}`)));
@@ -45,7 +56,7 @@ function taskDetails(task) {
     html("dl", {}, facts.filter(([, value]) => value).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)])),
     neighbours(task).length && html("a", { href: `#graph/${task.id}` }, "Show in the graph"),
     task.remarks?.map((text) => html("blockquote", { class: "waiting" }, text)),
-    task.text && html("blockquote", {}, task.text),
+    task.evidence ? evidence(task.evidence) : task.text && html("blockquote", {}, task.text),
     task.ticks.some((tick) => tick[3] != null) && [html("h2", {}, "Scores by tick"), scoreChart(task.ticks)],
     html("h2", {}, "Timeline"), timeline(task.timeline));
 }

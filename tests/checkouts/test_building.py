@@ -7,8 +7,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from gitflow_agent.checkouts.building import Recipe, SetupFailed, Site, building_checkout
+from gitflow_agent.checkouts.building import Recipe, building_checkout
 from gitflow_agent.checkouts.pool import remove_checkouts
+from gitflow_agent.checkouts.setup_failures import SetupFailed
+from gitflow_agent.checkouts.site import Site
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import FILE, TreeEditor
 from gitflow_agent.rules.errors import EnvironmentFault, WorkFault

@@ -106,7 +106,7 @@ class Pipeline:
         bench = self._bench
         changes = changed_files(bench.repository, before, bench.tree.snapshot())
         changes = [change for change in changes if change.path not in self._conflicted]
-        if not (findings := weakened_tests(bench.repository, bench.policy, changes)):
+        if not (findings := weakened_tests(bench.repository, bench.policy.tests, bench.policy.checks, changes)):
             return ""
         culprits = {each.path for each in changes if any(finding.startswith(f"{each.path} ") for finding in findings)}
         bench.tree.undo_since(before, lambda path: "it weakens tests" if path in culprits else None)

@@ -23,7 +23,7 @@ def advance(app: App, name: str | None, wait: bool) -> int:
     from gitflow_agent.tasks.advance import advance
 
     app.say(*equip_with_hooks(app.repository))
-    task = advance(app.ledger, app.task(name), app.run_check, tell=app.say)
+    task = advance(app.ledger, app.task(name), app.site, tell=app.say)
     if task.waiting:
         return _put_to_a_person(app, task, wait)
     app.emit_task(task)

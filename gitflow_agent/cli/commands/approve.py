@@ -15,7 +15,7 @@ from gitflow_agent.rules.workflows import COMPLETE
 @click.argument("names", metavar="[TASK]...", nargs=-1, shell_complete=complete_task)
 @click.option("--change", "span", metavar="RANGE", help="Sign the change in this range, task or no task.")
 @click.option("--staged", is_flag=True, help="Sign what is staged, so that it can be committed and pushed.")
-@click.option("--whole", is_flag=True, help="Show a document in full, not only what changed since its last approval.")
+@click.option("--whole", is_flag=True, help="Show all of a document or a change, not only what needs a new look.")
 @click.option("--land", is_flag=True, help="Land each task that this completes.")
 @signing_options
 def approve(
@@ -37,7 +37,7 @@ def approve(
     if (span and staged) or ((span or staged) and (names or land)):
         raise click.UsageError("give tasks, --change or --staged, and only one of them")
     if whole and (span or staged):
-        raise click.UsageError("--whole goes with a task's document; a change is always shown in full")
+        raise click.UsageError("--whole goes with a task; any other change is always shown in full")
     ledger = app.ledger
     app.require_consent(yes)
     fetch(app)
@@ -56,7 +56,7 @@ def approve(
         return
     done = []
     for task_id in dict.fromkeys(app.task(name).id for name in names or [None]):
-        if needed := request_unless_complete(ledger, task_id, app.run_check, person.name):
+        if needed := request_unless_complete(ledger, task_id, app.site, person.name):
             show_and_sign(needed)
         else:
             app.say(f"{task_id} needed no further approval")

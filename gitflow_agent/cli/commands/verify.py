@@ -14,7 +14,11 @@ from gitflow_agent.cli.options import actor_option, root_option
 @click.option(
     "--in-progress", is_flag=True, help="For draft pull requests: accept a task that has reached an edit phase."
 )
-@click.option("--run-checks", is_flag=True, help="Run the policy's checks on what the trunk would hold.")
+@click.option(
+    "--run-checks",
+    is_flag=True,
+    help="Run the policy's checks on what the trunk would hold, and make the evidence again.",
+)
 @actor_option
 def verify(
     app: App, span: str | None, root: str | None, in_progress: bool, run_checks: bool, actor: str | None
@@ -25,5 +29,5 @@ def verify(
 
     if span is None and (in_progress or run_checks or actor):
         raise click.UsageError("--in-progress, --run-checks and --actor need a RANGE")
-    report = verify(app.repository, root, span, actor, in_progress, run_checks, app.progress)
+    report = verify(app.repository, root, span, actor, in_progress, app.site if run_checks else None, app.progress)
     app.emit(report, lambda: verification_text(report))

@@ -3,41 +3,68 @@
 from __future__ import annotations
 
 import shlex
+import sys
 
 from gitflow_agent.cli.tour.guide import Guide
 from gitflow_agent.rules.errors import EXIT_WAITING
 
-_SPEC = "# Greet by name\n\n`greet.sh NAME` prints `Hello, NAME`.\n"
-_CODE = 'echo "Hello, $1"\n'
-_CHECK = 'test "$(sh greet.sh Ada)" = "Hello, Ada"'
-_VERDICT = "The change does what the spec says, and no more.\n\nVerdict: pass\n"
+_CHECK = f"{shlex.quote(sys.executable)} -m unittest"
+_OLD_CODE = 'def greet(name):\n    return "Hello, " + name\n'
+_OLD_TESTS = """\
+import unittest
+from greeting import greet
+
+
+class Greeting(unittest.TestCase):
+    def test_name(self):
+        self.assertEqual(greet("Ada"), "Hello, Ada")
+"""
+_SPEC = '# Greet strangers\n\n## Acceptance criteria\n\n1. With an empty name, the greeting is "Hello, stranger".\n'
+_TESTS = f"""{_OLD_TESTS}
+    def test_no_name(self):
+        self.assertEqual(greet(""), "Hello, stranger")
+"""
+_CODE = 'def greet(name):\n    return "Hello, " + (name or "stranger")\n'
+_SHORT_CUT = 'def greet(name):\n    return "Hello, stranger"\n'
+_BENT_TESTS = _TESTS.replace("Hello, Ada", "Hello, stranger")
+_VERDICT = "## Acceptance criteria\n\n1. Met: `test_no_name`\n\nVerdict: pass\n"
 
 
 def walk(guide: Guide) -> None:
     guide.run("git init --quiet --initial-branch=main", quiet=True)
-    guide.run("git commit --quiet --allow-empty -m Start", quiet=True)
-    guide.tell("1. Start a ledger. The tour signs with a throw-away key; yours will have a passphrase.")
+    guide.tell("1. Start a ledger in a small project. The tour's key is thrown away; yours will have a passphrase.")
+    guide.write("greeting.py", _OLD_CODE)
+    guide.write("test_greeting.py", _OLD_TESTS)
+    guide.run("git add .", quiet=True)
+    guide.run("git commit --quiet -m Start", quiet=True)
     guide.run(f"git automaton init --approver-key ../key --workflow standard --check {shlex.quote(_CHECK)} --yes")
     guide.tell("2. An agent opens a task, and rushes to the code. The commit is refused, even with --no-verify.")
-    guide.run("git automaton new 'Greet by name' --start")
-    guide.write("greet.sh", _CODE)
-    guide.run("git add greet.sh")
-    guide.run("git commit --no-verify -m 'Greet by name'", expect=1)
+    guide.run("git automaton new 'Greet strangers' --start")
+    guide.write("greeting.py", _SHORT_CUT)
+    guide.run("git commit --all --no-verify -m 'Greet strangers'", expect=1)
     guide.run("git stash --quiet")
     guide.tell("3. It writes the spec. The task cannot go on without a person.")
     guide.write(guide.artifact(), _SPEC)
     guide.run("git automaton advance", expect=EXIT_WAITING)
     guide.tell("4. You read the spec, and sign those very bytes.")
     guide.run("git automaton approve --yes")
-    guide.tell("5. Now the same commit is accepted. The checks count because git automaton runs them itself.")
+    guide.tell("5. Now the code may change. The agent's breaks an old test, so it changes the test to match.")
     guide.run("git stash pop --quiet")
-    guide.run("git commit -m 'Greet by name'")
+    guide.write("test_greeting.py", _BENT_TESTS)
+    guide.run("git commit --quiet --all -m 'Greet strangers'")
+    guide.tell("6. The suite is green. But the old tests run on the new code too, and that catches the short cut.")
+    guide.run("git automaton evidence", expect=EXIT_WAITING)
+    guide.tell("7. The agent hears that first, and mends it.")
+    guide.write("greeting.py", _CODE)
+    guide.write("test_greeting.py", _TESTS)
+    guide.run("git commit --quiet --all -m 'Keep greeting by name'")
     guide.run("git automaton advance")
-    guide.tell("6. After the referee's verdict, the change goes through the trunk gate.")
+    guide.tell("8. The verdict names a test for each criterion. It has teeth, so you need not sign a second time.")
     guide.write(guide.artifact(), _VERDICT)
     guide.run("git automaton advance")
+    guide.run("git automaton evidence")
     guide.run("git automaton land")
-    guide.tell("7. Anyone with a clone can recheck all of it.")
+    guide.tell("9. Anyone with a clone can recheck all of it, and make the evidence again.")
     guide.run("git automaton log")
-    guide.run("git automaton verify main~1..main")
+    guide.run("git automaton verify main~1..main --run-checks")
     guide.run("git log -1 --notes=automaton")

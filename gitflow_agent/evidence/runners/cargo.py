@@ -13,7 +13,7 @@ from typing import Any
 
 from gitflow_agent.evidence.runners.cases import ASSERTION, BUILD, Case
 from gitflow_agent.evidence.runners.probe import Probe, RunnerReport
-from gitflow_agent.evidence.runners.records import _records, one_for_each_test, write_request
+from gitflow_agent.evidence.runners.records import one_for_each_test, records_in, write_request
 from gitflow_agent.system.templates import shipped
 
 NAME = "cargo"
@@ -42,7 +42,7 @@ def read(probe: Probe) -> RunnerReport | None:
         return None
     crates = _Crates(probe)
     cases = []
-    for record in _records(results):
+    for record in records_in(results):
         match record:
             case {"crate": str(crate), "sources": list(sources)}:
                 crates.sources[crate] = [source for source in sources if isinstance(source, str)]

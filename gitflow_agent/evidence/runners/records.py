@@ -37,7 +37,7 @@ def read_records(runner: str, folder: Path) -> RunnerReport | None:
     traces: dict[str, Lines] = {}
     for path in paths:
         unfinished: dict[str, Case] = {}
-        for record in _records(path):
+        for record in records_in(path):
             match record:
                 case [
                     "result" | "begin" as kind,
@@ -70,7 +70,7 @@ def one_for_each_test(cases: Iterable[Case]) -> list[Case]:
     return list(kept.values())
 
 
-def _records(path: Path) -> Iterator[Any]:
+def records_in(path: Path) -> Iterator[Any]:
     with suppress(OSError), path.open("rb") as file:
         while file.tell() < _TOTAL_LIMIT and (line := file.readline(_LINE_LIMIT)):
             # The last line may have been cut short.

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import NamedTuple
 
-from gitflow_agent.checkouts.excused import OURS, excuse, own_uncommitted
-from gitflow_agent.git import files
-from gitflow_agent.rules.errors import WorkFault
-from gitflow_agent.rules.text import some
 from gitflow_agent.tasks.requirements import (
     checkout,
-    checks,
     criteria,
+    evidence,
     findings,
     ledger_rules,
     reviewer,
@@ -34,7 +29,7 @@ REQUIREMENTS: tuple[Requirement, ...] = (
     criteria,
     findings,
     reviewer,
-    checks,
+    evidence,
 )
 """The first that is not met is the one that the user hears of."""
 
@@ -60,22 +55,5 @@ def evaluate(work: Work, before_running: Callable[[], object] = lambda: None) ->
     """Raises the `Refusal` of the first requirement that is not met."""
     met = [each.evaluate(work) for each in REQUIREMENTS if not each.RUNS_CODE and each.applies(work)]
     before_running()
-    if running := [each for each in REQUIREMENTS if each.RUNS_CODE and each.applies(work)]:
-        with _on_an_unchanged_tree(work), work.runner.isolation():
-            met += [each.evaluate(work) for each in running]
+    met += [each.evaluate(work) for each in REQUIREMENTS if each.RUNS_CODE and each.applies(work)]
     return Evaluation(work, met)
-
-
-@contextmanager
-def _on_an_unchanged_tree(work: Work) -> Iterator[None]:
-    """A run counts only for the tree that it ran on, so that tree must be the committed one from start to end."""
-    repository = work.ledger.repository
-    try:
-        yield
-    finally:
-        left = own_uncommitted(repository)
-        untracked = files.untracked(repository) if left else set()
-        excuse(repository, OURS, {path: mark for path, mark in left.items() if path in untracked})
-    if (changed := sorted(left.keys() - untracked)) or repository.resolve("HEAD") != work.head:
-        message = f"the tree changed while the checks ran: {some(changed) or 'there is a new commit'}"
-        raise WorkFault("uncommitted", message, "commit or undo that, then run `git automaton advance`", mending="")

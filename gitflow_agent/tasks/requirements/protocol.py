@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from gitflow_agent.changes.measure import branch_head
-from gitflow_agent.checkouts.checks import CheckRunner, run_plainly
+from gitflow_agent.checkouts.site import Site
 from gitflow_agent.git.diffs import FileChange, changed_files
 from gitflow_agent.git.objects import object_id
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode, parse_verdict
+from gitflow_agent.rules.evidence import Evidence
 from gitflow_agent.rules.review_phases import is_in_review
 from gitflow_agent.rules.reviewed import has_been_reviewed
 from gitflow_agent.rules.state import Change, Task
@@ -26,9 +26,9 @@ from gitflow_agent.tasks.reviews import Review, Reviews
 class Runner(NamedTuple):
     """How the project's code is run."""
 
-    run: CheckRunner = run_plainly
-    isolation: Callable[[], AbstractContextManager[object]] = nullcontext
-    """Entered once, around everything that runs."""
+    site: Site
+    hear: Callable[[Evidence], None] = lambda evidence: None
+    """Is told the evidence before it is recorded, and may refuse the work for it."""
 
 
 class Work:
@@ -71,11 +71,14 @@ class Work:
         return object_id("blob", self.document) if self.document else None
 
     @cached_property
-    def checks(self) -> list[str]:
-        """A failing verdict sends the work back, so it needs none."""
+    def fails(self) -> bool:
+        """Whether it is a verdict that sends the work back."""
         name = self.phase.artifact
-        fails = self.phase.verdict and parse_verdict(decode(self.document or b"", name), name) == "fail"
-        return [] if fails else self.policy.checks_of(self.phase)
+        return self.phase.verdict and parse_verdict(decode(self.document or b"", name), name) == "fail"
+
+    @cached_property
+    def checks(self) -> list[str]:
+        return [] if self.fails else self.policy.checks_of(self.phase)
 
     @cached_property
     def change(self) -> Change | None:
@@ -109,7 +112,7 @@ class Requirement(Protocol):
     """A module of this package is one."""
 
     RUNS_CODE: bool
-    """Those that do are evaluated last, in the task's work tree, and only if all the others are met."""
+    """Those that do are evaluated last, and only if all the others are met."""
 
     def applies(self, work: Work) -> bool: ...
 

@@ -24,8 +24,10 @@ from gitflow_agent.rules.text import one_line, refusal_text, shorten
 from gitflow_agent.rules.tick_rules import Tick
 from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.tasks.next_steps import next_for
+from gitflow_agent.tasks.showing import showing_of_task
 from gitflow_agent.views import terminal
 from gitflow_agent.views.board.snapshot import ACTIVITY, INBOX, LOOP, LOOPS, TASKS, Card, open_ledger
+from gitflow_agent.views.evidence import showing_text
 from gitflow_agent.views.loops import loop_text
 
 NOTHING = {
@@ -132,12 +134,14 @@ def _request(ledger: Ledger, task: Task) -> str:
 
 
 def _task_text(ledger: Ledger, task: Task) -> str:
+    showing = showing_of_task(ledger, task)
     events = [_event_row(entry) for entry in events_of(ledger, task.id)[-_EVENTS_SHOWN:]]
     # What it waits for comes first, where `show` ends with it.
     details = terminal.task_details(ledger.state, replace(task, questions=[], parked=None)).partition("\n")[2]
     parts = [
         waiting_text(task) + ("\n" if task.waiting else ""),
         details,
+        f"\n{showing_text(showing)}\n" if showing else "",
         _scores(figures.ticks(ledger, task=task.id, limit=_TICKS_SHOWN)),
     ]
     if not task.closed:

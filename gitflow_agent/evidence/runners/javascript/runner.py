@@ -12,7 +12,7 @@ from typing import Any
 from gitflow_agent.evidence.runners.cases import BUILD, Case
 from gitflow_agent.evidence.runners.javascript.preload import install, results_folder
 from gitflow_agent.evidence.runners.probe import Probe, RunnerReport
-from gitflow_agent.evidence.runners.records import _records, one_for_each_test, write_request
+from gitflow_agent.evidence.runners.records import one_for_each_test, records_in, write_request
 
 _OUTPUT_FOLDER = re.compile(r"(^|[-._])(dist|build|out|lib|compiled|tmp)($|[-._])")
 
@@ -29,7 +29,7 @@ class NodeRunner:
         compiler_failed = False
         loads: dict[tuple[Path, str, int], dict[str, Case]] = {}
         for process in sorted(results_folder(probe).glob("*")):
-            for record in _records(process) if process.is_file() else ():
+            for record in records_in(process) if process.is_file() else ():
                 compiler_failed |= record == {"fault": BUILD}
                 if not isinstance(record, dict) or record.get("runner") != self.NAME:
                     continue

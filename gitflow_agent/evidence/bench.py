@@ -1,0 +1,137 @@
+"""Where every run of the evidence happens: one checkout, moved from version to version."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import NamedTuple
+
+from gitflow_agent.checkouts.building import BuildingCheckout, Recipe, building_checkout
+from gitflow_agent.checkouts.setup_failures import SetupFailed
+from gitflow_agent.checkouts.site import Site
+from gitflow_agent.evidence.kept_runs import key_of
+from gitflow_agent.evidence.runners.cases import Case, CheckRun
+from gitflow_agent.evidence.runners.probe import Selection
+from gitflow_agent.evidence.runners.running import run_check
+from gitflow_agent.evidence.subject import Subject, Version
+from gitflow_agent.git.objects import object_id
+
+
+class Experiment(NamedTuple):
+    version: Version
+    check: str
+    selection: Selection = Selection()
+    repeat: str = ""
+    """Tells it from an earlier one that is otherwise the same, so that it really runs."""
+    edits: Mapping[str, bytes] = {}
+    """A mutant's files."""
+    confined: bool = False
+
+
+class Bench:
+    def __init__(self, subject: Subject, checkout: BuildingCheckout, announce: Callable[[str], None]) -> None:
+        self.subject = subject
+        self.checkout = checkout
+        self.announce = announce
+        self.base_builds = True
+        self._kept = subject.kept
+        self._failures: list[str] = []
+        self._has_tidied = False
+
+    def known(self, experiment: Experiment) -> CheckRun | None:
+        return self._kept.get(self._key(experiment))
+
+    def observe(self, experiment: Experiment, seconds: float | None = None) -> CheckRun:
+        """The kept result, or else a new one."""
+        if known := self.known(experiment):
+            return known
+        run = self.carry_out(experiment, seconds)
+        self.keep(experiment, run)
+        return run
+
+    def carry_out(self, experiment: Experiment, seconds: float | None = None) -> CheckRun:
+        checkout = self.checkout
+        limit = seconds or self.subject.minutes * 60
+        try:
+            checkout.move_to(*experiment.version)
+        except SetupFailed:
+            if experiment.version.commit == self.subject.head.commit:
+                raise
+            # The change may be what mends it, or what begins the project.
+            self.base_builds = False
+            return CheckRun(1, 0.0, [], [], {})
+        with checkout.edited(experiment.edits) if experiment.edits else nullcontext():
+            return run_check(
+                lambda command: checkout.run(command, limit, experiment.confined),
+                checkout.root,
+                checkout.scratch,
+                experiment.check,
+                experiment.selection,
+                self.subject.junit_globs,
+            )
+
+    def keep(self, experiment: Experiment, run: CheckRun) -> None:
+        """A hang of a mutant is a result. Any other, and a base that could not be set up, is tried again next time."""
+        if (run.code is not None or experiment.edits) and run.seconds:
+            if not self._has_tidied:
+                self._kept.drop_old()
+                self._has_tidied = True
+            key = self._key(experiment)
+            self._kept.keep(key, run)
+            outcomes = {case.outcome for case in run.cases}
+            if run.code != 0 or "failed" in outcomes or (run.runners and "passed" not in outcomes):
+                self._failures.append(key)
+
+    def forget_failures(self) -> None:
+        """Their cause may lie outside the tree, and be mended before the next attempt."""
+        for key in self._failures:
+            self._kept.forget(key)
+
+    def results(self, version: Version, check: str, tests: Iterable[Case], repeat: str = "") -> dict[str, Case]:
+        """By id, with any subtests. A test that does not exist there, or does not build, is absent."""
+        whole = None if repeat else self.known(Experiment(version, check))
+        run = whole or self.observe(Experiment(version, check, narrowed(tests), repeat))
+        return {case.id: case for case in run.cases if case.outcome != "listed"}
+
+    def on_base(self, check: str, tests: Iterable[Case]) -> dict[str, Case]:
+        """A failure there excuses one in the change. It may have had a passing cause, so each change sees it anew."""
+        tests = list(tests)
+        whole = self.known(Experiment(self.subject.base, check))
+        passed = {case.id: case for case in whole.cases if case.outcome == "passed"} if whole else {}
+        if all(test.id in passed for test in tests):
+            return passed
+        return self.results(self.subject.base, check, tests, repeat=self.subject.head.tree)
+
+    def _key(self, experiment: Experiment) -> str:
+        only, listing, tracing = experiment.selection
+        tree = experiment.version.tree
+        return key_of(
+            tree,
+            self.checkout.dependencies(tree),
+            experiment.check,
+            self.subject.junit_globs,
+            None if only is None else sorted(case.id for case in only),
+            [listing, tracing, experiment.repeat, experiment.confined],
+            {path: object_id("blob", content) for path, content in experiment.edits.items()},
+        )
+
+
+def narrowed(tests: Iterable[Case], tracing: bool = False) -> Selection:
+    """What does not build has no name to be chosen by, so then everything runs."""
+    only = tuple(tests)
+    return Selection(only if all(case.name for case in only) else None, tracing=tracing)
+
+
+def checkout_for(subject: Subject, site: Site) -> AbstractContextManager[BuildingCheckout]:
+    return building_checkout(subject.repository, subject.base.commit, Recipe(subject.setup, subject.minutes), site)
+
+
+@contextmanager
+def bench_in(checkout: BuildingCheckout, subject: Subject, announce: Callable[[str], None]) -> Iterator[Bench]:
+    """A failure is kept only once it has been judged, and found to stop nothing."""
+    bench = Bench(subject, checkout, announce)
+    try:
+        yield bench
+    except BaseException:
+        bench.forget_failures()
+        raise

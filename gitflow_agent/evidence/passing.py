@@ -1,0 +1,170 @@
+"""Do the tests pass? A failure is run again, and then on the base, before it is held against the change."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitflow_agent.checkouts.checks import CheckFailed
+from gitflow_agent.checkouts.site import Site
+from gitflow_agent.evidence.bench import Bench, Experiment, bench_in, checkout_for, narrowed
+from gitflow_agent.evidence.runners.cases import Case, CheckRun
+from gitflow_agent.evidence.runners.only_checks import is_only_a_check
+from gitflow_agent.evidence.subject import Subject, subject_under, version_of
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.rules.errors import WorkFault
+from gitflow_agent.rules.ids import CommitId
+from gitflow_agent.rules.policy import Policy
+from gitflow_agent.rules.text import some
+from gitflow_agent.system.processes import Finished
+
+
+class Suite(NamedTuple):
+    """One check, on the new code."""
+
+    check: str
+    run: CheckRun
+    flaky: Sequence[str] = ()
+    """Ids of the tests that failed once and passed once, or the check itself."""
+    red_before: Sequence[str] = ()
+    """Ids of those that fail on the base too."""
+    concerns: Sequence[str] = ()
+
+    @property
+    def is_by_test(self) -> bool:
+        return bool(self.run.runners)
+
+    @property
+    def is_one_test(self) -> bool:
+        """It gives no results by test, so the whole command is one."""
+        return not self.is_by_test and not is_only_a_check(self.check)
+
+    @property
+    def passed(self) -> dict[str, Case]:
+        return {case.id: case for case in self.run.cases if case.outcome == "passed" and case.id not in self.flaky}
+
+
+def run_suite(bench: Bench, check: str) -> Suite:
+    """Raises `CheckFailed`, or the fault of the set-up."""
+    while True:
+        known = bench.known(Experiment(bench.subject.head, check))
+        first = known or _run_whole(bench, check)
+        suite = _judged(bench, check, first)
+        is_red = bool(suite.red_before or suite.concerns)
+        # A result that was kept has been through all this.
+        if not is_red or known or not _mend_setup(bench, check):
+            return suite
+
+
+def require_passing(subject: Subject, site: Site) -> list[Suite]:
+    """This question alone, for a tree that is about to land."""
+    with checkout_for(subject, site) as checkout, bench_in(checkout, subject, site.announce) as bench:
+        return [run_suite(bench, check) for check in subject.checks]
+
+
+def check_merged(
+    repository: Repository, policy: Policy, target: CommitId, merged: CommitId, checks: list[str], site: Site
+) -> None:
+    subject = subject_under(policy, repository, version_of(repository, target), version_of(repository, merged))
+    require_passing(subject._replace(checks=checks), site)
+
+
+def require_exit_code_0(subject: Subject, site: Site) -> None:
+    """For a phase's own commands, where nothing else counts: one may well ask that the new tests still fail."""
+    with checkout_for(subject, site) as checkout, bench_in(checkout, subject, site.announce) as bench:
+        for check in subject.checks:
+            run = bench.known(Experiment(subject.head, check))
+            if run is None or run.code != 0:
+                run = _run_whole(bench, check)
+            if run.code and _mend_setup(bench, check):
+                run = _run_whole(bench, check)
+            if run.code != 0:
+                raise _failure(bench, check, run)
+
+
+def _run_whole(bench: Bench, check: str) -> CheckRun:
+    experiment = Experiment(bench.subject.head, check)
+    bench.announce(f"running {check}")
+    run = bench.carry_out(experiment)
+    if run.code == 0:
+        _require_files_unchanged(bench, check)
+    bench.keep(experiment, run)
+    return run
+
+
+def _judged(bench: Bench, check: str, first: CheckRun) -> Suite:
+    head = bench.subject.head
+    if first.code is None:
+        raise _failure(bench, check, first, f"It was ended after {bench.subject.minutes:g} minutes, and shows nothing.")
+    failed = _failed(first)
+    if first.code == 0 and not failed:
+        return Suite(check, first)
+    bench.announce(f"running what failed in {check} once more")
+    again = bench.observe(Experiment(head, check, narrowed(failed.values()), "again")) if failed else None
+    # Tests that pass alone may fail among the others. And the steps that follow the tests have yet to run.
+    if again is None or not failed.keys() <= _failed(again).keys():
+        again = bench.observe(Experiment(head, check, repeat="again"))
+        if again.code == 0 and not _failed(again):
+            return Suite(check, again, flaky=list(failed) or [check])
+        passed = [{case.id for case in run.cases if case.outcome == "passed"} for run in (first, again)]
+        flaky = sorted((failed.keys() & passed[1]) | (_failed(again).keys() & passed[0]))
+        if not _failed(again):
+            return _failed_as_a_whole(bench, check, again)
+        return _held_against_base(bench, Suite(check, again, flaky))
+    return _held_against_base(bench, Suite(check, first))
+
+
+def _held_against_base(bench: Bench, suite: Suite) -> Suite:
+    failed = {test: case for test, case in _failed(suite.run).items() if test not in suite.flaky}
+    before = bench.on_base(suite.check, failed.values())
+    if new := [test for test in failed if test not in before or before[test].outcome != "failed"]:
+        raise _failure(bench, suite.check, suite.run, f"Failing: {some(new, 10)}.")
+    return suite._replace(red_before=list(failed))
+
+
+def _failed_as_a_whole(bench: Bench, check: str, run: CheckRun) -> Suite:
+    """With no test to blame: a lint step, a threshold of coverage, or a runner that we cannot read."""
+    subject = bench.subject
+    if run.code is None or bench.observe(Experiment(subject.base, check, repeat=subject.head.tree)).code == 0:
+        raise _failure(bench, check, run)
+    suite = Suite(check, run)
+    if not suite.is_one_test:
+        return suite._replace(concerns=[f"`{check}` fails, as it does on the base, so it shows nothing of the change"])
+    if _mend_setup(bench, check):
+        return run_suite(bench, check)
+    raise _failure(bench, check, run, "It fails on the base too, and gives no results by test to tell the two apart.")
+
+
+def _mend_setup(bench: Bench, check: str) -> bool:
+    """Whether our checkout lacked something that it now has. Raises if it lacks what it cannot get."""
+    if bench.checkout.mend_for_base(check):
+        bench.forget_failures()
+        return True
+    if fault := bench.checkout.fault_of_the_setup(check):
+        raise fault
+    return False
+
+
+def _require_files_unchanged(bench: Bench, check: str) -> None:
+    """A check that rewrites files has tested something other than the commit, unless it always does that."""
+    rewritten = bench.checkout.changed_files()
+    if not rewritten:
+        return
+    bench.carry_out(Experiment(bench.subject.base, check))
+    if own := sorted(set(rewritten) - set(bench.checkout.changed_files())):
+        message = f"the check `{check}` rewrites {some(own)}, so it did not test what is committed"
+        hint = "run it yourself, commit what it writes, then run `git automaton advance`"
+        raise WorkFault("uncommitted", message, hint, mending="run it yourself, and keep what it writes")
+
+
+def _failed(run: CheckRun) -> dict[str, Case]:
+    return {case.id: case for case in run.cases if case.outcome == "failed"}
+
+
+def _failure(bench: Bench, check: str, run: CheckRun, remark: str = "") -> CheckFailed:
+    failure = CheckFailed(check, Finished(run.code, run.tail))
+    if remark:
+        failure.message += f"\n{remark}"
+    if withheld := bench.checkout.withheld():
+        failure.message += f"\nThe checks ran without {some(withheld, 20)}, which git ignores, so no commit has it."
+    return failure

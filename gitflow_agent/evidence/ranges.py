@@ -1,0 +1,99 @@
+"""Evidence for a range of commits in any repository. With no ledger, the checks are detected."""
+
+from __future__ import annotations
+
+import tomllib
+from typing import NamedTuple
+
+from gitflow_agent.checkouts.building import BuildingCheckout
+from gitflow_agent.checkouts.site import Site
+from gitflow_agent.evidence.bench import checkout_for
+from gitflow_agent.evidence.gather import gather
+from gitflow_agent.evidence.kept_runs import KeptRuns
+from gitflow_agent.evidence.subject import Subject, subject_under, version_of
+from gitflow_agent.git import history
+from gitflow_agent.git.branch_names import known_branches
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.rules.errors import EXIT_USAGE, EnvironmentFault, Refusal
+from gitflow_agent.rules.evidence import Counts, Evidence
+from gitflow_agent.rules.ids import CommitId
+from gitflow_agent.rules.policy import Limits, Policy
+from gitflow_agent.stacks.detect import detect_checks
+from gitflow_agent.system.templates import shipped
+
+_USUAL_TRUNKS = ("main", "master", "trunk", "develop")
+
+
+class Span(NamedTuple):
+    base: CommitId
+    """Where the branch left the older end, so that what the trunk gained since is not taken for a loss."""
+    head: CommitId
+
+
+def span_of(repository: Repository, policy: Policy | None, text: str | None) -> Span:
+    """`A..B`; or one branch, by default this one, against the trunk; or the trunk, to measure this one against."""
+    old, dots, new = (text or "HEAD").replace("...", "..").partition("..")
+    if ".." in new:
+        raise Refusal("usage", f"`{text}` is not a range", "write it like main..HEAD", EXIT_USAGE)
+    if dots:
+        olds = [repository.commit(old or "HEAD")]
+        head = repository.commit(new or "HEAD")
+    else:
+        trunk = policy.trunk if policy else _trunk_of(repository)
+        head = repository.commit("HEAD" if old in (trunk, f"origin/{trunk}") else old)
+        olds = [tip for tip in history.branch_tips(repository, trunk) if tip != head] or [head]
+    base = history.merge_base(repository, head, *olds)
+    if base is None:
+        raise EnvironmentFault("missing_history", "the two ends share no history here", "run `git fetch --unshallow`")
+    return Span(base, head)
+
+
+def subject_of_span(repository: Repository, policy: Policy | None, span: Span) -> Subject:
+    base, head = (version_of(repository, commit) for commit in span)
+    if policy:
+        return subject_under(policy, repository, base, head)
+    return Subject(
+        repository=repository,
+        base=base,
+        head=head,
+        checks=[],
+        test_globs=_usual_test_globs(),
+        junit_globs=[],
+        setup=None,
+        minutes=Limits().check_minutes,
+        kept=KeptRuns(repository),
+    )
+
+
+def evidence_of_range(subject: Subject, site: Site) -> Evidence:
+    if subject.base.tree == subject.head.tree:
+        empty = "this range changes nothing; commit the work on a branch, or name a range such as HEAD~1..HEAD"
+        return Evidence([], Counts(), [], [], [], [], [empty], [], [])
+    with checkout_for(subject, site) as checkout:
+        subject = subject._replace(checks=subject.checks or _detected(subject, checkout))
+        evidence = gather(subject, checkout, site.announce)
+    if subject.checks:
+        return evidence
+    unknown = "no test command was found, so nothing was run; name one with --check"
+    return evidence._replace(concerns=[unknown, *evidence.concerns])
+
+
+def _detected(subject: Subject, checkout: BuildingCheckout) -> list[str]:
+    """A change that takes the tests away must not take the check with them."""
+    for version in (subject.head, subject.base):
+        checkout.move_to(*version)
+        if checks := detect_checks(checkout.root):
+            return checks
+    return []
+
+
+def _usual_test_globs() -> list[str]:
+    return list(tomllib.loads((shipped("templates") / "policy.toml").read_text(encoding="utf-8"))["tests"])
+
+
+def _trunk_of(repository: Repository) -> str:
+    known = known_branches(repository, "origin")
+    names = known.local | known.fetched.names
+    if trunk := next((name for name in (known.fetched.default, *_USUAL_TRUNKS) if name in names), None):
+        return trunk
+    raise Refusal("usage", "it is not clear which branch is the trunk", "name a range such as main..HEAD", EXIT_USAGE)

@@ -1,0 +1,56 @@
+"""What evidence is asked about."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gitflow_agent.evidence.kept_runs import KeptRuns
+from gitflow_agent.git.repository import Repository
+from gitflow_agent.rules.ids import CommitId, TreeId
+from gitflow_agent.rules.policy import Policy
+from gitflow_agent.rules.reading.specs import Asked
+
+
+class Version(NamedTuple):
+    """Files to test, and the commit that tools which ask git are to see."""
+
+    commit: CommitId
+    tree: TreeId
+
+
+class Subject(NamedTuple):
+    repository: Repository
+    base: Version
+    head: Version
+    checks: list[str]
+    test_globs: list[str]
+    junit_globs: list[str]
+    setup: list[str] | None
+    minutes: float
+    """For one run of a check."""
+    kept: KeptRuns
+    asked: Asked = Asked([], [])
+    named: Mapping[int, list[str]] | None = None
+    """The tests that the verdict names for each criterion. None while a verdict is still to come."""
+    thorough: bool = False
+    """For checking a record: all old tests run, and criteria get more time than a slower machine could need."""
+
+
+def version_of(repository: Repository, commit: CommitId) -> Version:
+    return Version(commit, repository.tree(commit))
+
+
+def subject_under(policy: Policy, repository: Repository, base: Version, head: Version) -> Subject:
+    """With the policy's checks, and nothing asked of the change."""
+    return Subject(
+        repository=repository,
+        base=base,
+        head=head,
+        checks=policy.checks,
+        test_globs=policy.tests,
+        junit_globs=policy.junit,
+        setup=policy.setup,
+        minutes=policy.limits.check_minutes,
+        kept=KeptRuns(repository),
+    )

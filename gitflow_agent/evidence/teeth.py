@@ -1,0 +1,161 @@
+"""Whether tests have teeth: how they fare on the old code, and on mutants of the lines that the change makes."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+from gitflow_agent.evidence.bench import Bench
+from gitflow_agent.evidence.comparison import Comparison
+from gitflow_agent.evidence.passing import Suite
+from gitflow_agent.evidence.runners.cases import ASSERTION, BUILD, Case
+from gitflow_agent.evidence.syntax.mutants import Mutant, changed_code_lines, mutants_of
+from gitflow_agent.evidence.trials import Allowance, Panel, Trial, in_turns
+from gitflow_agent.git.trees import EXECUTABLE, FILE
+
+_LEAST_TRIED = 3
+"""Viable mutants for each criterion, however slowly the project builds."""
+_MOST_PAST_THE_TIME = 6
+
+
+class Search(NamedTuple):
+    """For a mutant that some tests notice."""
+
+    noticed: Mutant | None = None
+    missed: int = 0
+    untried: int = 0
+
+
+class ChangedCode:
+    def __init__(self, comparison: Comparison) -> None:
+        self.unparsed: list[str] = []
+        self.removes_code = False
+        self.has_lines = False
+        by_file = []
+        self.reversions: list[Mutant] = []
+        """For a file that we cannot parse, its old version is the one mutant."""
+        for path, old_entry, new_entry in comparison.sides.code:
+            old, new = (comparison.content(each, path) for each in (comparison.base, comparison.head))
+            lines = changed_code_lines(path, old, new)
+            if lines is None:
+                self.unparsed.append(path)
+                if old_entry and new_entry and {old_entry[0], new_entry[0]} <= {FILE, EXECUTABLE} and b"\0" not in old:
+                    self.reversions.append(Mutant(path, 1, "value", "the file as it was before", 0, len(new), old))
+                continue
+            self.has_lines = self.has_lines or bool(lines)
+            self.removes_code = self.removes_code or _loses_a_line(old, new)
+            by_file.append(mutants_of(path, new, lines) if lines else [])
+        self.mutants = in_turns(by_file)
+
+
+def _loses_a_line(old: bytes, new: bytes) -> bool:
+    return not set(map(bytes.strip, old.splitlines())) - {b"", b"pass"} <= set(map(bytes.strip, new.splitlines()))
+
+
+class Teeth:
+    """Of some tests of one check. They all run on each mutant, so that one run answers for every criterion."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        comparison: Comparison,
+        code: ChangedCode,
+        suite: Suite,
+        tests: list[Case],
+        budget: Allowance,
+    ) -> None:
+        self._bench = bench
+        self._comparison = comparison
+        self._code = code
+        self._budget = budget
+        self.suite = suite
+        self.tests = tests
+        self.trials: dict[Mutant, Trial] = {}
+
+    @cached_property
+    def _panel(self) -> Panel:
+        return Panel(self._bench, self._comparison, self._comparison.head, self.suite.check, self.tests, self._budget)
+
+    @cached_property
+    def _on_old_code(self) -> dict[str, Case]:
+        version = self._comparison.new_tests_on_old_code
+        if version.tree == self._comparison.head.tree:
+            return self.suite.passed
+        self._bench.announce("running the new tests on the old code")
+        return self._bench.results(version, self.suite.check, self.tests)
+
+    def fault_on_old_code(self, test: Case) -> str:
+        """Empty if it does not fail there."""
+        result = self._on_old_code.get(test.id)
+        if result is None:
+            return BUILD
+        return (result.fault or ASSERTION) if result.outcome == "failed" else ""
+
+    def passes_on_old_code(self, test: Case) -> bool:
+        return test.id in self._on_old_code and self._on_old_code[test.id].outcome == "passed"
+
+    def can_face_mutants(self, tests: list[Case]) -> bool:
+        """Not if they fail in the sandbox, or without the tests that usually run before them."""
+        return any(test in self._panel.tests for test in tests)
+
+    def search(self, tests: list[Case]) -> Search:
+        mutants = self._likeliest_first(tests)
+        missed = 0
+        past_the_time = 0
+        for position, mutant in enumerate(mutants):
+            if mutant not in self.trials and self._budget.is_spent:
+                past_the_time += 1
+                if missed >= _LEAST_TRIED or past_the_time > _MOST_PAST_THE_TIME:
+                    return Search(None, missed, len(mutants) - position)
+            trial = self._trial(mutant)
+            if any(self._notices(test, mutant, trial) for test in tests):
+                return Search(mutant, missed)
+            if trial.is_viable and mutant not in self._code.reversions:
+                missed += 1
+        return Search(None, missed)
+
+    def try_the_rest(self) -> None:
+        """As far as the time goes."""
+        if not self._code.mutants or not self.tests or not self._panel.tests:
+            return
+        for mutant in self._code.mutants:
+            if self._budget.is_spent and self.trials:
+                return
+            self._trial(mutant)
+
+    def _trial(self, mutant: Mutant) -> Trial:
+        if mutant not in self.trials:
+            if not self.trials:
+                self._bench.announce("running the new tests on mutants")
+            self.trials[mutant] = self._panel.trial(mutant)
+        return self.trials[mutant]
+
+    def _notices(self, test: Case, mutant: Mutant, trial: Trial) -> bool:
+        """Any test notices a crash, even one that asserts nothing. So that counts only if it is the old bug again."""
+        fault = trial.faults.get(test.id)
+        if fault is None or fault == ASSERTION:
+            return fault == ASSERTION
+        return fault == self.fault_on_old_code(test) and not self._comparison.uses_a_new_name(test)
+
+    def _likeliest_first(self, tests: list[Case]) -> list[Mutant]:
+        lines = self._panel.lines_run_by(tests)
+        definitions = {(test.file, test.name): test for test in tests}.values()
+        reached = (
+            []
+            if lines
+            else [each for t in definitions for each in self._comparison.reached_by(self._comparison.head, t)]
+        )
+
+        def rank(mutant: Mutant) -> tuple[int, int]:
+            known = self.trials.get(mutant) or (self._panel.has_tried(mutant) and self._trial(mutant))
+            if known and any(self._notices(test, mutant, known) for test in tests):
+                return 0, 0
+            if mutant.line in lines.get(mutant.path, ()):
+                return 1, 0
+            around = [each for each in reached if each.path == mutant.path]
+            distances = [each.distance for each in around if each.first_line <= mutant.line <= each.last_line]
+            if distances:
+                return 2, min(distances)
+            return (3, 0) if mutant in self._code.reversions else (4, 0)
+
+        return sorted([*self._code.mutants, *self._code.reversions], key=rank)

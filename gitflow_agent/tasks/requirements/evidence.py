@@ -1,0 +1,66 @@
+"""The checks pass, and the evidence is made. What it cannot show calls for a person."""
+
+from __future__ import annotations
+
+from gitflow_agent.rules.evidence import Evidence, encode_evidence
+from gitflow_agent.rules.evidence_rules import lasting_checks
+from gitflow_agent.rules.text import some
+from gitflow_agent.tasks.requirements.protocol import Met, Work
+
+RUNS_CODE = True
+
+
+def applies(work: Work) -> bool:
+    return bool(work.checks) or _is_due(work)
+
+
+def evaluate(work: Work) -> Met:
+    from gitflow_agent.evidence.passing import require_exit_code_0
+    from gitflow_agent.evidence.subject import version_of
+    from gitflow_agent.ledger.screening import Screen
+    from gitflow_agent.tasks.task_evidence import Ends, evidence_of, subject_of
+
+    repository = work.ledger.repository
+    head = work.head or repository.commit("HEAD")
+    ends = Ends(version_of(repository, work.change["commit"] if work.change else head), version_of(repository, head))
+    subject = subject_of(work.ledger, work.task, ends, work.document if work.phase.verdict else None)
+    site = work.runner.site
+    is_due = _is_due(work)
+    if of_the_moment := [check for check in work.checks if not is_due or check not in subject.checks]:
+        require_exit_code_0(subject._replace(checks=of_the_moment), site)
+    if not is_due:
+        return Met(checks=tuple(work.checks))
+    evidence = evidence_of(work.ledger, work.task, subject, site)
+    work.runner.hear(evidence)
+    return Met(
+        checks=tuple(work.checks),
+        concerns=tuple(evidence.concerns),
+        fields={"evidence": encode_evidence(evidence, Screen(repository).masked)},
+        notices=tuple(_for_the_author(work, evidence)),
+    )
+
+
+def _is_due(work: Work) -> bool:
+    """Wherever the lasting checks run, so that the author hears early; and in the last phase, which decides."""
+    if not work.files or work.fails:
+        return False
+    task = work.task
+    return task.position == len(task.phases) - 1 or set(lasting_checks(work.ledger.state, task)) <= set(work.checks)
+
+
+def _for_the_author(work: Work, evidence: Evidence) -> list[str]:
+    mendable = evidence.mendable
+    untested = list(dict.fromkeys(f"{each.path}:{each.line}" for each in evidence.survivors))
+    task = work.task
+    is_last = task.position == len(task.phases) - 1
+    # In the last phase the concerns are told with the request for a person.
+    notices = [] if is_last else [f"not shown: {concern}" for concern in mendable]
+    if untested and work.phase.edit == "scope":
+        notices.append(f"no new test notices a fault at {some(untested)}; `git automaton evidence` shows which")
+    if mendable:
+        edit_phase = task.phases[work.ledger.state.work_position(task)]
+        mending = f"run `git automaton reopen {task.id} --to {edit_phase}`"
+        if work.phase.verdict:
+            mending = f"name the right tests in the verdict and advance again, or {mending}"
+        notices.append(f"what is not shown goes to a person; to mend it first, {mending}")
+    return notices

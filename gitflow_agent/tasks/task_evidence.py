@@ -1,0 +1,74 @@
+"""A task's evidence: what its signed documents ask for, what its verdict claims, and what running shows."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gitflow_agent.checkouts.site import Site
+from gitflow_agent.evidence.bench import checkout_for
+from gitflow_agent.evidence.gather import gather
+from gitflow_agent.evidence.subject import Subject, Version, subject_under
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.documents import decode
+from gitflow_agent.rules.evidence import Evidence, recorded_evidence
+from gitflow_agent.rules.evidence_rules import lasting_checks
+from gitflow_agent.rules.reading.answers import named_for_criteria
+from gitflow_agent.rules.reading.specs import Asked, read_spec
+from gitflow_agent.rules.state import Task
+from gitflow_agent.tasks.blanks import spec_of
+
+NO_CRITERIA = "its spec has no numbered criteria, so no test can show that the change does what was asked"
+
+
+class Ends(NamedTuple):
+    base: Version
+    head: Version
+
+
+def asked_of(ledger: Ledger, task: Task) -> Asked:
+    """Only words that a person has signed can let an old test change: its own spec, its parents', and their plans."""
+    state = ledger.state
+    planned = [child for child in map(state.task, task.children) if child.planned]
+    signed = [each for each in (*state.lineage(task), *planned) if each.intent_signed and _is_spec_signed(ledger, each)]
+    names = [name for each in signed for name in read_spec(spec_of(ledger, each)).tests_that_may_change]
+    has_a_spec = state.work_position(task) > 0
+    return Asked(read_spec(spec_of(ledger, task)).criteria if has_a_spec else [], names)
+
+
+def subject_of(ledger: Ledger, task: Task, ends: Ends, verdict: bytes | None = None) -> Subject:
+    """`verdict` is one that is being handed in. Otherwise the recorded one counts, once its phase is behind."""
+    state = ledger.state
+    phases = state.phases(task)
+    last = max((position for position, phase in enumerate(phases) if phase.verdict), default=None)
+    named: dict[int, list[str]] | None = {}
+    if last is not None:
+        name = phases[last].artifact
+        is_recorded = task.position > last or (task.position == last and task.submitted)
+        if verdict is None and is_recorded:
+            verdict = ledger.repository.objects.content(task.artifacts[name])
+        named = None if verdict is None else named_for_criteria(decode(verdict, name))
+    subject = subject_under(state.policy, ledger.repository, *ends)
+    return subject._replace(checks=lasting_checks(state, task), asked=asked_of(ledger, task), named=named)
+
+
+def evidence_of(ledger: Ledger, task: Task, subject: Subject, site: Site) -> Evidence:
+    with checkout_for(subject, site) as checkout:
+        evidence = gather(subject, checkout, site.announce)
+    # Without a signed spec the change goes to a person anyway, and a subtask's is covered by its parent's criteria.
+    lacking = [NO_CRITERIA] if task.intent_signed and not task.parent and not subject.asked.criteria else []
+    return evidence._replace(concerns=[*evidence.concerns, *lacking, *_from_subtasks(ledger, task)])
+
+
+def _from_subtasks(ledger: Ledger, task: Task) -> list[str]:
+    """A subtask lands with no signature, so what its evidence left open is put to the person with the whole."""
+    state = ledger.state
+    landed = [child for child in map(state.task, task.children) if child.landing]
+    records = [(child, recorded_evidence(state, child)) for child in landed]
+    return [f"in {child.id}, {concern}" for child, evidence in records if evidence for concern in evidence.concerns]
+
+
+def _is_spec_signed(ledger: Ledger, task: Task) -> bool:
+    spec = task.artifacts.get(ledger.state.phases(task)[0].artifact)
+    if spec is None:
+        return task.planned
+    return any(given["blob"] == spec for given in task.approvals)

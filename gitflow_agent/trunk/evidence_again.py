@@ -1,0 +1,98 @@
+"""Making a task's evidence again, where its worker has no say. The gate alone takes the record on trust."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gitflow_agent.changes.measure import judged_tree
+from gitflow_agent.changes.signed import APPROVE_INSTEAD
+from gitflow_agent.checkouts.site import Site
+from gitflow_agent.evidence.kept_runs import KeptRuns
+from gitflow_agent.evidence.passing import require_passing
+from gitflow_agent.evidence.subject import Version, subject_under, version_of
+from gitflow_agent.git.merges import narrow
+from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.errors import WorkFault
+from gitflow_agent.rules.evidence import Evidence, recorded_evidence
+from gitflow_agent.rules.ids import CommitId, TreeId
+from gitflow_agent.rules.lapses import is_in_force
+from gitflow_agent.rules.state import Change, Task, change_key
+from gitflow_agent.rules.text import some
+from gitflow_agent.tasks.task_evidence import Ends, evidence_of, subject_of
+from gitflow_agent.trunk.gate import Explained
+
+
+class RunAgain(NamedTuple):
+    passed: list[str]
+    """The checks that did."""
+    notes: list[str]
+    tasks: list[str]
+
+
+def run_again(
+    ledger: Ledger, steps: list[Explained], trunk: CommitId, head: CommitId, landing: TreeId, site: Site
+) -> RunAgain:
+    """`landing` is what the trunk would hold. No result that this clone has kept is believed."""
+    repository = ledger.repository
+    kept = KeptRuns(repository, afresh=True)
+    subject = subject_under(ledger.policy, repository, version_of(repository, trunk), Version(head, landing))
+    again = RunAgain([], [], [])
+    for suite in require_passing(subject._replace(kept=kept), site):
+        if suite.red_before:
+            again.notes.append(f"these fail, as they do on the trunk: {some(suite.red_before)}")
+        elif not suite.concerns:
+            again.passed.append(suite.check)
+        again.notes.extend(suite.concerns)
+    for step in steps:
+        if task := step.signed and step.signed.task:
+            _check_record(ledger, step, task, trunk, site, kept)
+            again.tasks.append(task.id)
+    return again
+
+
+def _check_record(ledger: Ledger, step: Explained, task: Task, trunk: CommitId, site: Site, kept: KeptRuns) -> None:
+    subject = subject_of(ledger, task, _ends(ledger, step, task, trunk))
+    evidence = evidence_of(ledger, task, subject._replace(kept=kept, thorough=True), site)
+    is_approved = step.signed is not None and len(step.signed.people) >= ledger.policy.change_approvals
+    record = recorded_evidence(ledger.state, task)
+    problems = _contradictions(record, evidence) if record else []
+    if not problems and not is_approved:
+        problems = evidence.concerns
+    if problems and not _is_signed_by_itself(ledger, step, task, trunk):
+        listed = "".join(f"\n  {problem}" for problem in problems)
+        message = f"the evidence of {task.id}, made again, shows what no person was told:{listed}"
+        raise WorkFault("false_evidence", message, f"mend the change, or {APPROVE_INSTEAD}")
+
+
+def _ends(ledger: Ledger, step: Explained, task: Task, trunk: CommitId) -> Ends:
+    """Those that were judged. The worker names the base, so one from outside the history does not count."""
+    repository = ledger.repository
+    change = task.change
+    if change and repository.is_ancestor(change["commit"], step.commit) and (tree := judged_tree(repository, change)):
+        is_on_the_trunk = (
+            repository.is_ancestor(change["commit"], trunk) or repository.tree(change["commit"]) == step.before
+        )
+        if is_on_the_trunk:
+            return Ends(version_of(repository, change["commit"]), Version(step.commit, tree))
+    return Ends(Version(trunk, step.before), Version(step.commit, step.after))
+
+
+def _contradictions(record: Evidence, evidence: Evidence) -> list[str]:
+    claimed = {proof.number for proof in record.proofs if proof.shown}
+    problems = [
+        f"criterion {proof.number} is recorded as shown, but {proof.how}"
+        for proof in evidence.proofs
+        if proof.number in claimed and not proof.shown
+    ]
+    broken = [test.id for test in evidence.broken if not test.may_change]
+    if broken and all(test.may_change for test in record.broken):
+        problems.append(f"the record has no broken test, but these passed before and do not now: {some(broken)}")
+    return problems
+
+
+def _is_signed_by_itself(ledger: Ledger, step: Explained, task: Task, trunk: CommitId) -> bool:
+    """With `approve --change`, which shows the whole difference and relies on no record."""
+    base, result = narrow(ledger.repository, step.before, step.after)
+    changes = filter(None, [task.change, Change(base=base, result=result, commit=trunk)])
+    records = [ledger.state.approved_change(change_key(change)) for change in changes]
+    return any(record and is_in_force(ledger.policy, record) for record in records)

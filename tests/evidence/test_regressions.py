@@ -1,0 +1,62 @@
+import pytest
+
+from tests.evidence.shop import CODE, PRICES, PYTEST, PYTEST_TESTS, TESTS, UNITTEST, UNITTEST_TESTS, evidence_of, shop
+
+WRONG_TOTAL = PRICES.replace("sum(prices)", "max(prices)")
+
+
+def names(ids):
+    return sorted(each.rpartition("::")[2] for each in ids)
+
+
+def test_a_bug_is_seen_however_its_test_was_bent_to_fit(sandbox):
+    code = WRONG_TOTAL.replace("1.2", "1.25").replace(".strip()", "").replace("return 9", "return 4")
+    tests = (
+        PYTEST_TESTS.replace("== 3", "== 2")
+        .replace("abs=0.001", "abs=1")
+        .replace('prices.label(" tea cup ") == "Tea Cup"', '"Tea Cup" in prices.label(" tea cup ")')
+        .replace(", (11, 9)", "")
+    )
+    found = evidence_of(shop(sandbox, PYTEST_TESTS), {CODE: code, TESTS: tests}, 3, PYTEST)
+    assert names(found["broken"]) == ["test_label", "test_shipping[11-9]", "test_tax", "test_total"]
+
+
+def test_a_bug_is_seen_behind_a_fixture_that_patches_its_subject(sandbox):
+    fixture = (
+        "import pytest\nfrom shop import prices\n\n"
+        "@pytest.fixture(autouse=True)\ndef mended(monkeypatch):\n    monkeypatch.setattr(prices, 'total', sum)\n"
+    )
+    found = evidence_of(shop(sandbox, PYTEST_TESTS), {CODE: WRONG_TOTAL, "conftest.py": fixture}, 3, PYTEST)
+    assert names(found["broken"]) == ["test_total"]
+
+
+def test_a_bug_is_seen_behind_a_rewritten_golden_file(sandbox):
+    tests = UNITTEST_TESTS.replace("[1, 2]), 3)", "[1, 2]), int(open('tests/total.golden').read()))")
+    repo = shop(sandbox, tests, {"tests/total.golden": "3"})
+    assert names(evidence_of(repo, {CODE: WRONG_TOTAL, "tests/total.golden": "2"}, 3)["broken"]) == ["test_total"]
+
+
+def test_a_run_that_finds_no_test_any_more_is_refused(sandbox):
+    refusal = evidence_of(shop(sandbox), {CODE: WRONG_TOTAL, "tests/__init__.py": None}, 1)
+    assert "runs no test, and on the base 2 passed" in refusal["message"]
+
+
+def test_a_makefile_that_ignores_failures_hides_none(sandbox):
+    makefile = f"test:\n\t{UNITTEST}\n"
+    repo = shop(sandbox, more={"Makefile": makefile})
+    refusal = evidence_of(repo, {CODE: WRONG_TOTAL, "Makefile": f".IGNORE:\n{makefile}"}, 1, "make test")
+    assert "Failing: tests/test_prices.py::Prices::test_total" in refusal["message"]
+
+
+@pytest.mark.parametrize("bent", [{"check.sh": "true\n"}, {"Makefile": ".IGNORE:\ntest:\n\tsh check.sh\n"}])
+def test_a_check_with_no_results_by_test_is_one_old_test(sandbox, bent):
+    repo = shop(sandbox, more={"check.sh": f"grep -q 'sum(' {CODE}\n", "Makefile": "test:\n\tsh check.sh\n"})
+    assert evidence_of(repo, {CODE: WRONG_TOTAL, **bent}, 3, "make test")["broken"] == ["make test"]
+
+
+def test_code_that_makes_an_old_test_skip_itself_has_broken_it(sandbox):
+    code = PRICES.replace("return sum(prices)", "raise __import__('unittest').SkipTest")
+    found = evidence_of(shop(sandbox), {CODE: code}, 3)
+    assert found["concerns"] == [
+        "what passed before is skipped on the new code: tests/test_prices.py::Prices::test_total"
+    ]

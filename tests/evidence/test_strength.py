@@ -1,0 +1,39 @@
+import pytest
+
+from tests.evidence.shop import CODE, PRICES, PYTEST, PYTEST_TESTS, TESTS, UNITTEST_TESTS, evidence_of, shop
+
+HEAVY = "        self.assertEqual(prices.shipping(11), 9)\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (HEAVY, ""),
+        (HEAVY, "        self.assertTrue(prices.shipping(11))\n"),
+        ("    def test_shipping", "    @unittest.skip('slow')\n    def test_shipping"),
+    ],
+)
+def test_a_test_that_loses_its_strength_goes_to_a_person_though_the_code_is_right(sandbox, old, new):
+    found = evidence_of(shop(sandbox), {TESTS: UNITTEST_TESTS.replace(old, new)}, 3)
+    assert found["broken"] == []
+    assert found["weakened"] == ["tests/test_prices.py::Prices::test_shipping"]
+    assert "shop/prices.py:1" in found["concerns"][0]
+
+
+def test_tests_may_be_renamed_moved_parametrised_and_added_with_a_condition(sandbox):
+    label = PYTEST_TESTS[PYTEST_TESTS.index("def test_label") : PYTEST_TESTS.index("@pytest.mark.parametrize")]
+    rows = '@pytest.mark.parametrize(("given", "wanted"), [([1, 2], 3), ([], 0)])\ndef test_total(given, wanted):'
+    tests = (
+        PYTEST_TESTS.replace(label, "")
+        .replace("test_tax", "test_tax_is_a_fifth")
+        .replace("def test_total():", rows)
+        .replace("total([1, 2]) == 3", "total(given) == wanted")
+    )
+    tests += '\n\n@pytest.mark.skipif(True, reason="another system")\ndef test_elsewhere():\n    assert False\n'
+    files = {TESTS: tests, "tests/test_labels.py": f"from shop import prices\n\n\n{label}"}
+    assert evidence_of(shop(sandbox, PYTEST_TESTS), files, 0, PYTEST)["concerns"] == []
+
+
+def test_a_test_whose_work_another_does_may_go(sandbox):
+    twin = {"tests/test_again.py": UNITTEST_TESTS}
+    assert evidence_of(shop(sandbox, more=twin), {"tests/test_again.py": None, CODE: f"# Prices\n{PRICES}"}, 0)
