@@ -29,8 +29,10 @@ class FieldReader:
         self._values: dict[str, Any] = {str(name).strip().casefold(): value for name, value in values.items()}
         self._read: set[str] = set()
         names = values.names if isinstance(values, WrittenObject) else values
-        counts = Counter(str(name).strip().casefold() for name in names)
-        self._repeated = [name for name, count in counts.items() if count > 1]
+        self._repeated: list[str] = []
+        if len(names) > len(self._values):
+            counts = Counter(str(name).strip().casefold() for name in names)
+            self._repeated = [name for name, count in counts.items() if count > 1]
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
@@ -65,7 +67,10 @@ class FieldReader:
             plan.leave_out(f"all but the last `{name}`, which is given more than once", self.place)
 
     def _as_text(self, name: str, value: object) -> str:
+        if value is None:
+            return ""
+        if isinstance(value, str):
+            return value.replace("\r\n", "\n").strip()
         if isinstance(value, bool | list | dict):
             raise broken(self.place, f"`{name}` must be text")
-        value = int(value) if isinstance(value, float) and value.is_integer() else value
-        return "" if value is None else str(value).replace("\r\n", "\n").strip()
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value)

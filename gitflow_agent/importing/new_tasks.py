@@ -72,14 +72,14 @@ class _Drafter:
         self._state = ledger.state
         self._policy = ledger.policy
         self._plan = plan
-        self._origin = origin
         self._workflow = workflow
         self._taken = set[str](queries.ids(ledger))
         self._repeats = Counter[str]()
         for item in plan.items:
             item.title = " ".join(item.title.split())
             _check_size(item)
-        self._ids = imported_before(ledger, plan, origin)
+        self._sources = {item: source_of(origin, item) for item in plan.items}
+        self._ids = imported_before(ledger, plan, origin, self._sources)
         self._ids |= {item: TaskId(item.key) for item in plan.items if item.key in self._taken}
         self.existing = list(self._ids.values())
         self._tasks = {item: self._state.task(task_id) for item, task_id in self._ids.items()}
@@ -89,10 +89,11 @@ class _Drafter:
             self._defer_to(task, item)
         links = Links(self._plan, self._outside)
         new = [item for item in links.in_order() if item not in self._tasks]
+        written = {item: self._sources[item].written() for item in new}
         for item in new:
-            self._ids[item] = self._new_id(item)
+            self._ids[item] = self._new_id(item, written[item])
             self._taken.add(self._ids[item])
-        return {item: self._fields(item, links) for item in new}
+        return {item: self._fields(item, links, written[item]) for item in new}
 
     def _defer_to(self, task: Task, item: Item) -> None:
         """A task that is here keeps the links that it has in the ledger."""
@@ -108,7 +109,7 @@ class _Drafter:
 
     def _has_other_details(self, task: Task, item: Item) -> bool:
         """An exported task's text is its spec. More links than the task has are what an import again would lose."""
-        has_new_text = not task.artifacts and item.text.split() != task.text.split()
+        has_new_text = not task.artifacts and item.text != task.text and item.text.split() != task.text.split()
         has_new_scope = bool(item.scope) and item.scope != task.scope
         has_new_links = len(item.after) > len(task.after)
         return has_new_text or has_new_scope or has_new_links or item.priority not in (None, task.priority)
@@ -121,9 +122,8 @@ class _Drafter:
         self._ids[item] = task.id
         return item
 
-    def _new_id(self, item: Item) -> TaskId:
+    def _new_id(self, item: Item, source: str) -> TaskId:
         """Made from the source, so that two clones that import one file before they sync make the same tasks."""
-        source = source_of(self._origin, item).written()
         self._repeats[source] += 1
         seed = f"{source} {self._repeats[source]}"
         task_id = item.exported_id
@@ -132,7 +132,7 @@ class _Drafter:
             task_id = TaskId(f"{slug(item.title)}-{seed[:6]}")
         return task_id
 
-    def _fields(self, item: Item, links: Links) -> CreateFields:
+    def _fields(self, item: Item, links: Links, source: str) -> CreateFields:
         workflow = self._workflow or item.workflow or self._policy.default_workflow
         if workflow not in self._policy.workflows and not self._workflow:
             self._plan.leave_out(f"the workflow `{workflow}` (the task gets the default)", item.place)
@@ -154,7 +154,7 @@ class _Drafter:
             "scope": item.scope or None,
             "priority": item.priority,
             "closed": item.closed,
-            "source": source_of(self._origin, item).written(),
+            "source": source,
             "text": item.text or None,
         }
 

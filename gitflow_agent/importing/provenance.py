@@ -49,10 +49,11 @@ def source_of(origin: str, item: Item) -> Source:
     return Source(origin, _bounded(item.key), digest(" ".join(f"{above} / {item.title}".casefold().split())))
 
 
-def imported_before(ledger: Ledger, plan: ImportPlan, origin: str) -> dict[Item, TaskId]:
-    """The task that each item became, if it has. No task stands for two items."""
-    wanted = {item: source_of(origin, item) for item in plan.items}
+def imported_before(ledger: Ledger, plan: ImportPlan, origin: str, wanted: dict[Item, Source]) -> dict[Item, TaskId]:
+    """The task that each item became, if it has. No task stands for two items. `wanted` has each item's source."""
     known = _known_sources(ledger)
+    if not known:
+        return {}
     origins = {origin, *_former_origins(set(wanted.values()), known)}
     likenesses: list[Callable[[Source], object]] = [lambda source: source.content if source.origin in origins else None]
     if plan.keys == "positions":
@@ -95,8 +96,9 @@ def _gist(title: str) -> list[str]:
 def _former_origins(wanted: set[Source], known: dict[TaskId, Source]) -> list[str]:
     """A file that has most of its tasks in common with an earlier one is that file, moved or copied."""
     contents = {source.content for source in wanted}
-    sizes = Counter(source.origin for source in set(known.values()))
-    shared = Counter(source.origin for source in set(known.values()) if source.content in contents)
+    distinct = set(known.values())
+    sizes = Counter(source.origin for source in distinct)
+    shared = Counter(source.origin for source in distinct if source.content in contents)
     # One or two titles can be alike by chance, unless they are all there is.
     least = min(_BEYOND_CHANCE, len(contents))
     return [origin for origin, count in shared.items() if 2 * count > sizes[origin] and count >= least]

@@ -59,7 +59,7 @@ class Screen:
 
     def passed(self, drafts: Sequence[Draft], state: State) -> Sequence[Draft]:
         """The drafts as they may be signed. Refuses, unless a person overrules it."""
-        if not self.find("\0".join(text for draft in drafts for _, text in _texts(draft))):
+        if not self.find("\0".join(map(_whole_text, drafts))):
             return drafts
         leaks: dict[str, Leak] = {}
         cleaned = []
@@ -123,6 +123,16 @@ def _work_trees(repository: Repository) -> list[Path]:
     # A submodule's git directory lies elsewhere, and names its work tree.
     main = common.parent if common.name == ".git" else common / repository.config.get("core.worktree", "")
     return list(dict.fromkeys(folder for folder in (repository.project, main) if folder))
+
+
+def _whole_text(draft: Draft) -> str:
+    """All of `_texts` in one, without the names and the order that a large import would pay for."""
+    texts = [
+        value if isinstance(value, str) else "\0".join(_strings(value)) for value in draft.fields.values() if value
+    ]
+    if draft.document:
+        texts.append(draft.document[1].decode(errors="replace"))
+    return "\0".join(texts)
 
 
 def _texts(draft: Draft) -> Iterator[tuple[str, str]]:

@@ -120,8 +120,10 @@ def looks_random(value: str) -> bool:
 
 
 def _tokens(text: str) -> Iterator[Credential]:
+    # One character is found many times as quickly as a prefix, and a long text often lacks one of them.
+    absent = {character for character in _PREFIX_CHARACTERS if character not in text}
     for kind, prefix, rest in _BY_PREFIX:
-        if prefix in text:
+        if absent.isdisjoint(prefix) and prefix in text:
             # It begins a word, or follows an escape such as `\n` or `%20`.
             start = re.escape(prefix)
             begins = rf"{start}(?:(?<![A-Za-z0-9]{start})|(?<=\\[nrt]{start})|(?<=%[0-9A-F]{{2}}{start}))"
@@ -149,3 +151,4 @@ def _has_yet_to_expire(claims: str) -> bool:
 
 
 _BY_PREFIX = [(each.kind, prefix, each.rest) for each in _FORMATS for prefix in each.prefixes.split()]
+_PREFIX_CHARACTERS = set("".join(each.prefixes for each in _FORMATS))
