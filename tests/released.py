@@ -36,12 +36,20 @@ class Installation:
             (pytest.fail if IN_CI else pytest.skip)(f"release {version} is not in this clone's history")
         with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
             files.extractall(self.folder, filter="data")
+        self._share_bytecode(sandbox.folder.parent / f"bytecode-{version}")
         self.bin = self.folder / "bin"
         self.bin.mkdir()
         self.program = self.bin / "git-automaton"
         start = f"import sys\nsys.path.insert(0, {str(self.folder)!r})\nfrom gitflow_agent.entry import main\nmain()\n"
         self.program.write_text(f"#!{sys.executable}\n{start}")
         self.program.chmod(0o755)
+
+    def _share_bytecode(self, shared):
+        """So that only the first test to import a module compiles it. Git gives each copy of a file the same time."""
+        for package in {module.parent for module in self.folder.rglob("*.py")}:
+            cache = shared / package.relative_to(self.folder) / "__pycache__"
+            cache.mkdir(parents=True, exist_ok=True)
+            (package / "__pycache__").symlink_to(cache)
 
     def upgrade(self):
         for name in _SHIPPED:

@@ -47,6 +47,8 @@ class Sandbox:
         (self.home / ".gitconfig").write_text(
             "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n"
             "[gc]\nautoDetach = false\n[maintenance]\nautoDetach = false\n"
+            # Else each commit, fetch and push starts a git that finds nothing to tidy.
+            "auto = false\n[receive]\nautogc = false\n"
         )
         self._monkeypatch = monkeypatch
         for name in list(os.environ):
