@@ -239,8 +239,12 @@ class Repo:
         """Takes the current `standard` task from `implement` through a passing verdict."""
         if files:
             self.commit(files)
-        self.write({self.json("advance")["artifact"]: "Verdict: pass\n"})
+        self.write({self.json("advance")["artifact"]: self.verdict()})
         return self.json("advance", code=code)
+
+    def verdict(self):
+        """A pass that names its commit, since the same words are refused for another change."""
+        return f"I have read {self.head()}.\n\nVerdict: pass\n"
 
     @replayed
     def completed(self, files, title="Add greeting", *options):
