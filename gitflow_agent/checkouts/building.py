@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from gitflow_agent.checkouts import shortfalls
 from gitflow_agent.checkouts.checks import CheckRunner
-from gitflow_agent.checkouts.confinement import OwnCheckout, attended_runner
+from gitflow_agent.checkouts.confinement import OwnCheckout, attended_sandbox, plain_runner
 from gitflow_agent.checkouts.declarations import Declarations, digest
 from gitflow_agent.checkouts.installations import Installations
 from gitflow_agent.checkouts.leftovers import drop_stale_bytecode, is_inside, remove, sweep
 from gitflow_agent.checkouts.lender import Lender, ignored_files
-from gitflow_agent.checkouts.needs import KnownNeeds, Needs, Offers, names_any, search
-from gitflow_agent.checkouts.pool import Slot, pool_folder, take_slot
+from gitflow_agent.checkouts.needs import LACKS_A_PACKAGE, KnownNeeds, Needs, Offers, names_any, search
+from gitflow_agent.checkouts.pool import Slot, pool_folders, take_slot
 from gitflow_agent.checkouts.provisions import CommandFailed, Premises, Provisioning, Supplier
 from gitflow_agent.checkouts.setup_failures import SetupBroken, SetupFailed, SetupImpossible
 from gitflow_agent.checkouts.site import Site
@@ -29,6 +29,7 @@ from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.settings import Settings, load_settings
 from gitflow_agent.stacks.dependencies import Ecosystem, installed_by
 from gitflow_agent.system.processes import Finished
+from gitflow_agent.system.sandbox import has_sandbox
 
 _SHELF_ROOM = 4
 _MOST_WITHHELD = 50
@@ -58,6 +59,9 @@ class BuildingCheckout:
         self._is_used = False
         """Something may have changed the files since they were checked out."""
         self._is_edited = False
+        self._has_run_plainly = False
+        self._has_trial_failed = False
+        """An install that was tried for the base has failed. The next one may find the network up."""
         self._unbuilt: Provisioning | None = None
         self._runners: dict[bool, CheckRunner] = {}
         self._base_failures: dict[str, Finished] = {}
@@ -110,6 +114,7 @@ class BuildingCheckout:
         """`confined` asks for the sandbox, where this machine has one and the user has not switched it off."""
         if unbuilt := self._unbuilt:
             try:
+                unbuilt.install()
                 unbuilt.build(lambda step: self._run(step, self._seconds, confined))
             except CommandFailed as failed:
                 return failed.finished
@@ -149,9 +154,10 @@ class BuildingCheckout:
                 known.needs = found
                 self._give(found)
             else:
-                known.in_vain.append(mark)
                 self._base_failures[check] = Finished(1, failure)
-            known.save()
+                if not self._has_trial_failed:
+                    known.in_vain.append(mark)
+            known.save(self._slot.folder.parent)
             return found is not None
 
     def fault_of_the_setup(self, check: str) -> Refusal | None:
@@ -162,12 +168,15 @@ class BuildingCheckout:
         supplier = self._supplier
         base = supplier.declarations.base_tree
         ignored = shortfalls.not_given(supplier.lender.ignored_files(), self._kept(base))
-        if not ignored and not supplier.declarations.submodules(base):
+        if not ignored and not supplier.declarations.submodules(base) and not self._failed_install():
             return None
         with self._visiting_base():
             failure = self._failure_on_base(check)
-            empty = list(self._submodules.lacking)
-        return None if failure is None else shortfalls.fault(check, failure, ignored, empty, supplier.lender)
+            if failure is None:
+                return None
+            if LACKS_A_PACKAGE.search(failure) and (refusal := self._failed_install()):
+                return refusal
+            return shortfalls.fault(check, failure, ignored, self._submodules.lacking, supplier.lender)
 
     def withheld(self) -> list[str]:
         """Ignored files of the author's that this checkout was not given, and that a check might have needed.
@@ -236,6 +245,10 @@ class BuildingCheckout:
                 return SetupBroken(failed.command, failed.finished)
         return SetupImpossible(failed.command, failed.finished)
 
+    def _failed_install(self) -> SetupFailed | None:
+        failed = next((each.failed for each in self._premises.installations.current.values() if each.failed), None)
+        return SetupImpossible(failed[0], Finished(1, failed[1])) if failed else None
+
     def _write(self, path: str, content: bytes) -> None:
         place = self.root / path
         if not is_inside(self.root, path):
@@ -252,8 +265,13 @@ class BuildingCheckout:
         if confined not in self._runners:
             checkout = OwnCheckout(self._hookless, self.root, self.scratch, self._supplier.lender.checkouts)
             runner_for = self._site.runner_for
-            runner = runner_for(checkout) if runner_for else attended_runner(checkout, self._settings, confined)
-            self._runners[confined] = runner
+            if runner_for:
+                self._runners[confined] = runner_for(checkout)
+            elif confined and self._settings.sandbox.enabled and has_sandbox():
+                self._runners[confined] = attended_sandbox(checkout, self._settings, self._has_run_plainly)
+            else:
+                self._runners[confined] = plain_runner(checkout)
+                self._has_run_plainly = True
         return self._runners[confined](command, self.root, seconds)
 
     def _run_setup(self, command: str) -> Finished:
@@ -280,6 +298,7 @@ class BuildingCheckout:
         try:
             self._furnish(Position(self._base, self._supplier.declarations.base_tree))
         except CommandFailed as failed:
+            self._has_trial_failed |= installed_by(failed.command) is not None
             return failed.finished
         return self._run(check, self._seconds, confined=False)
 
@@ -324,7 +343,7 @@ class BuildingCheckout:
 
     @cached_property
     def _known(self) -> KnownNeeds:
-        return KnownNeeds(pool_folder(self._source))
+        return KnownNeeds(pool_folders(self._source))
 
     @cached_property
     def _asked_for(self) -> list[str]:

@@ -6,11 +6,12 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
 from gitflow_agent.checkouts.checks import CheckRunner
-from gitflow_agent.checkouts.pool import pool_folder
+from gitflow_agent.checkouts.pool import pool_folders
 from gitflow_agent.checkouts.python_environments import with_own_code_first, with_own_environment
 from gitflow_agent.git.files import untracked_entries
 from gitflow_agent.git.location import Location
@@ -24,7 +25,8 @@ from gitflow_agent.system.credentials import is_secret_name, without_secrets
 from gitflow_agent.system.environment import REPOSITORY_VARIABLES, detached_environment
 from gitflow_agent.system.files import read_if_present, write_atomically
 from gitflow_agent.system.processes import child_environment, run_bounded
-from gitflow_agent.system.sandbox import SandboxRunner, has_sandbox
+from gitflow_agent.system.sandbox import SandboxRunner
+from gitflow_agent.system.toolchains import go_cache
 
 _CACHES_ELSEWHERE = ("PYTHONPYCACHEPREFIX", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
 """They would be shared with the user's checkout, or hold what is stale where we do not look."""
@@ -45,10 +47,20 @@ class OwnCheckout(Repository):
         self.lenders = lenders
 
 
-def attended_runner(checkout: OwnCheckout, settings: Settings, confined: bool) -> CheckRunner:
-    """As the user, unless the sandbox is asked for and is there."""
-    if confined and settings.sandbox.enabled and has_sandbox():
-        return confined_runner(checkout, settings)
+def attended_sandbox(checkout: OwnCheckout, settings: Settings, has_run_plainly: bool) -> CheckRunner:
+    """Code that has run as the user already may use their cache of Go's, without which it builds all of Go anew."""
+    runner = confined_runner(checkout, settings)
+    assert isinstance(runner, SandboxRunner)
+    shared = go_cache(os.environ) if has_run_plainly else None
+    return replace(
+        runner,
+        cache=checkout.scratch.with_name("sandbox-cache"),
+        writable=(*runner.writable, *filter(None, [shared])),
+        shared_caches={"GOCACHE": str(shared)} if shared else {},
+    )
+
+
+def plain_runner(checkout: OwnCheckout) -> CheckRunner:
     variables = _for_checkout(detached_environment(), checkout, checkout.lenders)
     return lambda command, folder, seconds: run_bounded(command, folder, variables, seconds)
 
@@ -90,7 +102,7 @@ def confined_runner(
         cache=source.private_dir / "sandbox-cache",
         hidden=(
             source.private_dir,
-            pool_folder(source),
+            *pool_folders(source),
             *others,
             *_paths([*private_keys, *settings.sandbox.hide, *harness_secrets()]),
         ),

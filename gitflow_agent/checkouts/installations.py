@@ -22,6 +22,8 @@ class Installation(NamedTuple):
     packages: dict[str, list[str]]
     """The names in each folder of packages, as it was installed."""
     is_lent: bool
+    failed: tuple[str, str] | None = None
+    """The command that should have made it, and what that printed."""
 
 
 class Installations:
@@ -72,8 +74,10 @@ class Installations:
                 return fits
         return False
 
-    def record(self, name: str, key: str, paths: list[str], is_lent: bool) -> None:
-        self.current[name] = Installation(key, paths, {}, is_lent)
+    def record(
+        self, name: str, key: str, paths: list[str], is_lent: bool, failed: tuple[str, str] | None = None
+    ) -> None:
+        self.current[name] = Installation(key, paths, {}, is_lent, failed)
         self.accept_packages()
 
     def accept_packages(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import posixpath
 import re
 from collections.abc import Callable, Mapping
@@ -10,12 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.files import write_atomically
 from gitflow_agent.system.processes import Finished
 
+_FILE = "needs.json"
 _MOST_NARROWING_TRIALS = 12
 _FAILURES_KEPT = 50
-_LACKS_A_PACKAGE = re.compile(r"NotFound|ImportError|No module|[Cc]annot find|not found|[Ff]ailed to (resolve|load)")
+LACKS_A_PACKAGE = re.compile(r"NotFound|ImportError|No module|[Cc]annot find|not found|[Ff]ailed to (resolve|load)")
 
 
 class Needs(NamedTuple):
@@ -39,17 +41,17 @@ class Offers(NamedTuple):
 class KnownNeeds:
     """Shared by all of a repository's checkouts, and kept between commands."""
 
-    def __init__(self, folder: Path) -> None:
-        self._file = folder / "needs.json"
+    def __init__(self, pools: list[Path]) -> None:
+        stored = [file for pool in pools if os.path.isfile(file := pool / _FILE)]
         self.needs = Needs()
         self.in_vain: list[str] = []
         """Marks of the searches that found nothing: a base that is simply red must not be searched each time."""
-        with suppress(ValueError, TypeError):
-            files, builds, installs, self.in_vain = json.loads(read_if_present(self._file) or b"")
+        with suppress(OSError, ValueError, TypeError):
+            files, builds, installs, self.in_vain = json.loads(max(stored, key=os.path.getmtime).read_bytes())
             self.needs = Needs(tuple(files), builds, installs)
 
-    def save(self) -> None:
-        write_atomically(self._file, json.dumps([*self.needs, self.in_vain[-_FAILURES_KEPT:]]).encode())
+    def save(self, pool: Path) -> None:
+        write_atomically(pool / _FILE, json.dumps([*self.needs, self.in_vain[-_FAILURES_KEPT:]]).encode())
 
 
 def search(known: Needs, offers: Offers, failure: str, trial: Callable[[Needs], Finished]) -> Needs | None:
@@ -61,14 +63,14 @@ def search(known: Needs, offers: Offers, failure: str, trial: Callable[[Needs], 
     entries = sorted(offers.files, key=lambda entry: not names_any(failure, offers.files[entry]))
     most = Needs(given(entries), known.builds or offers.builds, known.installs)
     outcome = trial(most) if most != known else Finished(1, failure)
-    if outcome.code != 0 and offers.installs and _LACKS_A_PACKAGE.search(outcome.tail):
+    if outcome.code != 0 and offers.installs and LACKS_A_PACKAGE.search(outcome.tail):
         most = most._replace(installs=True)
         outcome = trial(most)
     if outcome.code != 0:
         # The base may be red for another cause as well.
         mended = [each for each in entries if names_any(failure, offers.files[each])]
         mended = [each for each in mended if not names_any(outcome.tail, offers.files[each])]
-        return known._replace(files=given(mended)) if mended and _LACKS_A_PACKAGE.search(failure) else None
+        return known._replace(files=given(mended)) if mended and LACKS_A_PACKAGE.search(failure) else None
     if trial(known).code == 0:
         # It is flaky, and lacks nothing.
         return None

@@ -16,7 +16,7 @@ from gitflow_agent.git.worktree_links import default_work_tree, main_folder
 from gitflow_agent.rules.errors import EnvironmentFault
 
 _NAME = "automaton-checkouts"
-_SECONDS_UNUSED = 3 * 24 * 3600
+_SECONDS_UNUSED = 7 * 24 * 3600
 
 
 class Slot:
@@ -33,37 +33,43 @@ class Slot:
         os.close(self._lock)
 
 
-def pool_folder(repository: Repository) -> Path:
-    """Beside the project where that can be, since test runners and web servers pass over paths like `~/.cache`."""
-    beside, in_cache = _places(repository)
-    neighbours = beside.parent.parent
-    is_in_another = any((folder / ".git").exists() for folder in (neighbours, *neighbours.parents))
-    return beside if os.access(neighbours, os.W_OK) and not is_in_another else in_cache
+def pool_folders(repository: Repository) -> list[Path]:
+    """Where the pool may be, best first. In a harness's sandbox, only the last can be written to.
+
+    Beside the project comes first, since test runners and web servers pass over paths with a folder like `.cache`.
+    """
+    main = main_folder(repository.common_dir)
+    name = hashlib.sha256(os.fsencode(repository.common_dir)).hexdigest()[:16]
+    beside = [] if any(map(_is_work_tree, main.parents)) else [default_work_tree(repository, _NAME)]
+    cache = _named_folder("XDG_CACHE_HOME", Path.home() / ".cache") / _NAME
+    temporary = _named_folder("TMPDIR", Path("/tmp")) / f"{_NAME}-{os.getuid() if sys.platform != 'win32' else 0}"
+    shared = [folder / name for folder in (cache, temporary) if not folder.is_relative_to(main) and _is_ours(folder)]
+    return beside + shared
 
 
 def take_slot(repository: Repository, is_for_loops: bool) -> Slot:
     """Loops have their own: what ran in the sandbox must leave nothing that is later run outside it."""
-    pool = pool_folder(repository)
-    kind = "loop" if is_for_loops else "own"
-    try:
-        pool.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folders = (pool.resolve() / f"{kind}-{number}" for number in count(1))
-        project = main_folder(repository.common_dir).name.removesuffix(".git")
-        slot = next(Slot(folder, project, lock) for folder in folders if (lock := _try_lock(folder)) is not None)
-        remove(slot.scratch)
-        slot.scratch.mkdir(parents=True)
-        slot.root.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        message = f"there is no room for a checkout in {pool}: {error.strerror}"
-        raise EnvironmentFault("no_checkout", message, "make that folder writable, or free some space") from error
-    _remove_idle(pool, time.time() - _SECONDS_UNUSED)
-    return slot
+    project = main_folder(repository.common_dir).name.removesuffix(".git")
+    problems = []
+    for pool in pool_folders(repository):
+        try:
+            slot = _free_slot(pool, "loop" if is_for_loops else "own", project)
+        except OSError as error:
+            problems.append(f"{pool}: {error.strerror}")
+            continue
+        # Those of other projects too, which may be long gone.
+        for each in [pool] if pool.name == _NAME else pool.parent.iterdir():
+            with suppress(OSError):
+                _remove_idle(each, time.time() - _SECONDS_UNUSED)
+        return slot
+    message = "\n".join(["there is no place for a checkout outside the project", *problems])
+    raise EnvironmentFault("no_checkout", message, "set TMPDIR to a folder outside it that can be written to")
 
 
 def remove_checkouts(repository: Repository) -> list[str]:
     """Says what it did. One that is in use stays."""
     done = []
-    for pool in filter(Path.is_dir, _places(repository)):
+    for pool in filter(Path.is_dir, pool_folders(repository)):
         if _remove_idle(pool, float("inf")):
             remove(pool)
             done.append(f"removed the checkouts in {pool}")
@@ -74,12 +80,31 @@ def remove_checkouts(repository: Repository) -> list[str]:
     return done
 
 
-def _places(repository: Repository) -> tuple[Path, Path]:
-    cache = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    if not cache.is_absolute() or cache.is_relative_to(main_folder(repository.common_dir)):
-        cache = Path.home() / ".cache"
-    name = hashlib.sha256(os.fsencode(repository.common_dir)).hexdigest()[:16]
-    return default_work_tree(repository, _NAME), cache / _NAME / name
+def _free_slot(pool: Path, kind: str, project: str) -> Slot:
+    if pool.name != _NAME:
+        pool.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    pool.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folders = (pool.resolve() / f"{kind}-{number}" for number in count(1))
+    slot = next(Slot(folder, project, lock) for folder in folders if (lock := _try_lock(folder)) is not None)
+    remove(slot.scratch)
+    slot.scratch.mkdir(parents=True)
+    slot.root.mkdir(parents=True, exist_ok=True)
+    return slot
+
+
+def _named_folder(variable: str, default: Path) -> Path:
+    named = Path(os.environ.get(variable, ""))
+    return named if named.is_absolute() else default
+
+
+def _is_ours(folder: Path) -> bool:
+    """Or is not there yet. In a folder that all can write to, another user may have made it first."""
+    return sys.platform == "win32" or not os.path.lexists(folder) or folder.lstat().st_uid == os.getuid()
+
+
+def _is_work_tree(folder: Path) -> bool:
+    """The sandboxes of some harnesses leave an empty `.git` behind."""
+    return os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git/HEAD")
 
 
 def _remove_idle(pool: Path, since: float) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 import shlex
 import shutil
 from collections.abc import Callable, Collection
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 from gitflow_agent.checkouts.declarations import Declarations, digest
 from gitflow_agent.checkouts.installations import Installations
+from gitflow_agent.checkouts.leftovers import remove
 from gitflow_agent.checkouts.lender import Lender
 from gitflow_agent.checkouts.loans import Loans
 from gitflow_agent.checkouts.needs import Needs
@@ -35,6 +37,7 @@ from gitflow_agent.system.processes import Finished
 # A setup command must neither install into the user's environment, nor have git hooks installed.
 _SHIELD = "export PIP_REQUIRE_VIRTUALENV=1 HUSKY=0 LEFTHOOK=0"
 _NO_SUCH_PROGRAM = 127
+_MAKES_ENVIRONMENT = re.compile(r"-m venv|virtualenv|uv (venv|sync)")
 
 
 class CommandFailed(Exception):
@@ -179,16 +182,35 @@ class Provisioning:
         root = self._premises.root
         own_key, lent_key = self._keys(ecosystem)
         commands = self._commands(ecosystem)
+        may_lend = supplier.may_lend(self._tree, ecosystem) and not is_forced
         lent = None
         if ecosystem is OTHER or not commands:
             lent = supplier.loans.lend_any(ecosystem, root, supplier.is_written_to)
-        elif supplier.may_lend(self._tree, ecosystem) and not is_forced:
+        elif may_lend:
             lent = supplier.loans.lend_instead_of(commands, ecosystem, root)
         if lent is not None and not (ecosystem is OTHER and commands):
             self._installations.record(ecosystem.name, lent_key, lent, is_lent=True)
             return False
         before = self._premises.untracked()
-        if ecosystem is PYTHON and not any("venv" in each or "uv sync" in each for each in commands):
+        try:
+            made = self._install_by(commands, ecosystem, before)
+        except CommandFailed as failed:
+            if ecosystem is not PYTHON or not may_lend or failed.finished.code is None:
+                raise
+            # The checks may well run on what conda or the system has installed, or in a container.
+            self._premises.announce("that failed, so the checks get this machine's own Python packages")
+            for path in self._made_since(before):
+                remove(root / path)
+            lent = supplier.loans.lend_any(PYTHON, root, is_written_to=False)
+            self._installations.record(PYTHON.name, lent_key, lent, True, (failed.command, failed.finished.tail))
+        else:
+            self._installations.record(ecosystem.name, own_key, [*(lent or ()), *made], is_lent=False)
+        return True
+
+    def _install_by(self, commands: list[str], ecosystem: Ecosystem, before: list[str]) -> list[str]:
+        """Returns the paths that they made."""
+        root = self._premises.root
+        if ecosystem is PYTHON and not any(map(_MAKES_ENVIRONMENT.search, commands)):
             commands = [MAKE_ENVIRONMENT, *commands]
         for command in commands:
             self._premises.announce(f"installing dependencies: {command}")
@@ -197,9 +219,8 @@ class Provisioning:
         if ecosystem is PYTHON:
             for path in made:
                 hide_from_git(root / path)
-            made += supplier.loans.link_other_names(root)
-        self._installations.record(ecosystem.name, own_key, [*(lent or ()), *made], is_lent=False)
-        return True
+            made += self._supplier.loans.link_other_names(root)
+        return made
 
     def _made_since(self, before: list[str]) -> list[str]:
         return sorted(set(self._premises.untracked()).difference(before))

@@ -14,7 +14,7 @@ from gitflow_agent.checkouts.excused import OURS, excuse, own_uncommitted
 from gitflow_agent.checkouts.installations import Installations
 from gitflow_agent.checkouts.lender import Lender, matching
 from gitflow_agent.checkouts.needs import KnownNeeds
-from gitflow_agent.checkouts.pool import pool_folder
+from gitflow_agent.checkouts.pool import pool_folders
 from gitflow_agent.checkouts.provisions import CommandFailed, Premises, Provisioning, Supplier
 from gitflow_agent.checkouts.setup_failures import SetupImpossible
 from gitflow_agent.checkouts.submodules import Submodules
@@ -65,7 +65,7 @@ def _supplier(run: Run, workspace: Workspace, task: Task | None, has_checks: boo
     setup = ledger.policy.setup if has_checks else []
     lender = Lender(workspace.repository, run.repository.root)
     supplier = Supplier(Declarations(workspace.repository, base), lender, setup)
-    supplier.needs = KnownNeeds(pool_folder(workspace.repository)).needs
+    supplier.needs = KnownNeeds(pool_folders(workspace.repository)).needs
     supplier.is_written_to |= any("pip" in command for command in run.settings.worktree.setup)
     return supplier
 

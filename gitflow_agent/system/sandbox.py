@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from threading import Event
@@ -44,6 +44,8 @@ class SandboxRunner:
     env: Mapping[str, str]
     cache: Path
     """For build tools, where their own caches are read-only. Nothing outside the sandbox may run what is in it."""
+    shared_caches: Mapping[str, str] = field(default_factory=dict)
+    """Variables that name a `writable` folder, which a tool uses in place of `cache`."""
     hidden: tuple[Path, ...] = ()
     """Besides the usual places of secrets."""
     read_only: tuple[Path, ...] = ()
@@ -152,7 +154,7 @@ class SandboxRunner:
 
     def _cache_variables(self) -> dict[str, str]:
         self.cache.mkdir(parents=True, exist_ok=True)
-        return {name: str(self.cache / name.lower()) for name in _CACHE_VARIABLES}
+        return {name: str(self.cache / name.lower()) for name in _CACHE_VARIABLES} | dict(self.shared_caches)
 
 
 def has_sandbox() -> bool:

@@ -50,6 +50,12 @@ def private_caches() -> list[Path]:
     return [Path.home() / folder / name for folder in (".cache", "Library/Caches") for name in _PRIVATE_CACHES]
 
 
+def go_cache(env: Mapping[str, str]) -> Path | None:
+    caches = (env.get("XDG_CACHE_HOME") or Path.home() / ".cache", Path.home() / "Library/Caches")
+    places = [Path(env["GOCACHE"])] if env.get("GOCACHE") else [Path(folder, "go-build") for folder in caches]
+    return next((place for place in places if place.is_absolute() and place.is_dir()), None)
+
+
 def needed_places(env: Mapping[str, str], words: str, tools: Iterable[Path], writable: list[Path]) -> list[Path]:
     """The usual toolchains, `tools`, what `env` and `words` name, and what each of those leads to.
 

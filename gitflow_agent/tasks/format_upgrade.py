@@ -54,6 +54,9 @@ def with_setup(text: str, commands: list[str]) -> str:
     if not commands:
         return text
     document = tomlkit.parse(text)
-    setup = tomlkit.item(commands).multiline(len(commands) > 1)
-    document["setup"] = setup.comment("These ready a checkout for the checks. Without the key they are detected.")
+    setup = tomlkit.array(tomlkit.item(commands).multiline(len(commands) > 1).as_string())
+    setup.trivia.indent = (
+        "\n# Shell commands that ready a checkout for the checks. Without the key, they are detected.\n"
+    )
+    document["setup"] = setup
     return tomlkit.dumps(document)

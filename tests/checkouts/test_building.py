@@ -207,3 +207,28 @@ def test_submodules_filters_and_sparse_shallow_clones_give_the_whole_tree(sandbo
         assert output == "Second\nSTORED\nUpdate\nChange"
         checkout.move_to(base)
         assert said(checkout, f"git submodule -q update --init && {check}; ls libs/one") == "# App\nREADME.md\nsrc"
+
+
+def test_where_nothing_else_can_be_written_to_the_checkout_is_in_the_temporary_folder(sandbox):
+    repo = sandbox.repo()
+    repo.write({"../repo.worktrees": "in the way", sandbox.home / ".cache": "in the way"})
+    with checkout_of(repo, repo.head()) as checkout:
+        checkout.move_to(repo.head())
+        assert checkout.root.is_relative_to(sandbox.folder / "tmp") and said(checkout, "cat README.md") == "# App"
+
+
+def test_where_pip_fails_for_the_base_the_machines_packages_get_a_try(sandbox):
+    repo, setup = sandbox.repo(), ["virtualenv .venv"]
+    installer = sandbox.folder / "programs/virtualenv"
+    write_hook(installer, "mkdir .venv; echo no network; exit 1")
+    sandbox.setenv(PATH=f"{installer.parent}:{os.environ['PATH']}")
+    base, check = committed(repo, {"requirements.txt": "rare\n"}), "test -f .venv/rare || ! echo No module named rare"
+    with checkout_of(repo, base, setup) as checkout:
+        checkout.move_to(base)
+        assert said(checkout, "git status --short; ls -A") == ".git\nREADME.md\nrequirements.txt\nsrc"
+        assert not checkout.mend_for_base(check) and "no network" in checkout.fault_of_the_setup(check).message
+        assert checkout.fault_of_the_setup("false") is None
+    write_hook(installer, "mkdir .venv; touch .venv/rare")
+    with checkout_of(repo, base, setup) as checkout:
+        assert checkout.mend_for_base(check)
+        said(checkout, check)
