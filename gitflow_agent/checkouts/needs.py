@@ -71,7 +71,7 @@ def search(known: Needs, offers: Offers, failure: str, trial: Callable[[Needs], 
         mended = [each for each in entries if names_any(failure, offers.files[each])]
         mended = [each for each in mended if not names_any(outcome.tail, offers.files[each])]
         return known._replace(files=given(mended)) if mended and LACKS_A_PACKAGE.search(failure) else None
-    if trial(known).code == 0:
+    if most.installs == known.installs and trial(known).code == 0:
         # It is flaky, and lacks nothing.
         return None
     trials_left = _MOST_NARROWING_TRIALS

@@ -44,8 +44,6 @@ class SandboxRunner:
     env: Mapping[str, str]
     cache: Path
     """For build tools, where their own caches are read-only. Nothing outside the sandbox may run what is in it."""
-    shared_caches: Mapping[str, str] = field(default_factory=dict)
-    """Variables that name a `writable` folder, which a tool uses in place of `cache`."""
     hidden: tuple[Path, ...] = ()
     """Besides the usual places of secrets."""
     read_only: tuple[Path, ...] = ()
@@ -65,6 +63,8 @@ class SandboxRunner:
     network: bool = True
     """Without it, the command can still reach servers that it starts on loopback."""
     stop: Event | None = None
+    shared_caches: Mapping[str, str] = field(default_factory=dict)
+    """Variables that name a `writable` folder, which a tool uses in place of `cache`."""
 
     def __call__(self, command: str, folder: Path, seconds: float) -> Finished:
         folder = folder.resolve()

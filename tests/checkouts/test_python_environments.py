@@ -44,7 +44,7 @@ def test_what_a_check_installs_at_a_landing_stays_out_of_the_users_environment(s
     first, second = repo.completed({"a": "1\n"}, "First"), repo.completed({"b": "1\n"}, "Second")
     repo.auto("land", first)
     assert "on the merged tree" in repo.auto("land", second).stderr
-    assert next(repo.path.glob(".venv/lib/*/site-packages/place")).read_text() == f"{repo.path}\n"
+    assert not list(repo.path.glob(".venv/lib/*/site-packages/place"))
 
 
 def test_a_module_named_like_one_of_pythons_own_is_not_put_before_it(sandbox):
