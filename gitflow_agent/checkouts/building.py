@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +41,8 @@ class Recipe(NamedTuple):
     """None has the commands detected."""
     minutes: float
     """For each command."""
+    checks: Sequence[str] = ()
+    """In their order. Where one is seen to need what an earlier one makes, that runs for each tree, as setup."""
 
 
 class Position(NamedTuple):
@@ -140,7 +143,9 @@ class BuildingCheckout:
         with self._visiting_base():
             provisioning = self._provisioning(supplier.declarations.base_tree)
             files = shortfalls.lendable(self._source, supplier, self._visited)
-            offers = Offers(files, bool(provisioning.builds) and not supplier.needs.builds, provisioning.could_install)
+            earlier = list(takewhile(lambda each: each != check, self._recipe.checks))
+            builds = [each for each in provisioning.builds(earlier) if each not in (check, *supplier.needs.builds)]
+            offers = Offers(files, builds, provisioning.could_install)
             mark = digest(check, offers, self.dependencies(supplier.declarations.base_tree))
             known = self._known
             if not any(offers) or mark in known.in_vain or (failure := self._failure_on_base(check)) is None:
@@ -356,6 +361,7 @@ class BuildingCheckout:
         extra = self._settings.worktree.setup if is_loops else ()
         supplier = Supplier(Declarations(self._source, self._base), lender, self._recipe.setup, extra)
         supplier.needs = self._known.needs
+        supplier.checks = self._recipe.checks
         return supplier
 
 

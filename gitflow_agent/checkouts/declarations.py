@@ -36,6 +36,8 @@ class Declarations:
         self._repository = repository
         self._base = base
         self._listings: dict[TreeId, TreeListing] = {}
+        self._keys: dict[tuple[TreeId, str], str] = {}
+        self._compiling: dict[TreeId, bool] = {}
         self._meanings: dict[tuple[str, str], str] = {}
 
     @cached_property
@@ -60,13 +62,21 @@ class Declarations:
 
     def key(self, tree: TreeId, ecosystem: Ecosystem) -> str:
         """Equal for two trees if installing for them gives the same."""
+        if (tree, ecosystem.name) not in self._keys:
+            self._keys[tree, ecosystem.name] = self._key(tree, ecosystem)
+        return self._keys[tree, ecosystem.name]
+
+    def _key(self, tree: TreeId, ecosystem: Ecosystem) -> str:
         meanings = [(path, self._meaning(path, blob)) for path, blob in self.manifests(tree, ecosystem).items()]
         if ecosystem is PYTHON and self.compiles(tree):
             meanings += [each for each in self._listing(tree).files.items() if each[0].endswith(NATIVE_SOURCES)]
         return digest(sorted((path, meaning) for path, meaning in meanings if meaning))
 
     def manifests(self, tree: TreeId, ecosystem: Ecosystem) -> dict[str, str]:
-        return {path: blob for path, blob in self._listing(tree).files.items() if ecosystem_of(path) is ecosystem}
+        files = self._listing(tree).files.items()
+        return {
+            path: blob for path, blob in files if not path.endswith(NATIVE_SOURCES) and ecosystem_of(path) is ecosystem
+        }
 
     def folders(self, tree: TreeId, ecosystem: Ecosystem) -> list[str]:
         """Those that have a manifest. The root is empty."""
@@ -77,7 +87,9 @@ class Declarations:
 
     def compiles(self, tree: TreeId) -> bool:
         """Whether installing the Python project builds extensions from its own sources."""
-        return any(_COMPILES.search(text) for text in self._build_files(tree).values())
+        if tree not in self._compiling:
+            self._compiling[tree] = any(_COMPILES.search(text) for text in self._build_files(tree).values())
+        return self._compiling[tree]
 
     def version_files(self, tree: TreeId) -> list[str]:
         return [

@@ -23,8 +23,8 @@ LACKS_A_PACKAGE = re.compile(r"NotFound|ImportError|No module|[Cc]annot find|not
 class Needs(NamedTuple):
     files: tuple[str, ...] = ()
     """Ignored files of the user's."""
-    builds: bool = False
-    """The project's build must run before the checks."""
+    builds: tuple[str, ...] = ()
+    """Commands whose outcome a check uses: the project's build, or an earlier check."""
     installs: bool = False
     """What the user has installed will not do."""
 
@@ -34,7 +34,7 @@ class Offers(NamedTuple):
 
     files: Mapping[str, list[str]]
     """By the ignored file or folder that they are in."""
-    builds: bool
+    builds: list[str]
     installs: bool
 
 
@@ -48,7 +48,7 @@ class KnownNeeds:
         """Marks of the searches that found nothing: a base that is simply red must not be searched each time."""
         with suppress(OSError, ValueError, TypeError):
             files, builds, installs, self.in_vain = json.loads(max(stored, key=os.path.getmtime).read_bytes())
-            self.needs = Needs(tuple(files), builds, installs)
+            self.needs = Needs(tuple(files), tuple(builds), installs)
 
     def save(self, pool: Path) -> None:
         write_atomically(pool / _FILE, json.dumps([*self.needs, self.in_vain[-_FAILURES_KEPT:]]).encode())
@@ -61,7 +61,7 @@ def search(known: Needs, offers: Offers, failure: str, trial: Callable[[Needs], 
         return tuple(sorted({*known.files, *(file for entry in entries for file in offers.files[entry])}))
 
     entries = sorted(offers.files, key=lambda entry: not names_any(failure, offers.files[entry]))
-    most = Needs(given(entries), known.builds or offers.builds, known.installs)
+    most = Needs(given(entries), (*known.builds, *offers.builds), known.installs)
     outcome = trial(most) if most != known else Finished(1, failure)
     if outcome.code != 0 and offers.installs and LACKS_A_PACKAGE.search(outcome.tail):
         most = most._replace(installs=True)
@@ -92,8 +92,10 @@ def search(known: Needs, offers: Offers, failure: str, trial: Callable[[Needs], 
         elif len(group) > 1:
             groups += [group[len(group) // 2 :], group[: len(group) // 2]]
     least = most._replace(files=given(entries))
-    if least.builds != known.builds and passes(least._replace(builds=False)):
-        return least._replace(builds=False)
+    for command in offers.builds:
+        fewer = least._replace(builds=tuple(each for each in least.builds if each != command))
+        if passes(fewer):
+            least = fewer
     return least
 
 

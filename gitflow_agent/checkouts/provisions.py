@@ -7,7 +7,7 @@ import posixpath
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -70,6 +70,7 @@ class Supplier:
         self.setup = setup
         self.extra = list(extra)
         self.needs = Needs()
+        self.checks: Sequence[str] = ()
         self.is_written_to = any("pip" in command for command in (*(setup or ()), *extra))
         """Whether a command may install Python packages, and so needs an environment of the checkout's own."""
 
@@ -148,12 +149,13 @@ class Provisioning:
     @cached_property
     def steps(self) -> list[str]:
         supplier = self._supplier
-        builds = self.builds if supplier.needs.builds else []
+        needed = supplier.needs.builds
+        builds = [command for command in self.builds(supplier.checks) if command in needed] if needed else []
         return [*(each for each in (*(supplier.setup or ()), *supplier.extra) if not installed_by(each)), *builds]
 
-    @property
-    def builds(self) -> list[str]:
-        return [stack.build for stack in self._stacks if stack.build]
+    def builds(self, checks: Sequence[str]) -> list[str]:
+        """The commands that may make what comes after `checks` needs."""
+        return list(dict.fromkeys([*(stack.build for stack in self._stacks if stack.build), *checks]))
 
     @property
     def could_install(self) -> bool:

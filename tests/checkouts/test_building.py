@@ -232,3 +232,11 @@ def test_where_pip_fails_for_the_base_the_machines_packages_get_a_try(sandbox):
     with checkout_of(repo, base, setup) as checkout:
         assert checkout.mend_for_base(check)
         said(checkout, check)
+
+
+def test_a_check_gets_what_an_earlier_one_makes_and_no_other_is_run_for_it(sandbox):
+    repo, checks = sandbox.repo(), ["touch linted", "cp README.md made", "cat made"]
+    base, head = repo.head(), committed(repo, {"README.md": "New"})
+    with building_checkout(Repository.discover(repo.path), base, Recipe(None, 1, checks), Site()) as checkout:
+        checkout.move_to(head)
+        assert checkout.mend_for_base(checks[-1]) and said(checkout, "cat made; test ! -e linted") == "New"
