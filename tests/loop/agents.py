@@ -109,7 +109,7 @@ def task_of(repo, task):
 
 
 def work_trees(repo):
-    return sorted(repo.path.with_name(f"{repo.path.name}.worktrees").glob("*"))
+    return sorted(repo.path.with_name(f"{repo.path.name}.worktrees").glob("automaton-*-*"))
 
 
 def snapshots(repo):

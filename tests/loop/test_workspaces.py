@@ -122,7 +122,7 @@ def test_a_work_tree_with_somebodys_work_is_neither_used_again_nor_removed(sandb
     agent.act(implement="hang")
     process = agent.start(repo, "run", approved(repo, "Other"))
     agent.wait_until_hanging()
-    workspaces.uninstall(repo.ledger().repository)
+    assert workspaces.uninstall(repo.ledger().repository)[0].startswith("removed the checkouts")
     assert len(work_trees(repo)) == 2
     process.terminate()
     ended(process, 130)
