@@ -26,17 +26,21 @@ class Experiment(NamedTuple):
     edits: Mapping[str, bytes] = {}
     """A mutant's files."""
     confined: bool = False
+    purpose: str = ""
+    """Said when it really runs."""
 
 
 class Bench:
     def __init__(self, subject: Subject, checkout: BuildingCheckout, announce: Callable[[str], None]) -> None:
         self.subject = subject
         self.checkout = checkout
-        self.announce = announce
+        self._announce = announce
+        self._announced = ""
         self.base_builds = True
         self._kept = subject.kept
         self._failures: list[str] = []
         self._has_tidied = False
+        self._seen_on_base: dict[str, CheckRun] = {}
 
     def known(self, experiment: Experiment) -> CheckRun | None:
         return self._kept.get(self._key(experiment))
@@ -51,6 +55,9 @@ class Bench:
 
     def carry_out(self, experiment: Experiment, seconds: float | None = None) -> CheckRun:
         checkout = self.checkout
+        if experiment.purpose not in ("", self._announced):
+            self._announce(experiment.purpose)
+            self._announced = experiment.purpose
         limit = seconds or self.subject.minutes * 60
         try:
             checkout.move_to(*experiment.version)
@@ -87,19 +94,28 @@ class Bench:
         for key in self._failures:
             self._kept.forget(key)
 
-    def results(self, version: Version, check: str, tests: Iterable[Case], repeat: str = "") -> dict[str, Case]:
+    def results(
+        self, version: Version, check: str, tests: Iterable[Case], repeat: str = "", purpose: str = ""
+    ) -> dict[str, Case]:
         """By id, with any subtests. A test that does not exist there, or does not build, is absent."""
         whole = None if repeat else self.known(Experiment(version, check))
-        run = whole or self.observe(Experiment(version, check, narrowed(tests), repeat))
+        run = whole or self.observe(Experiment(version, check, narrowed(tests), repeat, purpose=purpose))
         return {case.id: case for case in run.cases if case.outcome != "listed"}
+
+    def list_base(self, check: str, wanted: list[Case]) -> CheckRun:
+        """Every test of the base. The `wanted` ones run too, which spares starting the runner for them."""
+        base = self.subject.base
+        listing = Experiment(base, check, Selection(tuple(wanted), listing=True), purpose="listing the old tests")
+        self._seen_on_base[check] = self.known(Experiment(base, check)) or self.observe(listing)
+        return self._seen_on_base[check]
 
     def on_base(self, check: str, tests: Iterable[Case]) -> dict[str, Case]:
         """A failure there excuses one in the change. It may have had a passing cause, so each change sees it anew."""
         tests = list(tests)
-        whole = self.known(Experiment(self.subject.base, check))
-        passed = {case.id: case for case in whole.cases if case.outcome == "passed"} if whole else {}
-        if all(test.id in passed for test in tests):
-            return passed
+        seen = self._seen_on_base.get(check) or self.known(Experiment(self.subject.base, check))
+        settled = {case.id: case for case in seen.cases if case.outcome in ("passed", "skipped")} if seen else {}
+        if all(test.id in settled for test in tests):
+            return settled
         return self.results(self.subject.base, check, tests, repeat=self.subject.head.tree)
 
     def _key(self, experiment: Experiment) -> str:

@@ -134,10 +134,7 @@ def _has_teeth(comparison: Comparison, code: ChangedCode, teeth: Teeth, tests: l
 def _prove_by_commands(bench: Bench, comparison: Comparison, criterion: Criterion, commands: list[str]) -> Proof:
     def code_of(command: str, is_with_new_tests: bool) -> int | None:
         version = comparison.new_tests_on_old_code if is_with_new_tests else comparison.base
-        experiment = Experiment(version, command)
-        if not bench.known(experiment):
-            bench.announce(f"running {command} on the old code")
-        return bench.observe(experiment).code
+        return bench.observe(Experiment(version, command, purpose=f"running {command} on the old code")).code
 
     number, text, kind = criterion
     for command in commands:

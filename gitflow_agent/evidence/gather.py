@@ -118,7 +118,7 @@ class _Inquiry:
     def _weakened(self) -> list[OldTest]:
         """Gets half of the time for mutants, or all of it if no code has changed."""
         share = self._seconds / 2 if self._comparison.sides.code else self._seconds
-        budget = Allowance(share)
+        budget = Allowance(share, "comparing the old tests with the new on mutants")
         weakened = []
         for suite, old, new_tests in zip(self._suites, self._old, self._new_tests, strict=True):
             at_stake = [case for case in old.still_passing if case.id not in self._may_change]
@@ -176,7 +176,9 @@ class _Inquiry:
         if self._comparison.is_documentation_alone or not any(suite.is_by_test for suite in self._suites):
             return [proof for proof in settled if proof]
         code = ChangedCode(self._comparison)
-        budget = Allowance(self._seconds * (_THOROUGH_FACTOR if subject.thorough else 1))
+        budget = Allowance(
+            self._seconds * (_THOROUGH_FACTOR if subject.thorough else 1), "running the new tests on mutants"
+        )
         all_teeth = self._teeth(code, claims, budget)
         proofs = []
         for claim, proof in zip(claims, settled, strict=True):
@@ -206,8 +208,8 @@ class _Inquiry:
         is_asserted = False
         for mutant in code.mutants:
             trials = [teeth.trials.get(mutant) for teeth in all_teeth]
-            faults = [fault for trial in trials if trial for fault in trial.faults.values()]
-            is_asserted = is_asserted or ASSERTION in faults
+            faults = {test: fault for trial in trials if trial for test, fault in trial.faults.items()}
+            is_asserted = is_asserted or any(faults.get(test) == ASSERTION for test in new)
             if faults:
                 tried += 1
                 noticed += 1
@@ -216,7 +218,7 @@ class _Inquiry:
                 self._survivors.append(Survivor(mutant.path, mutant.line, mutant.what))
         self._survivors.sort()
         self._counts = self._counts._replace(new_failing_before=len(failing), mutants=tried, noticed=noticed)
-        if code.unparsed:
+        if code.unparsed and not code.mutants:
             self._notes.append(f"we cannot mutate {some(code.unparsed)}")
         if code.has_lines or code.unparsed:
             self._warn_early(has_tests=bool(new), fails_before=bool(failing), has_teeth=is_asserted or not tried)

@@ -83,8 +83,7 @@ def require_exit_code_0(subject: Subject, site: Site) -> None:
 
 
 def _run_whole(bench: Bench, check: str) -> CheckRun:
-    experiment = Experiment(bench.subject.head, check)
-    bench.announce(f"running {check}")
+    experiment = Experiment(bench.subject.head, check, purpose=f"running {check}")
     run = bench.carry_out(experiment)
     if run.code == 0:
         _require_files_unchanged(bench, check)
@@ -99,11 +98,13 @@ def _judged(bench: Bench, check: str, first: CheckRun) -> Suite:
     failed = _failed(first)
     if first.code == 0 and not failed:
         return Suite(check, first)
-    bench.announce(f"running what failed in {check} once more")
-    again = bench.observe(Experiment(head, check, narrowed(failed.values()), "again")) if failed else None
+    purpose = "running what failed once more"
+    again = (
+        bench.observe(Experiment(head, check, narrowed(failed.values()), "again", purpose=purpose)) if failed else None
+    )
     # Tests that pass alone may fail among the others. And the steps that follow the tests have yet to run.
     if again is None or not failed.keys() <= _failed(again).keys():
-        again = bench.observe(Experiment(head, check, repeat="again"))
+        again = bench.observe(Experiment(head, check, repeat="again", purpose=purpose))
         if again.code == 0 and not _failed(again):
             return Suite(check, again, flaky=list(failed) or [check])
         passed = [{case.id for case in run.cases if case.outcome == "passed"} for run in (first, again)]

@@ -9,8 +9,9 @@ from gitflow_agent.evidence.bench import Bench, Experiment
 from gitflow_agent.evidence.comparison import Comparison
 from gitflow_agent.evidence.passing import Suite
 from gitflow_agent.evidence.runners.cases import BUILD, Case
-from gitflow_agent.evidence.runners.probe import Selection
 from gitflow_agent.rules.errors import WorkFault
+
+_OLD_ON_NEW = "running the old tests on the new code"
 
 
 class Broken(NamedTuple):
@@ -36,8 +37,8 @@ def run_old_tests(bench: Bench, comparison: Comparison, suite: Suite) -> OldSuit
     if not suite.is_by_test:
         return _as_one_test(bench, comparison, suite) if suite.is_one_test and comparison.sides.tests else OldSuite()
     check = suite.check
-    listing = bench.known(Experiment(comparison.base, check))
-    listing = listing or bench.observe(Experiment(comparison.base, check, Selection((), listing=True)))
+    skipped = [case for case in suite.run.cases if case.outcome == "skipped"]
+    listing = bench.list_base(check, skipped)
     listed = [case for case in listing.cases if case.name]
     if listed and not any(case.outcome in ("passed", "failed") for case in suite.run.cases):
         _require_none_passed_before(bench, check, listed)
@@ -53,7 +54,7 @@ def run_old_tests(bench: Bench, comparison: Comparison, suite: Suite) -> OldSuit
     ]
     # A listing may lack subtests, which the new code can skip as well.
     known = {case.id for case in listed}
-    suspects += [case for case in suite.run.cases if case.outcome == "skipped" and case.id not in known]
+    suspects += [case for case in skipped if case.id not in known and comparison.is_written_as_before(case)]
     if not suspects:
         return OldSuite(listed)
     return _run_suspects(bench, comparison, suite, suspects, is_whole=is_thorough)._replace(listed=listed)
@@ -62,14 +63,16 @@ def run_old_tests(bench: Bench, comparison: Comparison, suite: Suite) -> OldSuit
 def _run_suspects(bench: Bench, comparison: Comparison, suite: Suite, suspects: list[Case], is_whole: bool) -> OldSuite:
     check = suite.check
     version = comparison.old_tests_on_new_code
-    if version == comparison.head:
-        results = {case.id: case for case in suite.run.cases}
-    else:
-        bench.announce("running the old tests on the new code")
+    results = {case.id: case for case in suite.run.cases}
+    # One that is skipped, and is as it was, would be skipped in its old version too.
+    unknown = [case for case in suspects if is_whole or case.id not in results or not comparison.is_as_strong(case)]
+    if version != comparison.head and unknown:
         # The old settings and scripts are part of the question, so where they differ nothing is left out.
         if is_whole or comparison.reaches_all_tests:
-            bench.observe(Experiment(version, check))
-        results = bench.results(version, check, suspects)
+            bench.observe(Experiment(version, check, purpose=_OLD_ON_NEW))
+        names = {(case.file, case.name) for case in unknown}
+        results = {test: case for test, case in results.items() if (case.file, case.name) not in names}
+        results |= bench.results(version, check, unknown, purpose=_OLD_ON_NEW)
     lost = _not_passing(suspects, results)
     before = bench.on_base(check, lost) if lost else {}
     lost = [before[case.id] for case in lost if case.id in before and before[case.id].outcome == "passed"]
@@ -107,8 +110,7 @@ def _as_one_test(bench: Bench, comparison: Comparison, suite: Suite) -> OldSuite
     version = comparison.old_tests_on_new_code
     if version == comparison.head:
         return OldSuite()
-    bench.announce("running the old tests on the new code")
-    run = bench.observe(Experiment(version, check))
+    run = bench.observe(Experiment(version, check, purpose=_OLD_ON_NEW))
     if listed := [case for case in run.cases if case.name]:
         _require_none_passed_before(bench, check, listed)
     if run.code == 0 or bench.observe(Experiment(comparison.base, check, repeat=comparison.head.tree)).code != 0:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,10 +13,9 @@ from gitflow_agent.evidence.names import definition_id
 from gitflow_agent.evidence.passing import Suite
 from gitflow_agent.evidence.runners.cases import Case, Lines
 from gitflow_agent.evidence.syntax.mutants import Mutant, mutants_of
-from gitflow_agent.evidence.trials import Allowance, Panel, in_turns
+from gitflow_agent.evidence.trials import Allowance, Panel, affordable, in_turns
 
 _PANEL_SECONDS = 1.0
-_PANEL_SIZE = 200
 _FILES_MUTATED = 12
 _FARTHEST = 9
 
@@ -44,16 +44,22 @@ def compare_strength(
     gone = [case for case in old_tests if case.id not in passed]
     rewritten = [case for case in old_tests if case.id in passed and _is_rewritten(comparison, case)]
     affected = [case for case in old_tests if case.id in passed and not comparison.is_as_strong(case)]
-    at_stake = _affordable([*gone, *rewritten] or sorted(affected, key=lambda case: case.file not in comparison.edits))
+    at_stake = affordable(
+        [*gone, *rewritten] or sorted(affected, key=lambda case: case.file not in comparison.edits), _PANEL_SECONDS
+    )
     if not at_stake:
         return Strength()
-    bench.announce("comparing the old tests with the new on mutants")
     files = {case.file for case in at_stake}
     same_id = [passed[case.id] for case in at_stake if case.id in passed]
     neighbours = [case for case in passed.values() if gone and case.file in files]
     old = Panel(bench, comparison, comparison.old_tests_on_new_code, suite.check, at_stake, budget)
     new = Panel(
-        bench, comparison, comparison.head, suite.check, _affordable([*same_id, *new_tests, *neighbours]), budget
+        bench,
+        comparison,
+        comparison.head,
+        suite.check,
+        list(dict.fromkeys([*same_id, *affordable([*new_tests, *neighbours], _PANEL_SECONDS)])),
+        budget,
     )
     mutants = _mutants_for(comparison, old, new)
     compared = 0
@@ -94,17 +100,6 @@ def _without_moved(comparison: Comparison, old_tests: list[Case], new_tests: lis
     return [case for case in old_tests if case.id in passed or not has_moved(case)]
 
 
-def _affordable(tests: list[Case]) -> list[Case]:
-    """The first ones, without repeats, that together run quickly enough to be run on many mutants."""
-    chosen: dict[str, Case] = {}
-    seconds = 0.0
-    for case in tests:
-        if case.id not in chosen and len(chosen) < _PANEL_SIZE and (seconds < _PANEL_SECONDS or len(chosen) < 3):
-            chosen[case.id] = case
-            seconds += case.seconds
-    return list(chosen.values())
-
-
 def _is_missed_by_all(new: Panel, mutant: Mutant, suite: Suite) -> bool:
     """A test elsewhere may cover what a removed one did."""
     passed = suite.passed
@@ -116,21 +111,17 @@ def _is_missed_by_all(new: Panel, mutant: Mutant, suite: Suite) -> bool:
 
 def _mutants_for(comparison: Comparison, old: Panel, new: Panel) -> list[Mutant]:
     """Of the code that the old tests ran. First what only they run, then what they name most directly."""
-    distances: dict[tuple[str, int], int] = {}
-    for test in {(case.file, case.name): case for case in old.tests}.values():
-        for path, first, last, distance in comparison.reached_by(comparison.base, test):
-            for line in range(first, last + 1):
-                distances[path, line] = min(distance, distances.get((path, line), distance))
+    distances = _distances(comparison, old.tests)
     code = set(comparison.code_paths)
     run_by_old = {place for place in _places(old.lines_run_by(old.tests)) if place[0] in code}
     run_by_new = _places(new.lines_run_by(new.tests))
     # A constant's line runs on import, so no trace has it. The test's own names lead to it.
-    places = (run_by_old | {place for place, distance in distances.items() if distance == 0}) or set(distances)
+    places = (run_by_old | {place for place, distance in distances.items() if distance <= 1}) or set(distances)
 
     def rank(place: tuple[str, int]) -> int:
         if place in run_by_old:
             return distances.get(place, _FARTHEST) if place in run_by_new else -1
-        return 2 if run_by_old else distances[place]
+        return 3 if run_by_old else distances[place]
 
     lines: dict[str, set[int]] = {}
     for path, line in sorted(places, key=lambda place: (rank(place), place)):
@@ -138,7 +129,33 @@ def _mutants_for(comparison: Comparison, old: Panel, new: Panel) -> list[Mutant]
             lines.setdefault(path, set()).add(line)
     found = in_turns(mutants_of(path, comparison.content(comparison.head, path), lines[path]) for path in lines)
     usable = [mutant for mutant in found if _fits_both(comparison, mutant)]
-    return sorted(usable, key=lambda mutant: rank(place) if (place := mutant[:2]) in places else _FARTHEST)
+    by_rank: dict[int, list[Mutant]] = {}
+    for mutant in usable:
+        place = mutant.path, mutant.line
+        by_rank.setdefault(rank(place) if place in places else _FARTHEST, []).append(mutant)
+    return [mutant for _, equals in sorted(by_rank.items()) for mutant in _slight_ones_early(equals)]
+
+
+def _slight_ones_early(mutants: list[Mutant]) -> list[Mutant]:
+    """Those are what a loosened assertion misses."""
+    return in_turns([[each for each in mutants if each.is_slight], [each for each in mutants if not each.is_slight]])
+
+
+def _distances(comparison: Comparison, tests: list[Case]) -> dict[tuple[str, int], int]:
+    """How many names lead from the tests to each line of code. The lines that they have lost count as nearer."""
+    distances: dict[tuple[str, int], int] = {}
+    for test in {(case.file, case.name): case for case in tests}.values():
+        text = comparison.text_of(comparison.base, test)
+        kept = set(comparison.text_of(comparison.head, test).splitlines())
+        lost = [line for line in text.splitlines() if line not in kept]
+        lost_names = set(re.findall(r"\w+", "\n".join(lost)))
+        for path, first, last, distance in comparison.reached_by(comparison.base, test):
+            heading = comparison.content(comparison.head, path).decode(errors="replace").split("\n")[first - 1]
+            is_lost = not lost_names.isdisjoint(re.findall(r"(\w+)\s*[(<=:]", heading)[:1])
+            steps = distance if is_lost else distance + 1
+            for line in range(first, last + 1):
+                distances[path, line] = min(steps, distances.get((path, line), steps))
+    return distances
 
 
 def _fits_both(comparison: Comparison, mutant: Mutant) -> bool:

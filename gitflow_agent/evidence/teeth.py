@@ -10,9 +10,10 @@ from gitflow_agent.evidence.comparison import Comparison
 from gitflow_agent.evidence.passing import Suite
 from gitflow_agent.evidence.runners.cases import ASSERTION, BUILD, Case
 from gitflow_agent.evidence.syntax.mutants import Mutant, changed_code_lines, mutants_of
-from gitflow_agent.evidence.trials import Allowance, Panel, Trial, in_turns
+from gitflow_agent.evidence.trials import Allowance, Panel, Trial, affordable, in_turns
 from gitflow_agent.git.trees import EXECUTABLE, FILE
 
+_NEIGHBOURS_SECONDS = 0.2
 _LEAST_TRIED = 3
 """Viable mutants for each criterion, however slowly the project builds."""
 _MOST_PAST_THE_TIME = 6
@@ -74,15 +75,22 @@ class Teeth:
 
     @cached_property
     def _panel(self) -> Panel:
-        return Panel(self._bench, self._comparison, self._comparison.head, self.suite.check, self.tests, self._budget)
+        """With their neighbours, so that a line which an older test covers is not called untested."""
+        files = {test.file for test in self.tests}
+        neighbours = affordable(
+            (each for each in self.suite.passed.values() if each.file in files), _NEIGHBOURS_SECONDS
+        )
+        tests = list(dict.fromkeys([*self.tests, *neighbours]))
+        return Panel(self._bench, self._comparison, self._comparison.head, self.suite.check, tests, self._budget)
 
     @cached_property
     def _on_old_code(self) -> dict[str, Case]:
         version = self._comparison.new_tests_on_old_code
         if version.tree == self._comparison.head.tree:
             return self.suite.passed
-        self._bench.announce("running the new tests on the old code")
-        return self._bench.results(version, self.suite.check, self.tests)
+        return self._bench.results(
+            version, self.suite.check, self.tests, purpose="running the new tests on the old code"
+        )
 
     def fault_on_old_code(self, test: Case) -> str:
         """Empty if it does not fail there."""
@@ -125,8 +133,6 @@ class Teeth:
 
     def _trial(self, mutant: Mutant) -> Trial:
         if mutant not in self.trials:
-            if not self.trials:
-                self._bench.announce("running the new tests on mutants")
             self.trials[mutant] = self._panel.trial(mutant)
         return self.trials[mutant]
 

@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 
 LEAST_SECONDS = 10.0
 """Mutants get as long as one run of the suite takes, or this."""
+_MOST_TESTS = 200
 _COMPILED = ("go", "cargo", "junit")
 _COMPILING_SECONDS = 30.0
 
@@ -24,8 +25,9 @@ _COMPILING_SECONDS = 30.0
 class Allowance:
     """Kept results count with the time that they took, so that asking again tries the same mutants, at no cost."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, purpose: str) -> None:
         self.left = seconds
+        self.purpose = purpose
         self._dearest = 0.0
 
     @property
@@ -59,7 +61,9 @@ class Panel:
         self._budget = budget
         control = CheckRun(0, 0.0, [], [], {})
         if tests:
-            control = bench.observe(Experiment(version, check, narrowed(tests, tracing=True), confined=True))
+            control = bench.observe(
+                Experiment(version, check, narrowed(tests, tracing=True), confined=True, purpose=budget.purpose)
+            )
             budget.left -= control.seconds
         passed = {case.id for case in control.cases if case.outcome == "passed"}
         self.tests = [case for case in tests if case.id in passed]
@@ -95,7 +99,9 @@ class Panel:
 
     def _experiment(self, mutant: Mutant, selection: Selection) -> Experiment:
         edits = {mutant.path: mutant.applied_to(self._comparison.content(self._version, mutant.path))}
-        return Experiment(self._version, self._check, selection, edits=edits, confined=True)
+        return Experiment(
+            self._version, self._check, selection, edits=edits, confined=True, purpose=self._budget.purpose
+        )
 
 
 def _trial_of(run: CheckRun, asked: set[str]) -> Trial:
@@ -108,3 +114,13 @@ def _trial_of(run: CheckRun, asked: set[str]) -> Trial:
 def in_turns(lists: Iterable[list[Item]]) -> list[Item]:
     """The first of each, then the second of each, and so on."""
     return [item for item in chain.from_iterable(zip_longest(*lists)) if item is not None]
+
+
+def affordable(tests: Iterable[Case], seconds: float) -> list[Case]:
+    """The first ones, without repeats, that together take about that long."""
+    chosen: dict[str, Case] = {}
+    for case in tests:
+        if case.id not in chosen and len(chosen) < _MOST_TESTS and seconds > 0:
+            chosen[case.id] = case
+            seconds -= case.seconds
+    return list(chosen.values())

@@ -39,7 +39,7 @@ def tally(evidence: Evidence) -> list[str]:
     if counts.new:
         lines.append(f"New or rewritten: {counts.new:,}, of which {counts.new_failing_before:,} fail on the old code")
     if counts.mutants:
-        lines.append(f"Faults put into the new code: {counts.mutants}, of which the new tests notice {counts.noticed}")
+        lines.append(f"Faults put into the new code: {counts.mutants}, of which tests notice {counts.noticed}")
     if excused := [test.id for test in evidence.broken if test.may_change]:
         lines.append(f"Old tests that no longer hold, as the spec allows: {some(excused)}")
     return lines

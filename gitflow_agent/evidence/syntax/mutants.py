@@ -33,6 +33,11 @@ class Mutant(NamedTuple):
     replacement: bytes
     """For those bytes of the file."""
 
+    @property
+    def is_slight(self) -> bool:
+        """Only an exact comparison notices it."""
+        return self.what.endswith(("slightly", "slightly wrong value", "made longer"))
+
     def applied_to(self, content: bytes) -> bytes:
         return content[: self.start] + self.replacement + content[self.end :]
 

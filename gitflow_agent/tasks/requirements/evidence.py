@@ -60,7 +60,7 @@ def _for_the_author(work: Work, evidence: Evidence) -> list[str]:
     if mendable:
         edit_phase = task.phases[work.ledger.state.work_position(task)]
         mending = f"run `git automaton reopen {task.id} --to {edit_phase}`"
-        if work.phase.verdict:
+        if work.phase.verdict and any(not proof.shown for proof in evidence.proofs):
             mending = f"name the right tests in the verdict and advance again, or {mending}"
         notices.append(f"what is not shown goes to a person; to mend it first, {mending}")
     return notices
