@@ -139,7 +139,8 @@ def narrowed(tests: Iterable[Case], tracing: bool = False) -> Selection:
 
 
 def checkout_for(subject: Subject, site: Site) -> AbstractContextManager[BuildingCheckout]:
-    return building_checkout(subject.repository, subject.base.commit, Recipe(subject.setup, subject.minutes), site)
+    recipe = Recipe(subject.setup, subject.minutes, subject.checks)
+    return building_checkout(subject.repository, subject.base.commit, recipe, site)
 
 
 @contextmanager

@@ -194,7 +194,7 @@ def _request(job: Job, call: OpenCall, role: Role, task: Task | None, prompt: st
         worktree=job.workspace.path,
         artifact=job.workspace.path / artifact if artifact else None,
         folder=folder,
-        env=run.env,
+        env=run.env_for(role, job.workspace),
         model=run.roles[role].model,
         failures=effort_on(job.ledger.state, task)["failures"] if task else 0,
         seconds=run.caps.agent_seconds or run.limits.agent_minutes * 60,

@@ -31,7 +31,8 @@ def test_generated_files_submodules_keys_and_an_editable_install(sandbox):
     sandbox.setenv(VIRTUAL_ENV=repo.path / ".venv", PATH=f"{repo.path}/.venv/bin:{os.environ['PATH']}")
     repo.init("--check", CHECK)
     work = f"{CHECK} && echo plain > b.locked && git add b.locked && echo 'MADE = 1' > src/pack/__init__.py"
-    result = Script(sandbox, implement=work).run(repo, approved(repo))
+    agent = Script(sandbox, implement=f"{work}; python -c 'from pack import MADE' || rm b.locked")
+    result = agent.run(repo, approved(repo))
     assert result["outcome"] == "complete"
     assert repo.git("diff", "--name-only", "main", result["branch"]) == "b.locked\nsrc/pack/__init__.py"
     assert repo.git("cat-file", "blob", f"{result['branch']}:b.locked") == "cynva"

@@ -72,13 +72,13 @@ def upgrade(app: App, key: str | None, yes: bool) -> None:
     """Raise the ledger to the newest format, and sign the result.
 
     Versions of git automaton that do not know that format then stop at this ledger, so upgrade every clone, server and
-    CI job first. It offers the workflows that came with the format, and `--yes` takes them.
+    CI job first. It offers the detected setup and any new workflows, and `--yes` takes them.
     """
     from gitflow_agent.tasks.format_upgrade import plan_upgrade, upgrade_policy
     from gitflow_agent.tasks.policy import PolicyDraft
 
     fetch(app)
-    planned = plan_upgrade(app.ledger.policy)
+    planned = plan_upgrade(app.ledger.policy, app.repository.project)
     if planned is None:
         app.emit({"changed": False}, f"the ledger has format {app.ledger.policy.format}, which is the newest")
         return
@@ -91,5 +91,9 @@ def upgrade(app: App, key: str | None, yes: bool) -> None:
     if planned.offered_workflows and not yes:
         question = f"Add the new workflows ({', '.join(planned.offered_workflows)})?"
         with_workflows = click.confirm(question, default=True, err=True)
-    change.draft.text = upgrade_policy(change.draft.text, planned, with_workflows)
+    takes_setup = True
+    if planned.offered_setup and not yes:
+        question = visible(f"Add the detected setup ({'; '.join(planned.offered_setup)})?")
+        takes_setup = click.confirm(question, default=True, err=True)
+    change.draft.text = upgrade_policy(change.draft.text, planned, with_workflows, takes_setup)
     change.sign()
