@@ -16,7 +16,7 @@ from gitflow_agent.evidence.runners.cases import ASSERTION, Case
 from gitflow_agent.evidence.strength import compare_strength
 from gitflow_agent.evidence.subject import Subject
 from gitflow_agent.evidence.teeth import ChangedCode, Teeth
-from gitflow_agent.evidence.trials import LEAST_SECONDS, Allowance
+from gitflow_agent.evidence.trials import LEAST_SECONDS, TimeLeft
 from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.rules.evidence import BROKEN, GONE, WEAKER, Counts, Evidence, OldTest, Proof, Survivor
 from gitflow_agent.rules.text import one_line, some
@@ -118,7 +118,7 @@ class _Inquiry:
     def _weakened(self) -> list[OldTest]:
         """Gets half of the time for mutants, or all of it if no code has changed."""
         share = self._seconds / 2 if self._comparison.sides.code else self._seconds
-        budget = Allowance(share, "comparing the old tests with the new on mutants")
+        budget = TimeLeft(share, "comparing the old tests with the new on mutants")
         weakened = []
         for suite, old, new_tests in zip(self._suites, self._old, self._new_tests, strict=True):
             at_stake = [case for case in old.still_passing if case.id not in self._may_change]
@@ -176,7 +176,7 @@ class _Inquiry:
         if self._comparison.is_documentation_alone or not any(suite.is_by_test for suite in self._suites):
             return [proof for proof in settled if proof]
         code = ChangedCode(self._comparison)
-        budget = Allowance(
+        budget = TimeLeft(
             self._seconds * (_THOROUGH_FACTOR if subject.thorough else 1), "running the new tests on mutants"
         )
         all_teeth = self._teeth(code, claims, budget)
@@ -189,7 +189,7 @@ class _Inquiry:
             self._find_the_untested(code, all_teeth)
         return proofs
 
-    def _teeth(self, code: ChangedCode, claims: list[Claimed], budget: Allowance) -> list[Teeth]:
+    def _teeth(self, code: ChangedCode, claims: list[Claimed], budget: TimeLeft) -> list[Teeth]:
         """The new tests are always among them, so that what was tried before the verdict need not be tried again."""
         named = {test.id for claim in claims for test in claim.tests}
         all_teeth = []

@@ -13,7 +13,7 @@ from gitflow_agent.evidence.names import definition_id
 from gitflow_agent.evidence.passing import Suite
 from gitflow_agent.evidence.runners.cases import Case, Lines
 from gitflow_agent.evidence.syntax.mutants import Mutant, mutants_of
-from gitflow_agent.evidence.trials import Allowance, Panel, affordable, in_turns
+from gitflow_agent.evidence.trials import Panel, TimeLeft, affordable, in_turns
 
 _PANEL_SECONDS = 1.0
 _FILES_MUTATED = 12
@@ -36,7 +36,7 @@ class Strength(NamedTuple):
 
 
 def compare_strength(
-    bench: Bench, comparison: Comparison, suite: Suite, old_tests: list[Case], new_tests: list[Case], budget: Allowance
+    bench: Bench, comparison: Comparison, suite: Suite, old_tests: list[Case], new_tests: list[Case], budget: TimeLeft
 ) -> Strength:
     """`old_tests` pass on the new code in their old version. `new_tests` are those that the change adds or rewrites."""
     passed = suite.passed

@@ -10,7 +10,7 @@ from gitflow_agent.evidence.comparison import Comparison
 from gitflow_agent.evidence.passing import Suite
 from gitflow_agent.evidence.runners.cases import ASSERTION, BUILD, Case
 from gitflow_agent.evidence.syntax.mutants import Mutant, changed_code_lines, mutants_of
-from gitflow_agent.evidence.trials import Allowance, Panel, Trial, affordable, in_turns
+from gitflow_agent.evidence.trials import Panel, TimeLeft, Trial, affordable, in_turns
 from gitflow_agent.git.trees import EXECUTABLE, FILE
 
 _NEIGHBOURS_SECONDS = 0.2
@@ -63,7 +63,7 @@ class Teeth:
         code: ChangedCode,
         suite: Suite,
         tests: list[Case],
-        budget: Allowance,
+        budget: TimeLeft,
     ) -> None:
         self._bench = bench
         self._comparison = comparison

@@ -22,7 +22,7 @@ _COMPILED = ("go", "cargo", "junit")
 _COMPILING_SECONDS = 30.0
 
 
-class Allowance:
+class TimeLeft:
     """Kept results count with the time that they took, so that asking again tries the same mutants, at no cost."""
 
     def __init__(self, seconds: float, purpose: str) -> None:
@@ -52,7 +52,7 @@ class Panel:
     """Some tests of one check, in one version, that have been seen to pass where the mutants will run."""
 
     def __init__(
-        self, bench: Bench, comparison: Comparison, version: Version, check: str, tests: list[Case], budget: Allowance
+        self, bench: Bench, comparison: Comparison, version: Version, check: str, tests: list[Case], budget: TimeLeft
     ) -> None:
         self._bench = bench
         self._comparison = comparison

@@ -25,7 +25,7 @@ class ScreenItem(NamedTuple):
     mark: str = ""
 
 
-class Section(NamedTuple):
+class ScreenSection(NamedTuple):
     title: str
     items: list[ScreenItem]
 
@@ -53,7 +53,7 @@ def outcome(showing: Showing) -> str:
     return "Nothing that was run calls for a person."
 
 
-def sections(showing: Showing) -> list[Section]:
+def sections(showing: Showing) -> list[ScreenSection]:
     """Between the request and the excerpts. Every view shows these, in this order."""
     evidence = showing.evidence
     items = {
@@ -66,7 +66,7 @@ def sections(showing: Showing) -> list[Section]:
         ],
         "Needs your eyes": [ScreenItem(reason, mark=NEEDS_A_PERSON) for reason in showing.reasons],
     }
-    return [Section(title, each) for title, each in items.items() if each]
+    return [ScreenSection(title, each) for title, each in items.items() if each]
 
 
 def showing_text(showing: Showing, with_request: bool = True) -> str:
