@@ -42,7 +42,7 @@ class Budget(NamedTuple):
         return Brake(Halt(BUDGET, text), self.reach, self.is_daily)
 
 
-class Allowance(NamedTuple):
+class CallAllowance(NamedTuple):
     """For one call."""
 
     dollars: float
@@ -113,7 +113,7 @@ def first_spent(found: list[Budget]) -> Budget | None:
     return next((budget for budget in found if budget.left <= 0), None)
 
 
-def allowance(run: Run, found: list[Budget]) -> Allowance | None:
+def allowance(run: Run, found: list[Budget]) -> CallAllowance | None:
     """None while the money is reserved for other calls. Jobs share what they all draw on."""
 
     def share(budget: Budget, least: float) -> float:
@@ -124,7 +124,7 @@ def allowance(run: Run, found: list[Budget]) -> Allowance | None:
     tokens = int(min([run.limits.task_tokens, *(share(budget, 1) for budget in found if not budget.is_money)]))
     wanted = min((share(budget, least) for budget in money), default=0)
     free = round(min((budget.left - budget.reserved for budget in money), default=0), PRECISION)
-    return Allowance(min(wanted, free), tokens) if free >= min(wanted, least) else None
+    return CallAllowance(min(wanted, free), tokens) if free >= min(wanted, least) else None
 
 
 def tightest(found: list[Budget]) -> Budget | None:

@@ -18,7 +18,7 @@ from gitflow_agent.guard.writing_log import ANY_PATH, WritingLog
 from gitflow_agent.harnesses.facts import Caller
 from gitflow_agent.install.harnesses.connect import last_heard
 from gitflow_agent.loop import brakes
-from gitflow_agent.loop.brakes import Allowance
+from gitflow_agent.loop.brakes import CallAllowance
 from gitflow_agent.loop.charges import REFUSED, SO_FAR, charges, settle, total_cost
 from gitflow_agent.loop.control import Brake, Halt
 from gitflow_agent.loop.ids import new_id
@@ -159,7 +159,7 @@ def _new_call(run: Run, role: Role, task: Task | None) -> OpenCall:
     return OpenCall(call_id, task_id, run.loop, str(folder), assumed)
 
 
-def _begin(job: Job, call: OpenCall, role: Role, prompt: str) -> Allowance:
+def _begin(job: Job, call: OpenCall, role: Role, prompt: str) -> CallAllowance:
     """Recovery relies on this order: the journal, the reservation, then the call's folder."""
     journal = job.workspace.journal
     journal.call = call
@@ -182,7 +182,7 @@ def _announce(job: Job, call: OpenCall, role: Role, prompt: str, purpose: str = 
     job.run.log.say("call", text, call.task or "", role=role, folder=call.folder)
 
 
-def _request(job: Job, call: OpenCall, role: Role, task: Task | None, prompt: str, allowed: Allowance) -> Call:
+def _request(job: Job, call: OpenCall, role: Role, task: Task | None, prompt: str, allowed: CallAllowance) -> Call:
     run = job.run
     folder = Path(call.folder)
     artifact = task.artifact if task and role == "implement" else None

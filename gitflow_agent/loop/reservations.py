@@ -8,7 +8,7 @@ from gitflow_agent.agents.protocol import Role
 from gitflow_agent.ledger.sharing import exchange
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import brakes
-from gitflow_agent.loop.brakes import Allowance
+from gitflow_agent.loop.brakes import CallAllowance
 from gitflow_agent.loop.control import Brake, Halt
 from gitflow_agent.loop.job import Job, Stopped
 from gitflow_agent.loop.journal import OpenCall
@@ -19,7 +19,7 @@ from gitflow_agent.rules.spend_rules import DailyLimit, day_of, day_record
 _ALL_RESERVED = Brake(Halt(BUDGET, "the rest of today's money is set aside for other calls"), "run")
 
 
-def reserve_money(job: Job, call: OpenCall, role: Role) -> Allowance:
+def reserve_money(job: Job, call: OpenCall, role: Role) -> CallAllowance:
     """Waits while calls of this clone have the money. Raises `Stopped` if there is none to wait for."""
     meter = job.run.meter
     deadline = time.monotonic() + job.run.limits.agent_minutes * 60
@@ -34,7 +34,7 @@ def reserve_money(job: Job, call: OpenCall, role: Role) -> Allowance:
     raise Stopped
 
 
-def _reserve_in_run(job: Job, call: OpenCall) -> Allowance | None:
+def _reserve_in_run(job: Job, call: OpenCall) -> CallAllowance | None:
     run = job.run
     with run.meter.lock:
         state = job.ledger.state

@@ -12,7 +12,7 @@ from typing import Any
 
 from gitflow_agent.agents.protocol import Call, Message, Result
 from gitflow_agent.agents.replies import amount
-from gitflow_agent.loop.brakes import Allowance
+from gitflow_agent.loop.brakes import CallAllowance
 from gitflow_agent.loop.charges import SO_FAR
 from gitflow_agent.loop.feedback import Feedback, read_feedback
 from gitflow_agent.loop.job import Job
@@ -38,11 +38,11 @@ def hunt_beside(job: Job, task: Task) -> Task | None:
     return None if standing_review(job.ledger, second) else second
 
 
-def half_of(job: Job, task: Task, allowed: Allowance) -> Allowance | None:
+def half_of(job: Job, task: Task, allowed: CallAllowance) -> CallAllowance | None:
     """None unless that is as much as one of the task's iterations has taken so far."""
     used = used_on(job.ledger.state, task)
     iterations = max(1, used["iterations"])
-    half = Allowance(allowed.dollars / 2, allowed.tokens // 2)
+    half = CallAllowance(allowed.dollars / 2, allowed.tokens // 2)
     least = max(job.run.limits.unknown_cost_usd, used["cost_usd"] / iterations)
     has_money = not job.run.billed or half.dollars >= least
     return half if has_money and half.tokens >= max(1, used["tokens"] / iterations) else None

@@ -24,7 +24,7 @@ from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.system.files import read_if_present, write_atomically
-from gitflow_agent.trunk.search import Search
+from gitflow_agent.trunk.search import TrunkSearch
 
 
 class Sought(NamedTuple):
@@ -44,7 +44,7 @@ def notice_landings(ledger: Ledger, tip: CommitId) -> list[str]:
     fresh = [row for row in waiting if row.event not in known]
     if last.tip == tip and not fresh:
         return []
-    search = Search(ledger, _start(ledger, last, fresh, tip), tip)
+    search = TrunkSearch(ledger, _start(ledger, last, fresh, tip), tip)
     likely = [row.key for row in (*fresh, *waiting[-NEWEST:])]
     signed_changes = search.matcher.signed_changes.of(dict.fromkeys([*search.suspects, *likely]))
     arrivals = [(signed, _arrival(ledger, search, signed, tip)) for signed in signed_changes if not signed.landing]
@@ -66,7 +66,7 @@ def arrival_of(ledger: Ledger, task: Task, tip: CommitId) -> CommitId | None:
     if has_judged_change(ledger, task):
         commit = seek_landing(ledger, task.change, tip)
     else:
-        commit = Search(ledger, task.change["commit"], tip).exact.get(f"task/{task.id}")
+        commit = TrunkSearch(ledger, task.change["commit"], tip).exact.get(f"task/{task.id}")
     return commit or arrival_with_branch(ledger, task, tip)
 
 
@@ -135,7 +135,7 @@ def _start(ledger: Ledger, last: Sought, fresh: list[finished.ChangeRow], tip: C
     return history.common_ancestor(repository, [tip, *present]) or since
 
 
-def _arrival(ledger: Ledger, search: Search, signed: SignedChange, tip: CommitId) -> CommitId | None:
+def _arrival(ledger: Ledger, search: TrunkSearch, signed: SignedChange, tip: CommitId) -> CommitId | None:
     """Apart from the exact ones, a change may have come along with others, or in a branch that had moved on."""
     if signed.key in search.exact:
         return search.exact[signed.key]

@@ -11,7 +11,7 @@ from gitflow_agent.rules.ids import CommitId
 _SIDE_DEPTH = 2
 
 
-class Search:
+class TrunkSearch:
     """Of the trunk's history after `start`, for what waits to land."""
 
     def __init__(self, ledger: Ledger, start: CommitId, tip: CommitId) -> None:
