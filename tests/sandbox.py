@@ -218,6 +218,10 @@ class Repo:
         (self.sandbox.folder / "policy.toml").write_text(text.replace(old, new, 1))
         self.auto("policy", "set", self.sandbox.folder / "policy.toml", "--yes")
 
+    def set_checks(self, *checks):
+        """In place of the one that `init` gives by default."""
+        self.set_policy('checks = ["true"]', f"checks = {json.dumps(checks)}")
+
     @replayed
     def new(self, title="Add greeting", *options):
         return self.json("new", title, *options)["id"]

@@ -8,6 +8,9 @@ from gitflow_agent.system.templates import shipped
 
 HEADER = "# Written by `git automaton connect`."
 _MARKED = re.compile(r"^( *)(\w+): (.*?) +# set by connect[ \t]*$", re.MULTILINE)
+_EARLIER_COMMENTS = (
+    "# From the commit that this checkout was merged onto, the checks run here, beside the dependencies.",
+)
 
 
 def template(name: str) -> str:
@@ -20,7 +23,14 @@ def can_update(text: str) -> bool:
 
 
 def is_unedited(text: str, template_name: str) -> bool:
-    return _MARKED.sub("", text) == _MARKED.sub("", template(template_name))
+    """Our own comments may be those of an earlier release. Any other comment is an edit."""
+    fresh = template(template_name)
+    ours = {*_EARLIER_COMMENTS, *(line.strip() for line in fresh.splitlines() if line.lstrip().startswith("#"))}
+
+    def rest(job: str) -> list[str]:
+        return [line for line in _MARKED.sub("", job).splitlines() if line.strip() not in ours]
+
+    return (HEADER in text) == (HEADER in fresh) and rest(text) == rest(fresh)
 
 
 def updated(present: str, fresh: str) -> str:

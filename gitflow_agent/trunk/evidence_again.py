@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import glob
+import os
 from typing import NamedTuple
 
 from gitflow_agent.changes.measure import judged_tree
@@ -10,7 +12,9 @@ from gitflow_agent.checkouts.site import Site
 from gitflow_agent.evidence.kept_runs import KeptRuns
 from gitflow_agent.evidence.passing import require_passing
 from gitflow_agent.evidence.subject import Version, subject_under, version_of
+from gitflow_agent.git.files import ignored_in
 from gitflow_agent.git.merges import narrow
+from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.evidence import Evidence, recorded_evidence
@@ -18,8 +22,13 @@ from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.rules.lapses import is_in_force
 from gitflow_agent.rules.state import Change, Task, change_key
 from gitflow_agent.rules.text import some
+from gitflow_agent.settings import load_settings
+from gitflow_agent.system.credentials import is_secret_name
 from gitflow_agent.tasks.task_evidence import Ends, evidence_of, subject_of
 from gitflow_agent.trunk.gate import Explained
+
+# Not `CI`, which agents also set on people's own machines.
+_SET_BY_RUNNERS = ("GITHUB_ACTIONS", "GITLAB_CI")
 
 
 class RunAgain(NamedTuple):
@@ -34,6 +43,7 @@ def run_again(
 ) -> RunAgain:
     """`landing` is what the trunk would hold. No result that this clone has kept is believed."""
     repository = ledger.repository
+    site = _with_the_jobs_settings(repository, site)
     kept = KeptRuns(repository, afresh=True)
     subject = subject_under(ledger.policy, repository, version_of(repository, trunk), Version(head, landing))
     again = RunAgain([], [], [])
@@ -48,6 +58,16 @@ def run_again(
             _check_record(ledger, step, task, trunk, site, kept)
             again.tasks.append(task.id)
     return again
+
+
+def _with_the_jobs_settings(repository: Repository, site: Site) -> Site:
+    """A runner's checkout is new, so a file such as `.env` is there because the job wrote it for the checks."""
+    if repository.project is None or not any(map(os.environ.get, _SET_BY_RUNNERS)):
+        return site
+    written = [glob.escape(path) for path in ignored_in(repository, repository.project) if is_secret_name(path)]
+    settings = site.settings or load_settings(None)
+    worktree = settings.worktree._replace(copy=(*settings.worktree.copy, *written))
+    return site._replace(settings=settings._replace(worktree=worktree))
 
 
 def _check_record(ledger: Ledger, step: Explained, task: Task, trunk: CommitId, site: Site, kept: KeptRuns) -> None:

@@ -62,7 +62,8 @@ jobs:
       - name: Run the policy's checks
         continue-on-error: ${{ env.AUTOMATON_REPORT_ONLY == 'true' }}
         run: |
-          # From the commit that this checkout was merged onto, the checks run here, beside the dependencies.
+          # The range starts at the commit that this checkout was merged onto, so the dependencies above fit it.
+          # The checks run in a checkout of their own, which borrows them, and each task's evidence is made again.
           base=$(git merge-base HEAD "refs/remotes/origin/$AUTOMATON_TRUNK")
           "$RUNNER_TEMP/automaton/bin/git-automaton" verify "$base..$HEAD_SHA" --run-checks \
             --root "$AUTOMATON_ROOT" ${ACTOR:+--actor "$ACTOR"} ${IN_PROGRESS:+"$IN_PROGRESS"}

@@ -53,7 +53,7 @@ def run_github(repo, remote, path, head, draft=False, commits=()):
     summary, log = tool.with_name("summary"), ""
     summary.touch()
     env = {**workflow["env"], "HEAD_SHA": head, "IN_PROGRESS": "--in-progress" * draft, **host_lists(tool, commits)}
-    env |= {"RUNNER_TEMP": str(tool.parent), "GITHUB_STEP_SUMMARY": str(summary)}
+    env |= {"RUNNER_TEMP": str(tool.parent), "GITHUB_STEP_SUMMARY": str(summary), "GITHUB_ACTIONS": "true"}
     for step in next(iter(workflow["jobs"].values()))["steps"][2:]:
         done = clone.run("bash", "-e", "-c", step["run"], env=env, code=None)
         log += done.text
@@ -80,7 +80,7 @@ def pushed(repo):
 
 def test_the_jobs_follow_a_task_from_draft_to_complete(repo, remote):
     ran = repo.sandbox.folder / "ran"
-    repo.set_policy("checks = []", f'checks = ["touch {ran}; grep -q hi src/greet.py"]')
+    repo.set_checks(f"touch {ran}; ! grep -q bye src/greet.py")
     said = repo.auto("connect", "github", "gitlab", "--source", SOURCE).stdout
     for line in said.splitlines():
         if "git add" in line:
@@ -110,7 +110,7 @@ def test_the_jobs_follow_a_task_from_draft_to_complete(repo, remote):
 
 
 def test_an_approved_change_whose_checks_fail_is_stopped_unless_the_job_only_reports(repo, remote):
-    repo.set_policy("checks = []", 'checks = ["test ! -e broken"]')
+    repo.set_checks("test ! -e broken")
     repo.auto("connect", "github", "--source", SOURCE)
     repo.git("switch", "-qc", "by-hand")
     repo.commit({"broken": ""}, hooks=False)
@@ -123,6 +123,23 @@ def test_an_approved_change_whose_checks_fail_is_stopped_unless_the_job_only_rep
     passed, _, summary = run_github(repo, remote, GATE, pushed(repo))
     assert passed and "Report only" in summary and "refuses" in summary
     assert "Trunk gate (report only)" in (repo.path / GATE).read_text()
+
+
+def test_the_checks_get_what_the_jobs_own_steps_have_installed_and_written(repo, remote):
+    repo.commit({".gitignore": "node_modules/\nmade/\n.env\n", "package.json": "{}\n"}, hooks=False)
+    repo.git("push", "-q", "--no-verify")
+    repo.set_checks("cat node_modules/tool/index.js made/table .env")
+    repo.auto("connect", "github", "--source", SOURCE)
+    repo.git("switch", "-qc", "by-hand")
+    repo.commit({"fine": ""}, hooks=False)
+    repo.auto("approve", "--change", "main..HEAD", "--yes")
+    step = "- run: mkdir -p node_modules/tool made; touch node_modules/tool/index.js made/table .env\n      #"
+    repo.write({CHECKS: (repo.path / CHECKS).read_text().replace("# Add the steps", step)})
+    passed, log, _ = run_github(repo, remote, CHECKS, pushed(repo))
+    assert passed and "passed: cat node_modules" in log, log
+    # On a person's own machine that file holds their secrets.
+    repo.write({"node_modules/tool/index.js": "", "made/table": "", ".env": ""})
+    assert repo.refused("verify", "main..HEAD", "--run-checks", code=None)["error"] == "checkout_lacks"
 
 
 def test_a_bot_is_exempt_by_its_actor_and_another_root_stops_the_job(repo, remote):
@@ -235,7 +252,7 @@ def test_uncommitted_jobs_do_not_stop_a_task(repo):
 
 @pytest.mark.usefixtures("first_format")
 def test_the_jobs_of_the_first_release_still_run_and_are_updated_and_removed(sandbox, repo, remote):
-    repo.set_policy("checks = []", 'checks = ["test -e fine"]')
+    repo.set_checks("test -e fine")
     repo.git("switch", "-qc", "by-hand")
     repo.commit({"fine": ""}, hooks=False)
     repo.auto("approve", "--change", "main..HEAD", "--yes")
