@@ -1,10 +1,15 @@
 """A repository that release 0.1.0 wrote, upgraded in place: its hooks hold, and every open task can be finished."""
 
+import json
 import os
 
-from tests.released import Installation
-from tests.sandbox import SPEC
+import pytest
 
+from tests.released import Installation, first_format  # noqa: F401
+from tests.views.scenes import short_cut
+
+# Release 0.1.0 asked for no criteria.
+SPEC = "# Spec\n\nThe app greets people by name.\n"
 DOCUMENTS = {
     "DECOMPOSITION.md": "## Only part\nDo all of it.\n",
     "VERDICT.md": "Verdict: pass\n",
@@ -54,6 +59,7 @@ def test_tasks_in_every_phase_are_finished_after_an_upgrade(sandbox, long):
             step(repo, task)
         if handed_in:
             step(repo, task, approves=False)
+    unseen = tasks[stops.index(("complete", False))]
     tasks.append(repo.new("Small", "--quick", "--priority", 95))
     step(repo, tasks[-1], approves=False)
     repo.auto("sync")
@@ -65,6 +71,10 @@ def test_tasks_in_every_phase_are_finished_after_an_upgrade(sandbox, long):
     assert "has no task" in repo.commit({"a": "1\n"}, code=1).stderr
     repo.git("reset", "--hard")
     repo.auto("doctor")
+    # With no evidence on record, CI takes nobody's word for a change that no person has seen.
+    repo.git("switch", f"task/{unseen}")
+    refusal = repo.refused("verify", "main..HEAD", "--run-checks")
+    assert "no numbered criteria" in refusal["message"] and "approve --change" in refusal["hint"]
     for task in tasks:
         finish(repo, task)
     repo.git("push", "origin", "main")
@@ -76,3 +86,16 @@ def test_tasks_in_every_phase_are_finished_after_an_upgrade(sandbox, long):
     (sandbox.folder / "release-0.1.0").rename(sandbox.folder / "upgraded")
     report = fresh.run(Installation(sandbox).program, "verify", "--json").stdout
     assert '"void": 0' in report and '"lying_views": []' in report
+
+
+@pytest.mark.usefixtures("first_format")
+def test_the_first_release_replays_evidence_to_the_same_state(sandbox, repo):
+    task = short_cut(repo, "It reads well.")
+    recorded = repo.json("evidence", code=3)
+    assert recorded["broken"] and recorded["untested"] and recorded["criteria"]
+    repo.auto("approve", "--land", "--yes")
+    fresh, old = sandbox.clone(repo, "fresh", join=False), Installation(sandbox).program
+    fresh.run(old, "join", "--yes")
+    report = json.loads(fresh.run(old, "verify", "main~1..main", "--json").stdout)
+    assert (report["void"], report["lying_views"], fresh.tip()) == (0, [], repo.tip())
+    assert [each["by"] for each in report["explained"]] == [task]

@@ -54,11 +54,12 @@ def tested(sandbox):
 def test_what_counts_as_weakening(tested):
     tested.init("--check", "sh ./check.sh")
     ledger, flagged = tested.ledger(), set()
+    policy = ledger.policy
     for name, files in (WEAKER | HARMLESS).items():
         tested.write(files)
         tested.git("add", "--all")
         changes = changed_files(ledger.repository, tested.head("HEAD^{tree}"), tested.git("write-tree"))
-        flagged |= {name} if weakened_tests(ledger.repository, ledger.policy, changes) else set()
+        flagged |= {name} if weakened_tests(ledger.repository, policy.tests, policy.checks, changes) else set()
         tested.git("reset", "--hard")
     assert flagged == set(WEAKER)
 

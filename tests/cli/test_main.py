@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.sandbox import Repo
+from tests.sandbox import SPEC, Repo
 
 
 def test_where_there_is_nothing_to_work_on(sandbox):
@@ -109,6 +109,16 @@ def test_quick_commands_import_nothing_slow(repo):
         imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in said.splitlines()}
         assert "click" in imported and not imported & slow, words
         assert words[0] in ("new", "comment") or "cryptography" not in imported
+
+
+def test_commands_that_need_no_evidence_do_not_import_its_engine(repo):
+    judged = repo.completed({"a": "1\n"})
+    repo.new("Next", "--start")
+    repo.write_artifact(SPEC)
+    engine = ("gitflow_agent.evidence", "gitflow_agent.checkouts.building", "ast_grep_py")
+    for line, code in (("advance", 3), ("approve --yes", 0), ("status", 0), (f"show {judged}", 0)):
+        said = repo.run(sys.executable, "-X", "importtime", "-m", "gitflow_agent", *line.split(), code=code).stderr
+        assert "gitflow_agent.tasks" in said and [name for name in engine if name in said] == [], line
 
 
 def test_huge_input_is_refused_under_a_cap_on_memory(repo):

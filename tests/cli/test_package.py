@@ -34,7 +34,16 @@ def test_the_tour_runs_from_an_installed_package(sandbox, source):
     outside.run(*pip, "install", "--ignore-installed", "--no-compile", *offline, target)
     assert "/env/lib/" in outside.run("env/bin/python", "-c", "import gitflow_agent as g; print(g.__file__)").stdout
     shown = outside.run("env/bin/git-automaton", "tour").stdout
-    assert shown.index("error: greet.sh may not change") < shown.index("1 file changed") < shown.index("gate accepts")
+    story = (
+        "error: greeting.py may not change",
+        "what passed before fails on the new code: test_greeting.py::Greeting::test_name",
+        '-        self.assertEqual(greet("Ada"), "Hello, Ada")',
+        "A person must look.",
+        "Every criterion is shown",
+        "gate accepts",
+        "made again",
+    )
+    assert sorted(story, key=shown.index) == list(story)
     assert (sandbox.folder / "env/share/man/man1/git-automaton.1").exists()
     assert not (sandbox.home / ".automaton").exists()
 

@@ -25,7 +25,7 @@ WRONG = {
     "sync --key k": "--restore",
     "sync backup --restore --yes": "mirror",
     "sync backup --on-branch": "mirror",
-    "init --check true": "--check does not change",
+    "init --check make": "--check does not change",
     "init --trunk other": "--trunk does not change",
     "init --workflow full": "--workflow does not change",
     "log add --all": "not both",
@@ -102,7 +102,7 @@ def test_two_numbers_are_not_joined_into_one_duration():
 def test_init_takes_the_checks_of_the_users_template_and_names_what_it_leaves(sandbox, repo):
     template = sandbox.home / ".automaton/policy.toml"
     template.parent.mkdir(exist_ok=True)
-    template.write_text(repo.auto("policy", "show").stdout.replace("checks = []", 'checks = ["make ci"]'))
+    template.write_text(repo.auto("policy", "show").stdout.replace('checks = ["true"]', 'checks = ["make ci"]'))
     other = sandbox.repo("other")
     assert "people in" in other.auto("init", "--approver-key", sandbox.key("bo"), "--yes").stderr
     assert other.json("policy", "show")["checks"] == ["make ci"]

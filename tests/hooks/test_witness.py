@@ -199,6 +199,7 @@ def test_malformed_fields_void_no_event(repo):
     ledger = repo.ledger()
     now = ledger.state.task(task)
     fields = {"task": task, "phase": now.phase, "step": now.step, "claim": now.claim_id, "change": now.change}
+    fields["checks"] = ledger.policy.checks
     fields |= {"authors": [7, {"kind": ["hand"]}, {"kind": "call", "model": 1}], "reviewer": {"kind": "hand"}}
 
     ledger.append_all([Draft("advance", fields, None, (f"{task_folder(task)}/VERDICT.md", PASS.encode()))])

@@ -14,7 +14,7 @@ QUESTION = "Record it all the same?"
 def test_every_way_in_is_refused_with_the_place_and_never_the_value(sandbox, repo):
     undrafted = repo.new("Undrafted")
     task = repo.new("Add greeting", "--start")
-    repo.write_artifact(f"{SPEC}\nCall it with {TOKEN}.\n")
+    repo.write_artifact(f"# Spec\n\nGreet.\n\nCall it with {TOKEN}.\n")
     policy, tasks = sandbox.folder / "policy.toml", sandbox.folder / "tasks.md"
     policy.write_text(f"# {TOKEN}\n" + repo.auto("policy", "show").stdout)
     tasks.write_text(f"- [ ] Harmless\n- [ ] Revoke {TOKEN}\n")

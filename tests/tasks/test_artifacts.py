@@ -69,7 +69,8 @@ def test_the_loop_deletes_no_draft_of_a_cancelled_task(sandbox, repo):
     (tree,) = work_trees(repo)
     repo.auto("cancel", task["id"])
     agent.run(repo, approved(repo, "Other"))
-    assert [line.split()[0] for line in workspaces.uninstall(repo.ledger().repository)] == ["kept"]
+    removed, kept = workspaces.uninstall(repo.ledger().repository)
+    assert removed.startswith("removed the checkout") and kept == f"kept {tree}, which holds unfinished work"
     assert (tree / task["artifact"]).read_text() == "Half.\n"
     repo.git("worktree", "remove", tree)
     assert [file.read_text() for file in repo.path.glob(".git/automaton/drafts/*/*/SPEC.md")] == ["Half.\n"]

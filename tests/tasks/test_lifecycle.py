@@ -73,12 +73,13 @@ def test_a_quick_task_stays_small(repo, files):
 
 def test_checks_pass_only_when_we_run_them_on_the_committed_tree(sandbox):
     repo = sandbox.repo().init("--check", "echo left > by-product; grep good src/app.py")
-    repo.approved()
+    repo.approved(spec=SPEC.replace("It runs. (unchanged)", "It is good."))
     repo.commit({"src/app.py": "bad\n"})
     assert repo.refused("advance")["error"] == "check_failed"
     repo.write({"src/app.py": "good\n"})
     assert repo.refused("advance")["error"] == "uncommitted"
     assert repo.finish({"src/app.py": "good\n"})["phase"] == "complete"
+    assert not (repo.path / "by-product").exists()
 
 
 def test_a_check_that_rewrites_the_tree_or_hangs_does_not_pass(sandbox):
@@ -88,7 +89,8 @@ def test_a_check_that_rewrites_the_tree_or_hangs_does_not_pass(sandbox):
     repo.commit({"check.sh": "sleep 60\n"})
     assert "ran out of time" in repo.refused("advance")["message"]
     repo.commit({"check.sh": "echo fixed > src/app.py\n"})
-    assert "changed while the checks ran: src/app.py" in repo.refused("advance")["message"]
+    assert "rewrites src/app.py, so it did not test what is committed" in repo.refused("advance")["message"]
+    assert repo.git("status", "--porcelain") == ""
 
 
 def test_a_failing_verdict_sends_the_task_back_and_its_report_is_not_reused(repo):

@@ -236,9 +236,8 @@ def test_a_worker_that_lies_about_its_change_is_caught_at_the_gate(guarded):
     pin(ledger.repository, f"task/{task}", change)
     for document in (None, (f"{task_folder(task)}/VERDICT.md", b"Verdict: pass")):
         current = ledger.state.task(task)
-        ledger.append(
-            "advance", {"task": task, "step": current.step, "claim": current.claim_id, "change": change}, None, document
-        )
+        fields = {"task": task, "step": current.step, "claim": current.claim_id, "change": change, "checks": ["true"]}
+        ledger.append("advance", fields, None, document)
     said = refuses(repo)
     assert "protected paths: .claude/settings.json" in said and "outside its scope" in said
     assert repo.refused("land")["error"] == "unexplained"

@@ -7,6 +7,8 @@ from gitflow_agent.tasks import steering
 from gitflow_agent.tasks.advance import advance
 from gitflow_agent.tasks.approve import sign, submitted_request
 from gitflow_agent.tasks.create import create_task
+from tests.evidence import shop
+from tests.replay import replayed
 
 HOSTILE = "[bold red]x[/] [@click=app.quit]y \x1b[2J\x1b]0;owned\x07 <img src=x onerror=alert(1)></script> \u202e"
 LIMITS_SPEC = """# Limit the rate of sign-in attempts
@@ -34,6 +36,21 @@ def submitted(ledger, title, spec, **fields):
 def implementing(ledger, signer, title, **fields):
     task = submitted(ledger, title, f"# {title}\n\nAs the title says.\n", **fields)
     return sign(ledger, submitted_request(ledger, task), signer)
+
+
+@replayed
+def short_cut(repo, words):
+    """A task that waits for a person, with `words` in its request, a criterion, an untested line and a bent test."""
+    old = {"shop/__init__.py": "", "tests/__init__.py": "", shop.CODE: shop.PRICES, shop.TESTS: shop.UNITTEST_TESTS}
+    repo.commit(old, hooks=False)
+    repo.set_checks(shop.UNITTEST)
+    task = repo.approved("Discounts", spec=f"{shop.SPEC}3. {words} (by eye)\n")
+    code = shop.PRICES.replace("sum(prices)", f"max(prices)  # {words}") + shop.DISCOUNT
+    tests = shop.UNITTEST_TESTS.replace("[1, 2]), 3)", f"[1, 2]), 2)  # {words}") + shop.DISCOUNT_TESTS
+    repo.commit({shop.CODE: code.replace("< 0:", f"< 0:  # {words}"), shop.TESTS: tests})
+    repo.write({repo.json("advance")["artifact"]: shop.VERDICT})
+    repo.auto("advance", code=3)
+    return task
 
 
 def spend(ledger, task, cost, model="small-model", tokens=1000, loop=None):

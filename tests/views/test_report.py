@@ -8,7 +8,7 @@ from gitflow_agent.tasks import steering
 from gitflow_agent.views.report import report_data, report_page
 from tests.sandbox import program
 from tests.views.browser import Browser
-from tests.views.scenes import HOSTILE, spend, submitted
+from tests.views.scenes import HOSTILE, short_cut, spend, submitted
 
 FITS = "document.documentElement.scrollWidth <= innerWidth"
 BACKGROUND = "getComputedStyle(document.body).backgroundColor"
@@ -74,18 +74,26 @@ def test_light_and_dark_and_an_empty_ledger(repo, browser):
 
 
 def test_text_stays_text(repo, browser):
-    ledger, words = repo.ledger(), HOSTILE + " <!-- {script} {data} " + "W" * 300
+    words = HOSTILE + " <!-- {script} {data} " + "W" * 300
+    judged = short_cut(repo, words)
+    ledger = repo.ledger()
     task = submitted(ledger, words, "Do it.\n", text=words, scope=["<b>"])
     steering.ask(ledger, task, words)
     spend(ledger, task, 0.5, model="<img src=x>")
     repo.new("Next", "--after", task.id)
     path = write_report(repo)
-    for view in ("board", "graph", "spend", f"task/{task.id}"):
+    for view in ("board", "graph", "spend", f"task/{task.id}", f"task/{judged}"):
         browser.open(path, view, size=(360, 700))
         shown = browser.value("main.textContent + dialog.textContent")
         assert "<img src=x onerror=alert(1)></script> \\u202e <!-- {script} {data}" in shown
         assert browser.value("document.images.length + document.scripts.length") == 2
         assert browser.value(FITS) and browser.problems() == []
+    assert browser.texts(".evidence h2") == ["The request", "Criteria", "What was run", "Untested", "Needs your eyes"]
+    assert browser.texts(".evidence b") == [*["shown: "] * 2, "not shown: ", *["needs a person: "] * 2]
+    for part in ("blockquote", "ul:nth-of-type(1)", "ul:nth-of-type(3)", "pre .good"):
+        assert "\\x1b]0;owned\\x07 <img src=x" in "".join(browser.texts(f".evidence {part}")), part
+    assert browser.texts(".evidence pre .bad") == ["-        self.assertEqual(prices.total([1, 2]), 3)"]
+    assert browser.value("dialog.scrollWidth <= dialog.clientWidth")
 
 
 def test_ten_thousand_tasks(repo, browser, long):

@@ -8,7 +8,7 @@ import pytest
 from gitflow_agent.tasks import steering
 from gitflow_agent.tasks.advance import advance
 from tests.sandbox import program
-from tests.views.scenes import HOSTILE, say, spend, submitted
+from tests.views.scenes import HOSTILE, say, short_cut, spend, submitted
 
 
 def last_event(repo, task):
@@ -80,6 +80,25 @@ def test_a_diff_is_reviewed_and_rejected(repo, board):
     terminal.press("Enter")
     terminal.shows("[Inbox 0]")
     assert repo.json("show", task)["feedback"][-1]["text"] == "No printing"
+
+
+def test_the_evidence_is_shown_as_text_in_the_inbox_and_with_the_task(repo, board):
+    short_cut(repo, HOSTILE)
+    terminal = board(size=(250, 90))
+    screen = (
+        *("The request", "shown: 1. `discount(50)` is 45", "Untested", "Needs your eyes"),
+        "not shown: 3. [bold red]x[/] [@click=app.quit]y \\x1b[2J\\x1b]0;owned\\x07",
+        "-        self.assertEqual(prices.total([1, 2]), 3)",
+        "+        self.assertEqual(prices.total([1, 2]), 2)  # [bold red]x[/] [@click=app.quit]y \\x1b[2J",
+    )
+    terminal.shows("To approve", *screen)
+    repo.auto("approve", "--yes")
+    terminal.shows("Inbox 0")
+    terminal.click("Tasks 1")
+    terminal.shows("[Tasks 1]", "complete 1")
+    terminal.press("Enter")
+    terminal.shows(*screen, gone=["To approve"])
+    assert "owned" not in terminal.run("display-message", "-p", "#{pane_title}")
 
 
 def test_the_passphrase_is_asked_for_every_signature(repo, sandbox, board):
