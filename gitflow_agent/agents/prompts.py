@@ -13,6 +13,7 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.comments import without_comments
 from gitflow_agent.rules.documents import decode, marked_lines
 from gitflow_agent.rules.errors import Refusal, did_you_mean
+from gitflow_agent.rules.evidence import Evidence
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import one_line, visible
 from gitflow_agent.system.templates import fill, find_template
@@ -20,9 +21,10 @@ from gitflow_agent.tasks.brief import task_brief
 
 PLACEHOLDERS = (
     *("task", "title", "phase", "task_brief", "acceptance_criteria", "artifact_content", "next_hint"),
-    *("plan", "change", "memory", "reply", "remarks", "direction", "journal"),
+    *("plan", "change", "evidence", "memory", "reply", "remarks", "direction", "journal"),
 )
 _DIFF_LIMIT = 24_000
+_SURVIVORS_SHOWN = 20
 
 
 def load_prompt(name: str, project: Path | None) -> str:
@@ -102,6 +104,14 @@ def acceptance_criteria(spec: str) -> str:
         elif heading and "acceptance" in heading[2].casefold():
             level = len(heading[1])
     return "\n".join(kept).strip() or spec
+
+
+def evidence_section(evidence: Evidence) -> str:
+    lines = [f"- Not shown: {concern}" for concern in evidence.concerns]
+    survivors = evidence.survivors[:_SURVIVORS_SHOWN]
+    lines += [f"- No new test notices {each.what} at {each.path}:{each.line}" for each in survivors]
+    lines += [f"- Note: {note}" for note in evidence.notes]
+    return section("What running the tests has left open", "\n".join(lines))
 
 
 def change_section(repository: Repository, base: str) -> str:

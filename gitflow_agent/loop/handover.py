@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
+from gitflow_agent.checkouts.checks import CheckRunner
+from gitflow_agent.checkouts.site import Site
+from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.feedback import read_feedback
+from gitflow_agent.loop.green_checks import first_failing, mends_checks
 from gitflow_agent.loop.job import Job, Stopped
 from gitflow_agent.loop.prompt_values import check_plan_fits
 from gitflow_agent.rules.errors import WorkFault
-from gitflow_agent.rules.evidence import Evidence
+from gitflow_agent.rules.evidence import Evidence, recorded_evidence
 from gitflow_agent.rules.ids import CommitId
-from gitflow_agent.rules.state import Task
+from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.tick_rules import effort_on
+from gitflow_agent.system.processes import Finished
 from gitflow_agent.tasks.advance import hand_in, record
 from gitflow_agent.tasks.requirements.evaluation import Evaluation, evaluate
 from gitflow_agent.tasks.requirements.protocol import Runner, Work
 
 _NOT_SHOWN = "the checks pass, but running the tests does not show that the change is right"
 _MEND_THE_CHANGE = "Mend the code or the tests. If it has to be as it is, change nothing: a person will then decide."
-_MEND_THE_VERDICT = "Name the right tests for each. If there are none, fail the work, so that its author writes them."
+_MEND_THE_VERDICT = (
+    "Name the right tests for each. If they are missing, fail the work, so that its author writes them. "
+    "If no test can show it, change nothing: a person will then decide."
+)
 
 
 class Handover:
@@ -28,7 +36,8 @@ class Handover:
     def __init__(self, job: Job, task: Task) -> None:
         self._job = job
         self._task = task
-        self._runner = Runner(job.run.site(job.stop, task.id), self._tell_the_author_once)
+        self._runner = Runner(_site(job, task), self._hear)
+        self.evidence: Evidence | None = None
         self._evaluation: Evaluation | None = None
 
     def check_work(self) -> CommitId:
@@ -36,10 +45,14 @@ class Handover:
         work = Work(self._job.ledger, self._job.ledger.state.task(self._task.id), self._runner)
         if work.change is None:
             raise WorkFault("no_change", "nothing was changed", "make the change that the task asks for")
+        base = work.change["commit"]
+        is_to_be_green = mends_checks(work.ledger.state, work.task)
+        if is_to_be_green and work.head and (failing := first_failing(work.ledger, base, work.head, work.runner.site)):
+            raise failing.failure
         self._evaluation = evaluate(work)
         # A write to the ledger that is refused meanwhile drops the trees that are only in memory.
         work.ledger.repository.objects.flush()
-        return work.change["commit"]
+        return base
 
     def advance(self) -> Task:
         job = self._job
@@ -48,30 +61,56 @@ class Handover:
             raise Stopped
         if job.ledger.state.phase(task).subtasks:
             check_plan_fits(job, task)
+        tell = partial(job.tell, task)
         if self._evaluation and self._evaluation.is_current():
-            return record(self._evaluation)
-        return hand_in(Work(job.ledger, task, self._runner))
+            return record(self._evaluation, tell)
+        return hand_in(Work(job.ledger, task, self._runner), tell)
 
-    def _tell_the_author_once(self, evidence: Evidence) -> None:
+    def _hear(self, evidence: Evidence) -> None:
         """An agent gets one attempt to mend what is not shown. What remains goes to a person, and parks nothing."""
+        self.evidence = evidence
         job = self._job
         state = job.ledger.state
         task = state.task(self._task.id)
-        phase = state.phase(task)
         has_heard = read_feedback(job.run.repository, task.id).failure.startswith(_NOT_SHOWN)
         is_last_attempt = effort_on(state, task)["failures"] + 1 >= job.run.limits.failures
-        # A referee can mend only its own answers.
-        mendable = [each for each in evidence.mendable if phase.edit == "scope" or each.startswith("criterion")]
-        if mendable and (phase.edit == "scope" or phase.verdict) and not has_heard and not is_last_attempt:
-            listed = "".join(f"\n- {concern}" for concern in mendable)
-            mending = _MEND_THE_VERDICT if phase.verdict else _MEND_THE_CHANGE
+        if not has_heard and not is_last_attempt and (concerns := _worth_an_attempt(state, task, evidence)):
+            job.tell(task, f"not shown: {'; '.join(concerns)}")
+            listed = "".join(f"\n- {concern}" for concern in concerns)
+            mending = _MEND_THE_VERDICT if state.phase(task).verdict else _MEND_THE_CHANGE
             raise WorkFault("not_shown", _NOT_SHOWN + listed, mending)
 
 
-@contextmanager
-def on_committed_tree(job: Job) -> Iterator[None]:
-    """For running checks: they see nothing of the agent's that the commit lacks, and leave nothing behind."""
-    with job.workspace.ignored.only_committed() as put_away, job.workspace.sweeping():
-        yield
-    if notice := put_away.notice():
-        job.run.log.notice(notice)
+def _worth_an_attempt(state: State, task: Task, evidence: Evidence) -> list[str]:
+    phase = state.phase(task)
+    if phase.verdict:
+        # A referee can mend only its own answers, and those only where there are tests to name.
+        return [each for each in evidence.mendable if each.startswith("criterion") and evidence.counts.passed]
+    # The test that failed is proof enough of a mended check, so it needs no new one.
+    if phase.edit != "scope" or (mends_checks(state, task) and not (evidence.broken or evidence.weakened)):
+        return []
+    of_subtasks = filter(None, (recorded_evidence(state, state.task(child)) for child in task.children))
+    told_already = {concern for each in of_subtasks for concern in each.mendable}
+    return [each for each in evidence.mendable if each not in told_already]
+
+
+def _site(job: Job, task: Task) -> Site:
+    """The run's own, which also notes what the first run of each check leaves behind."""
+    site = job.run.site(job.stop, task.id)
+    state = job.ledger.state
+    unseen = set(state.policy.checks_of(state.phase(task)))
+
+    def runner_for(checkout: Repository) -> CheckRunner:
+        assert site.runner_for is not None
+        runner = site.runner_for(checkout)
+
+        def run(command: str, folder: Path, seconds: float) -> Finished:
+            if not (checks := {check for check in unseen if check in command}):
+                return runner(command, folder, seconds)
+            unseen.difference_update(checks)
+            with job.workspace.noting_litter(folder):
+                return runner(command, folder, seconds)
+
+        return run
+
+    return site._replace(runner_for=runner_for)

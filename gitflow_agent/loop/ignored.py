@@ -1,4 +1,4 @@
-"""Ignored files that an agent made. No commit has them, so neither the checks nor the next task may see them."""
+"""Ignored files that an agent made. No commit has them, so the next task may not see them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,6 @@ from gitflow_agent.git import files
 from gitflow_agent.guard.permit import is_protected
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.journal import CrashJournal
-from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import some
 
 # What package managers and compilers fill from tracked files.
@@ -46,13 +45,13 @@ class IgnoredFiles:
         self._root = ledger.repository.root
 
     @contextmanager
-    def accepting(self, apart_from: frozenset[str] = frozenset()) -> Iterator[None]:
-        """What setup or a check makes in the block belongs here."""
+    def accepting(self) -> Iterator[None]:
+        """What setup makes in the block belongs here."""
         before = self._listed()
         try:
             yield
         finally:
-            if made := self._listed() - before - apart_from:
+            if made := self._listed() - before:
                 self._journal.ignored = sorted({*self._journal.ignored, *made})
                 self._journal.save()
 
@@ -68,28 +67,6 @@ class IgnoredFiles:
                 shutil.move(self._root / path, folder / path)
                 moved.append(path)
         return PutAway(folder, moved)
-
-    @contextmanager
-    def only_committed(self) -> Iterator[PutAway]:
-        """For the checks. If they fail, the files come back and the agent is told."""
-        away = self.put_away()
-        try:
-            with self.accepting(frozenset(away.paths)):
-                yield away
-        except BaseException as error:
-            self._bring_back(away)
-            if away.paths and isinstance(error, Refusal):
-                names = some(away.paths, 20)
-                error.message += f"\nThe checks ran without {names}, which git ignores, so no commit has it."
-            raise
-
-    def _bring_back(self, away: PutAway) -> None:
-        for path in away.paths:
-            if not os.path.lexists(self._root / path):
-                with suppress(OSError):
-                    shutil.move(away.folder / path, self._root / path)
-        if away.paths and not any(names for _, _, names in os.walk(away.folder)):
-            shutil.rmtree(away.folder)
 
     def _listed(self) -> set[str]:
         """A folder that is ignored as a whole is one entry. Our own and the harnesses' files are left out."""

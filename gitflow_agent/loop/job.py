@@ -9,6 +9,7 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.control import Brake
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.workspaces import Workspace
+from gitflow_agent.rules.state import Task
 
 
 class Job(NamedTuple):
@@ -20,6 +21,10 @@ class Job(NamedTuple):
     @property
     def ledger(self) -> Ledger:
         return self.workspace.ledger
+
+    def tell(self, task: Task, notice: str) -> None:
+        """What `advance` would have told the author."""
+        self.run.log.say("notice", f"{task.id}: {notice}", task.id)
 
 
 class Stopped(Exception):

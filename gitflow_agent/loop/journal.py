@@ -83,9 +83,9 @@ class CrashJournal:
         self.copied: list[str] = []
         """From the user's checkout."""
         self.ignored: list[str] = []
-        """Ignored files that setup or a check made."""
+        """Ignored files that setup made."""
         self.litter: list[str] = []
-        """Untracked files that a check made."""
+        """The names of untracked files that checks make."""
 
     @property
     def open_tick(self) -> OpenTick:

@@ -4,24 +4,23 @@ from __future__ import annotations
 
 from threading import Event
 
-from gitflow_agent.checkouts.checks import CheckFailed, run_checks
+from gitflow_agent.evidence.runners.only_checks import is_only_a_check
 from gitflow_agent.git import history
 from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.loop import preflight
+from gitflow_agent.loop.checks_can_run import require_runnable
 from gitflow_agent.loop.exploration import explore
 from gitflow_agent.loop.feedback import Feedback, keep_feedback
-from gitflow_agent.loop.handover import on_committed_tree
-from gitflow_agent.loop.job import Job
+from gitflow_agent.loop.green_checks import first_failing
 from gitflow_agent.loop.mandates import make_task
 from gitflow_agent.loop.run import Run
-from gitflow_agent.loop.task_workspaces import at_commit
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.loop_rules import Loop, finding_key, require_loop
 from gitflow_agent.rules.text import shorten
 from gitflow_agent.schedule.self_update import UPDATED
 from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.sandbox import require_sandbox
 from gitflow_agent.tasks import steering
 from gitflow_agent.trunk.audit import Finding, audit
 
@@ -49,7 +48,8 @@ def _from_audit(run: Run, ledger: Ledger, loop: Loop) -> bool:
             text = (
                 f"{loop['goal']}\n\nThe finding ({finding.kind}, at {finding.place}): {finding.message}\n\n"
                 f"Its remedy: {finding.remedy}\n\nIf no change to files within the scope can mend it, change nothing, "
-                "and ask a question that says what a person should do."
+                "and ask a question that says what a person should do.\n\n"
+                "## Acceptance criteria\n\n1. The cause of this finding is gone. (by eye)"
             )
             make_task(ledger, loop, f"Mend {finding.kind.replace('_', ' ')}: {finding.place}", text, key)
             return True
@@ -65,20 +65,25 @@ def _from_checks(run: Run, ledger: Ledger, loop: Loop, stop: Event) -> bool:
     passed = ascii([tip, checks]).encode()
     if read_if_present(memo) == passed or ledger.state.record(finding_key(loop["name"], tip)):
         return False
-    with at_commit(run, ledger, tip) as workspace:
-        preflight.prepare(run, workspace, None, stop)
-        run.log.say("check", f"running the checks on {ledger.policy.trunk}")
-        try:
-            with on_committed_tree(Job(run, workspace, stop)):
-                run_checks(checks, workspace.path, run.limits.check_minutes, run.runner(workspace.repository, stop))
-        except CheckFailed as failed:
-            if stop.is_set() or any(not ledger.state.task(each).closed for each in loop["tasks"]):
-                return False
-            cause = failed.message.partition("\n")[0]
-            text = f"{loop['goal']}\n\nAt {tip[:12]}, {cause}. Find the cause and mend it, so that every check passes."
-            task = make_task(ledger, loop, f"Make the checks pass on {ledger.policy.trunk}", text, tip)
-            keep_feedback(ledger.repository, task.id, Feedback(failed.message))
-            return True
+    if run.sandboxed:
+        require_sandbox()
+    run.log.say("check", f"running the checks on {ledger.policy.trunk}")
+    try:
+        require_runnable(run, ledger, checks, tip, stop)
+        failing = first_failing(ledger, tip, tip, run.site(stop))
+    except Overtaken:
+        return False
+    if failing:
+        if any(not ledger.state.task(each).closed for each in loop["tasks"]):
+            return False
+        cause = failing.failure.message.partition("\n")[0]
+        text = f"{loop['goal']}\n\nAt {tip[:12]}, {cause}. Find the cause and mend it, so that every check passes."
+        # No test can show that a lint or a type check passes, and it is run anyway.
+        if not is_only_a_check(failing.check):
+            text += f"\n\n## Acceptance criteria\n\n1. The tests that fail at {tip[:12]} pass."
+        task = make_task(ledger, loop, f"Make the checks pass on {ledger.policy.trunk}", text, tip)
+        keep_feedback(ledger.repository, task.id, Feedback(failing.failure.message))
+        return True
     write_atomically(memo, passed)
     _drop_obsolete(run, ledger, loop, set())
     return False

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import re
-import shlex
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
+from gitflow_agent.changes.measure import branch_base
+from gitflow_agent.checkouts.setup_failures import SetupFailed
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended_commits import knows_committer, signed_copy, signs_commits
 from gitflow_agent.git.worktrees import fingerprint
 from gitflow_agent.install.git_hooks.install import hooks_run
+from gitflow_agent.loop.checks_can_run import require_runnable
 from gitflow_agent.loop.run import Run
 from gitflow_agent.loop.workspace_setup import set_up
 from gitflow_agent.loop.workspaces import Workspace
 from gitflow_agent.rules.errors import Drift, EnvironmentFault
 from gitflow_agent.rules.state import Task
 from gitflow_agent.system.sandbox import require_sandbox
-
-_PLAIN_PROGRAM = re.compile(r"\s*([\w./+-]+)(?:\s|$)")
 
 
 class HookSettings(NamedTuple):
@@ -46,7 +45,7 @@ def prepare(run: Run, workspace: Workspace, task: Task | None, stop: Event) -> N
             _check_commits(workspace.repository)
             known.can_commit = True
         if checks not in known.runnable_checks:
-            _check_programs(run, workspace, checks, stop)
+            _check_checks(run, workspace, task, checks, stop)
             known.runnable_checks.append(checks)
     if workspace.name not in known.hooked_workspaces:
         if refusal := hooks_run(workspace.with_hooks()):
@@ -90,18 +89,15 @@ def _check_commits(repository: Repository) -> None:
         signed_copy(repository)
 
 
-def _check_programs(run: Run, workspace: Workspace, checks: list[str], stop: Event) -> None:
-    """The checks themselves may rightly fail before the work, and a script of theirs may be still to be written."""
+def _check_checks(run: Run, workspace: Workspace, task: Task | None, checks: list[str], stop: Event) -> None:
     if not checks:
-        run.log.say(
-            "preflight", "the policy has no checks, so no test is run; add some with `git automaton policy edit`"
-        )
-    for check in checks:
-        program = match[1] if (match := _PLAIN_PROGRAM.match(check)) else ""
-        if not program or ("/" in program and not (run.repository.root / program).exists()):
-            continue
-        if run.runner(workspace.repository, stop)(f"command -v -- {shlex.quote(program)}", workspace.path, 60).code:
-            hint = "install it, or bring it in with `--copy PATH` or `--setup CMD`"
-            raise EnvironmentFault(
-                "check_missing", f"the check `{check}` cannot run in a work tree: no `{program}`", hint
-            )
+        remedy = "add some with `git automaton policy edit`"
+        run.log.say("preflight", f"the policy has no checks, so no test is run and a person must look; {remedy}")
+        return
+    base = branch_base(workspace.ledger, task, workspace.head) if task else workspace.head
+    try:
+        require_runnable(run, workspace.ledger, checks, base, stop)
+    except SetupFailed:
+        # The task's own commits, which have just been set up, may be what mends it.
+        if base == workspace.head:
+            raise

@@ -15,6 +15,7 @@ from gitflow_agent.loop.feedback import Feedback
 from gitflow_agent.loop.job import Job
 from gitflow_agent.loop.tick_records import Ruling
 from gitflow_agent.rules.errors import Drift
+from gitflow_agent.rules.evidence import Evidence
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
@@ -23,11 +24,14 @@ from gitflow_agent.rules.tick_rules import ASKED, FAILURE, PASSED
 PASSING_SCORE = 0.8
 
 
-def verify(job: Job, task: Task, base: CommitId | None) -> Ruling:
+def verify(job: Job, task: Task, base: CommitId | None, evidence: Evidence | None) -> Ruling:
     """A verifier that fails or gives no score has passed nothing."""
     repository = job.workspace.repository
     base = base or branch_base(job.ledger, task, job.workspace.head)
-    values = prompts.task_values(job.ledger, task) | {"change": prompts.change_section(repository, base)}
+    values = prompts.task_values(job.ledger, task) | {
+        "change": prompts.change_section(repository, base),
+        "evidence": prompts.evidence_section(evidence) if evidence else "",
+    }
     result = consult(job, "verify", task, values)
     if result.question:
         return Ruling(ASKED, "the verifier has a question", question=result.question)

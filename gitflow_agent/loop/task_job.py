@@ -69,6 +69,10 @@ def _prepare(job: Job, task: Task) -> bool:
         job.run.log.notice(refusal.message, task.id)
         _park(job, task, Halt(HUMAN, "a setup command fails on its branch"))
         return False
+    except Overtaken:
+        if not job.stop.is_set():
+            raise
+        return False
     charge_lost_calls(job.run, job.ledger, task.id)
     _name_what_a_goal_lacks(job, task)
     _hand_in_what_is_written(job, task)
@@ -90,7 +94,7 @@ def _hand_in_what_is_written(job: Job, task: Task) -> None:
     if is_by_the_loop or job.workspace.has_persons_draft:
         job.run.worked[task.id] = None
         with suppress(Refusal):
-            advance(job.ledger, task, job.run.site(job.stop, task.id))
+            advance(job.ledger, task, job.run.site(job.stop, task.id), lambda text: job.tell(task, text))
 
 
 def _next_attempt(job: Job, task_id: TaskId) -> Task | None:

@@ -56,6 +56,7 @@ def at_commit(run: Run, ledger: Ledger, commit: CommitId) -> Iterator[Workspace]
     try:
         workspace.detach(commit)
         yield workspace
+        _put_away_ignored(run, workspace)
     finally:
         workspace.release()
 
@@ -77,11 +78,15 @@ def vacate(run: Run, workspace: Workspace) -> None:
     # Without the claim, another machine would begin again where this one has commits that it cannot see.
     if task and (task.closed or branches.publish(run, ledger, task)) and claims.is_mine(ledger, task):
         claims.release(ledger, task)
-    if notice := workspace.ignored.put_away().notice():
-        run.log.notice(notice)
+    _put_away_ignored(run, workspace)
     workspace.detach(repository.commit("HEAD"))
     if task and task.phase in ENDED and not unsaved_drafts(workspace.path / task.folder):
         shutil.rmtree(workspace.path / task.folder, ignore_errors=True)
+
+
+def _put_away_ignored(run: Run, workspace: Workspace) -> None:
+    if notice := workspace.ignored.put_away().notice():
+        run.log.notice(notice)
 
 
 def _idle(run: Run, ledger: Ledger) -> Workspace:

@@ -15,6 +15,7 @@ from gitflow_agent.loop.reviewers import consult, verify
 from gitflow_agent.loop.side_by_side import has_its_report, hunt_beside
 from gitflow_agent.loop.tick_records import Ruling, begin_tick, record_tick, ruling_on, take_back_unverified
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.evidence import recorded_evidence
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.tick_rules import ASKED, FAILURE, PASSED, STOPPED, effort_on
@@ -96,7 +97,8 @@ def _judge(job: Job, task: Task, result: Result) -> Ruling:
     # An agent that ran `advance` itself has moved on, or has been sent back, in which case there is nothing to verify.
     was_sent_back = has_moved and now.position <= work and not now.submitted
     if task.position == work and not was_sent_back:
-        ruling = verify(job, task, None if has_moved else handover.check_work())
+        base = None if has_moved else handover.check_work()
+        ruling = verify(job, task, base, handover.evidence or recorded_evidence(state, now))
         if ruling.outcome != PASSED:
             return ruling
         journal = job.workspace.journal

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from gitflow_agent.checkouts.setup_failures import SetupImpossible
 from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.notes import add_note
 from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.charges import settle_unfinished
+from gitflow_agent.loop.checks_can_run import doubt_the_setup
 from gitflow_agent.loop.control import Brake, Halt, for_ledger
 from gitflow_agent.loop.feedback import Feedback
 from gitflow_agent.loop.ids import new_id
@@ -70,8 +72,14 @@ def ruling_on(job: Job, refusal: Refusal) -> Ruling:
     if isinstance(refusal, Overtaken):
         return Ruling(STOPPED, cause)
     if isinstance(refusal, WorkFault):
-        return Ruling(FAILURE, cause, Feedback(f"{refusal.message}\n{refusal.mending}".strip()))
+        feedback = Feedback(f"{refusal.message}\n{refusal.mending}".strip())
+        # What is not shown is named exactly, and no orchestrator is paid to say it again.
+        return Ruling(FAILURE, cause, feedback, needs_hint=refusal.code != "not_shown")
     job.run.log.notice(f"{refusal.message}; {refusal.hint}")
+    if isinstance(refusal, SetupImpossible) or refusal.code in ("checkout_lacks", "no_checkout"):
+        # Every other task would be paid for, only to meet the same.
+        doubt_the_setup(job.run)
+        return Ruling(STOPPED, cause, brake=Brake(Halt(HUMAN, cause), "loop"))
     return Ruling(STOPPED, cause, brake=Brake(Halt(HUMAN, cause), "task"))
 
 

@@ -13,6 +13,7 @@ from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.checkouts.leftovers import remove
 from gitflow_agent.checkouts.pool import remove_checkouts
 from gitflow_agent.git import files, worktrees
+from gitflow_agent.git.other_folders import untracked_in
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.git.worktree_links import default_work_tree, mend_links
@@ -99,23 +100,17 @@ class Workspace:
         worktrees.detach(self.repository, commit)
 
     @contextmanager
-    def sweeping(self) -> Iterator[None]:
-        """Removes the untracked files that checks make, and remembers their names: a reviewer will make them too."""
-        before = files.untracked(self.repository)
-        try:
-            yield
-        finally:
-            if made := files.untracked(self.repository) - before:
-                self.journal.litter = sorted({*self.journal.litter, *made})[:_LITTER_KEPT]
-                self.journal.save()
-                self._remove(made)
+    def noting_litter(self, checkout: Path) -> Iterator[None]:
+        """Remembers the untracked files that a check makes in `checkout`: a reviewer who runs it makes them here."""
+        before = untracked_in(self.repository, checkout)
+        yield
+        if made := untracked_in(self.repository, checkout) - before:
+            self.journal.litter = sorted({*self.journal.litter, *made})[:_LITTER_KEPT]
+            self.journal.save()
 
     def sweep(self) -> None:
-        if litter := self.journal.litter:
-            self._remove(files.untracked(self.repository) & set(litter))
-
-    def _remove(self, paths: set[str]) -> None:
-        for path in paths:
+        litter = set(self.journal.litter)
+        for path in files.untracked(self.repository) & litter if litter else ():
             with suppress(OSError):
                 (self.path / path).unlink()
 

@@ -6,6 +6,7 @@ import pytest
 
 from gitflow_agent.harnesses import RUNNABLE
 from tests.harness_programs import ALWAYS_IN_CI, Harness
+from tests.loop.agents import work_trees
 from tests.model_server import ModelServer
 
 GREETING = 'def greet(name):\n    return f"Hello, {name}"\n'
@@ -16,15 +17,15 @@ def test_from_approved_spec_to_complete(sandbox, name, long):
     if name not in ALWAYS_IN_CI and not long:
         pytest.skip("needs --long")
     repo = sandbox.repo().init("--check", "grep -q Hello src/greet.py")
-    task, trunk = repo.approved("Add greeting", "--scope", "src/", start=False), repo.head()
+    spec = "## Acceptance criteria\n\n1. The app greets people by name.\n"
+    task, trunk = repo.approved("Add greeting", "--scope", "src/", start=False, spec=spec), repo.head()
     with ModelServer() as server:
         harness = Harness(name, sandbox, server)
 
         def writing(path, text):
             if name == "aider":
                 return [harness.write(path, text)]
-            work_trees = sandbox.folder / "repo.worktrees"
-            return [lambda request: harness.write(next(work_trees.iterdir()) / path, text), "Done."]
+            return [lambda request: harness.write(work_trees(repo)[0] / path, text), "Done."]
 
         out_of_scope = writing("NOTES.md", "Not asked for.\n")[:1] if name != "aider" else []
         artifact = f".automaton/tasks/{task}/VERDICT.md"

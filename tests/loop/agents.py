@@ -14,10 +14,10 @@ from tests.system.waiting import wait_until
 
 PLAN = "## One\nWrite one.\n\n## Two\nAfter: One\nWrite two.\n\n## Three\nWrite three.\n"
 USUAL = {
-    "spec": 'echo "The app greets." > "$AUTOMATON_ARTIFACT"',
+    "spec": f'printf %s {shlex.quote(SPEC)} > "$AUTOMATON_ARTIFACT"',
     "decompose": f'printf %s {shlex.quote(PLAN)} > "$AUTOMATON_ARTIFACT"',
     "implement": 'echo "$N" > "${AUTOMATON_TASK%-*}.txt"',
-    "referee": 'echo "Verdict: pass" > "$AUTOMATON_ARTIFACT"',
+    "referee": 'printf "Round $N.\\n\\nVerdict: pass\\n" > "$AUTOMATON_ARTIFACT"',
     "verify": "reply '\"score\": 0.9'",
     "orchestrate": 'reply \'"next_hint": "Look at the import."\'',
     "explore": 'reply \'"next_hint": "Nothing: all is well."\'',

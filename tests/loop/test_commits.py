@@ -3,7 +3,7 @@
 import pytest
 
 from tests.agents.builtin.scripts import FINISH
-from tests.loop.agents import Script, approved
+from tests.loop.agents import Script, approved, work_trees
 from tests.model_server import ModelServer, use
 from tests.sandbox import program
 
@@ -64,7 +64,7 @@ def test_a_submodules_config_is_never_run(sandbox, marker):
         == "drift_detected"
     )
     assert not marker.exists()
-    repo.git("add", "--all", cwd=next(sandbox.folder.glob("repo.worktrees/*")))
+    repo.git("add", "--all", cwd=work_trees(repo)[0])
     assert marker.exists(), "the trap was never set"
 
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from gitflow_agent.loop import figures
-from tests.loop.agents import Script, approved, task_of, work_trees
-from tests.sandbox import program
+from tests.loop.agents import USUAL, Script, approved, task_of, work_trees
+from tests.sandbox import CRITERIA, program
 
 
 @pytest.fixture
@@ -16,8 +16,12 @@ def checked(sandbox):
 
 def test_a_task_goes_from_its_approved_spec_to_complete_and_the_checkout_is_untouched(sandbox, checked):
     repo, first = checked, 'echo "Done! All tests pass."; echo bye > greeting.txt'
-    agent = Script(sandbox, implement=f"if [ $N = 1 ]; then {first}; else echo hello > greeting.txt; fi")
-    task, head = approved(repo), repo.head()
+    agent = Script(
+        sandbox,
+        implement=f"if [ $N = 1 ]; then {first}; else echo hello > greeting.txt; fi",
+        verify=f"echo litter > report.xml; {USUAL['verify']}",
+    )
+    task, head = approved(repo, spec="## Acceptance criteria\n\n1. The app greets people by name.\n"), repo.head()
     repo.write({"src/app.py": "my own edit\n"})
     done = repo.auto("run", task, *agent.flags, "--json", env={"SOME_API_KEY": "sk-secret"})
     result = json.loads(done.stdout)
@@ -25,7 +29,8 @@ def test_a_task_goes_from_its_approved_spec_to_complete_and_the_checkout_is_unto
     expected = {"outcome": "complete", "reason": None, "iterations": 3, "cost_usd": 0.05, "tokens": 550, "task": task}
     assert result.items() >= (expected | {"branch": f"task/{task}", "next": f"run `git automaton land {task}`"}).items()
     assert "SOME_API_KEY" in done.stderr and "sk-secret" not in done.text
-    assert done.stderr.count("running echo litter") == 3
+    runs = [line.rpartition("greeting.txt")[2] for line in done.stderr.splitlines() if "running echo litter" in line]
+    assert runs == ["", "", " on the old code"]
     assert "greets people by name" in agent.prompt("implement") and "+hello" in agent.prompt("verify")
     assert "failed with exit code 1" in agent.prompt("implement", 2) and "Look at the import." in agent.prompt(
         "implement", 2
@@ -49,7 +54,7 @@ def test_a_new_task_gets_its_spec_and_waits_and_goes_on_beside_the_branch_that_a
     told = sandbox.folder / "told"
     result = agent.run(repo, "--notify", f'echo "$AUTOMATON_REASON $AUTOMATON_TASK" >> {told}', code=3)
     assert (result["outcome"], result["reason"], told.read_text()) == ("waiting", "approval", f"approval {task}\n")
-    assert "The app greets." in repo.auto("approve", "--yes").stdout
+    assert "The app greets people" in repo.auto("approve", "--yes").stdout
     result = agent.run(repo)
     assert result["outcome"] == "complete" and result["branch"] != f"task/{task}"
     assert (repo.git("branch", "--show-current"), repo.head()) == (f"task/{task}", repo.head("main"))
@@ -63,7 +68,7 @@ def test_a_spec_that_a_person_wrote_is_handed_in_as_it_is_and_revised_only_once_
     assert agent.run(repo, task, code=3)["reason"] == "approval" and agent.calls == []
     repo.auto("reject", task, "--reason", "Say more")
     assert agent.run(repo, task, code=3)["iterations"] == 1 and "Say more" in agent.prompt("spec")
-    assert "The app greets." in repo.auto("approve", task, "--yes").stdout
+    assert "The app greets people" in repo.auto("approve", task, "--yes").stdout
 
 
 @pytest.mark.parametrize(
@@ -135,7 +140,7 @@ def test_of_two_clones_only_one_takes_a_task(sandbox, repo, remote):
 
 
 def test_transcripts_and_what_checks_print_never_reach_a_remote(sandbox, remote, repo):
-    repo.set_policy("checks = []", "checks = [\"printf 'CAN%s' ARY; false\"]")
+    repo.set_policy('checks = ["true"]', "checks = [\"printf 'CAN%s' ARY; false\"]")
     lines = 'echo CANARY; echo CANARY >&2; echo x > a; reply \'"next_hint": "CANARY"\'; [ $N = 1 ]'
     agent = Script(sandbox, implement=f"{lines} || {{ echo CANARY > .gitmodules; exit 1; }}", orchestrate=lines)
     assert agent.run(repo, approved(repo), "--no-sandbox", code=4)["reason"] == "drift_detected"
@@ -151,14 +156,14 @@ def test_transcripts_and_what_checks_print_never_reach_a_remote(sandbox, remote,
 
 def test_a_long_prompt_with_emoji_arrives_whole_and_stays_text(sandbox, repo):
     body = "Grüße 👩‍💻 {next_hint} $(touch x)\n```\n# Task\n" * 7000
-    agent, task = Script(sandbox), approved(repo, "Grüße 🎉", f"# Spec\n\n{body}")
+    agent, task = Script(sandbox), approved(repo, "Grüße 🎉", f"{CRITERIA}# Spec\n\n{body}")
     done = repo.auto("run", task, *agent.flags, env={"PYTHONIOENCODING": "cp1252"})
-    assert len(body.encode()) > 300_000 and f"````\n# Spec\n\n{body}````" in agent.prompt("implement")
+    assert len(body.encode()) > 300_000 and f"````\n{CRITERIA}# Spec\n\n{body}````" in agent.prompt("implement")
     assert "is complete" in done.stdout
 
 
 def test_each_role_can_have_its_own_agent_model_and_prompt(sandbox, repo):
-    agent, task = Script(sandbox), approved(repo, spec="# Spec\n\nWhy.\n\n## Acceptance criteria\n\n1. Hi.\n\n## Not\n")
+    agent, task = Script(sandbox), approved(repo, spec=f"# Spec\n\nWhy.\n\n{CRITERIA}\n## Not\n")
     seen = sandbox.folder / "seen"
     judge = f"""(echo $AUTOMATON_MODEL; cat) > {seen}; echo '{{"score": 1, "cost_usd": 0}}' > $AUTOMATON_RESULT"""
     (sandbox.home / ".automaton").mkdir(exist_ok=True)
@@ -166,7 +171,8 @@ def test_each_role_can_have_its_own_agent_model_and_prompt(sandbox, repo):
     (sandbox.home / ".automaton/config.toml").write_text(settings)
     repo.write({".automaton/prompts/roles/terse.md": "\ufeffJudge {title}.\r\n{acceptance_criteria}\r\n"})
     assert agent.run(repo, task)["outcome"] == "complete"
-    assert seen.read_text() == "strict-1\nJudge Add greeting.\n## Acceptance criteria\n\n```\n1. Hi.\n```\n"
+    criteria = "## Acceptance criteria\n\n```\n1. It runs. (unchanged)\n```\n"
+    assert seen.read_text() == f"strict-1\nJudge Add greeting.\n{criteria}"
 
 
 def test_slips_fail_before_any_call(sandbox, repo):

@@ -114,7 +114,7 @@ def test_after_a_kill_the_agent_ends_its_claims_are_ignored_and_the_next_run_say
 def test_what_the_first_release_left_in_a_crash_is_recovered_and_not_set_up_again(sandbox, repo):
     agent = Script(sandbox, cost=0.7, implement="echo half > a.txt; hang")
     task = approved(repo)
-    setup = ("--setup", f"echo ran >> {agent.folder / 'setups'}", "--no-sandbox")
+    setup = ("--setup", f"pwd >> {agent.folder / 'setups'}", "--no-sandbox")
     command = [Installation(sandbox).program, "run", task, *agent.flags, *setup]
     with subprocess.Popen(command, cwd=repo.path, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         pid = agent.wait_until_hanging()
@@ -126,7 +126,7 @@ def test_what_the_first_release_left_in_a_crash_is_recovered_and_not_set_up_agai
     assert repo.git("show", f"{result['branch']}:a.txt") == "half"
     assert task_of(repo, task).cost_usd == 0.73
     assert [tick.outcome for tick in figures.ticks(repo.ledger(), task)] == ["stopped", "passed", "passed"]
-    assert (agent.folder / "setups").read_text() == "ran\n"
+    assert (agent.folder / "setups").read_text().splitlines().count(str(work_trees(repo)[0])) == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])

@@ -134,13 +134,13 @@ def test_a_work_tree_with_somebodys_work_is_neither_used_again_nor_removed(sandb
 def test_ignored_files_of_the_agents_count_for_no_check_reach_no_other_task_and_are_kept(sandbox):
     program("bwrap")
     repo = sandbox.repo()
-    repo.commit({"check.sh": "sh app.sh\n", ".gitignore": "lib/\nnode_modules/\n*.log\n"})
+    repo.commit({"check.sh": "sh app.sh\n", "app.sh": "true\n", ".gitignore": "lib/\nnode_modules/\n*.log\n"})
     repo.init("--check", "sh check.sh")
-    needs = "echo 'test -e node_modules/dep && . ./lib/util.sh' > app.sh"
+    needs = "echo 'test ! -e node_modules/dep && . ./lib/util.sh' > app.sh"
     first = f"mkdir lib node_modules; echo true | tee lib/util.sh node_modules/dep notes.log; {needs}"
     agent = Script(sandbox, implement=f"if [ $N = 1 ]; then {first}; else sed -i /lib/d .gitignore; fi")
     result = agent.run(repo, approved(repo))
-    assert "without lib, notes.log, which git ignores" in agent.prompt("implement", 2)
+    assert "without lib/util.sh, notes.log, which git ignores" in agent.prompt("implement", 2)
     assert repo.git("show", f"{result['branch']}:lib/util.sh") == "true"
-    assert not (work_trees(repo)[0] / "notes.log").exists()
+    assert not (work_trees(repo)[0] / "notes.log").exists() and (work_trees(repo)[0] / "node_modules/dep").exists()
     assert len(list(repo.path.glob(".git/automaton/snapshots/*/notes.log"))) == 1

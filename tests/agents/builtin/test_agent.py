@@ -2,13 +2,18 @@
 
 import re
 
+from gitflow_agent.rules.evidence import recorded_evidence
 from tests.agents.builtin.scripts import FINISH, UNITTEST, together, unit_test, writes
 from tests.model_server import use
 
+SPEC = "# Top word\n\n## Acceptance criteria\n1. It finds a text's commonest word.\n"
 PLAN = """## Split words
 Scope: words.py, tests/
 
 `words` in words.py gives the words of a text in lower case.
+
+### Acceptance criteria
+1. "A b a" has the words a, b and a.
 
 ## Count words
 After: Split words
@@ -16,11 +21,17 @@ Scope: counts.py, tests/
 
 `counts` in counts.py tells how often each word occurs.
 
+### Acceptance criteria
+1. In "A b a", a occurs twice and b once.
+
 ## Print the top word
 After: Count words
 Scope: top.py, tests/
 
 `python top.py TEXT` prints the commonest word and its count.
+
+### Acceptance criteria
+1. The top word of "A b a" is a, with 2.
 """
 TOP = """import sys
 
@@ -49,8 +60,10 @@ def model(request):
     if "You are the arbiter" in opening:
         return use("finish", summary="Every criterion is met.", score=0.9)
     if artifact := re.search(r"Write the whole of (\S+/(\w+)\.md)", opening):
-        texts = {"SPEC": "# Top word\n\nPrint a text's commonest word.\n", "DECOMPOSITION": PLAN}
-        return writes(artifact[1], texts.get(artifact[2], "It does what was asked.\n\nVerdict: pass\n"))
+        # The referee knows the tests' names only from what it is told.
+        tests = "".join(re.findall(r"rewrites these tests: (.*?`)\. ", opening))
+        verdict = f"## Acceptance criteria\n1. Met: {tests}\n\nVerdict: pass\n"
+        return writes(artifact[1], {"SPEC": SPEC, "DECOMPOSITION": PLAN}.get(artifact[2], verdict))
     if "AssertionError: {'a': 1, 'b': 1} != {'a': 2, 'b': 1}" in last:
         return together(use("edit", path="counts.py", old="text.count", new="words(text).count"), FINISH)
     name, code, expected = WORK[re.search(r"Task\b[^:\n]*: (.+)", opening)[1]]
@@ -70,6 +83,9 @@ def test_a_goal_of_three_dependent_subtasks_ends_in_a_working_program_on_the_tru
     assert (ended["outcome"], goal["waiting"], repo.head("main")) == ("waiting", "approval", start)
     subtasks = [repo.json("show", child) for child in goal["children"]]
     assert [(each["title"], each["phase"]) for each in subtasks] == [(title, "landed") for title in WORK]
+    state = repo.ledger().state
+    records = [recorded_evidence(state, state.task(task)) for task in (goal["id"], *goal["children"])]
+    assert [([proof.shown for proof in each.proofs], each.concerns) for each in records] == [([True], [])] * 4
     assert sum("Repair the code" in request.text for request in server.requests) == 1
     assert ended["tokens"] == 110 * len(server.requests)
     assert round(ended["cost_usd"], 5) == round(len(server.requests) * (100 * 2.5 + 10 * 10) / 1e6, 5)
