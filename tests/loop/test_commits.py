@@ -53,7 +53,8 @@ def test_a_submodules_config_is_never_run(sandbox, marker):
     library, repo = sandbox.repo("library"), sandbox.repo()
     repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "sub")
     repo.git("commit", "-qm", "Add a submodule")
-    plant = f"git clone -q {library} sub; cd sub; git config filter.x.clean 'echo ran >> {marker}; cat'"
+    plant = f"test -e sub/.git || rm -r sub/*; git clone -q {library} sub; cd sub"
+    plant += f"; git config filter.x.clean 'echo ran >> {marker}; cat'"
     plant += "; echo '* filter=x' > .git/info/attributes; touch -d 2001-01-01 README.md; cd .."
     repo.init()
     with ModelServer(lambda asked: use("run", command=plant) if len(asked.body["messages"]) < 3 else FINISH) as server:
