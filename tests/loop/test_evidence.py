@@ -102,12 +102,15 @@ def test_fix_checks_excuses_no_test_that_fails_on_the_trunk_and_needs_no_new_one
     assert (task.waiting, task.concerns) == ("approval", [])
 
 
-def test_what_our_checkout_lacks_is_named_before_any_call(sandbox):
+def test_what_our_checkout_lacks_halts_the_run_and_is_then_named_before_any_call(sandbox):
     program("bwrap")
     repo = sandbox.repo()
     repo.commit({".gitignore": ".env\n"})
-    repo.init("--check", "cat .env").write({".env": "PORT=1\n"})
-    agent, task = Script(sandbox), approved(repo)
+    repo.init("--check", "cat .env")
+    # The person's file appears only after the run has looked.
+    agent = Script(sandbox, implement=f"echo x > a; echo PORT=1 > {repo.path}/.env")
+    task, _ = approved(repo, priority=0), approved(repo, "Other")
+    assert agent.run(repo, "--continuous", code=4)["reason"] == "human_intervention"
     refusal = agent.run(repo, task, code=1)
-    assert (refusal["error"], agent.calls) == ("checkout_lacks", []) and ".env" in refusal["hint"]
+    assert (refusal["error"], agent.calls) == ("checkout_lacks", ["implement"]) and ".env" in refusal["hint"]
     assert agent.run(repo, task, "--copy", ".env")["outcome"] == "complete"
