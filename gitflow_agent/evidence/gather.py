@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from gitflow_agent.changes.weakening import weakened_tests
 from gitflow_agent.checkouts.building import BuildingCheckout
-from gitflow_agent.evidence.bench import Bench, bench_in
+from gitflow_agent.evidence.bench import Bench, Experiment, bench_in
 from gitflow_agent.evidence.comparison import Comparison
 from gitflow_agent.evidence.criteria import BY_EYE, NO_TESTS, Claimed, prove_by_tests, prove_without_tests, read_claim
 from gitflow_agent.evidence.names import Roster, definition_id
@@ -236,8 +236,19 @@ class _Inquiry:
             said = "no assertion of the new tests notices a fault put into the new code"
         else:
             return
-        asks_for_something_new = any(each.kind == "new" for each in subject.asked.criteria)
-        (self._concerns if asks_for_something_new else self._notes).append(said)
+        if not any(each.kind == "new" for each in subject.asked.criteria):
+            self._notes.append(said)
+        elif not self._mends_a_red_test():
+            self._concerns.append(said)
+
+    def _mends_a_red_test(self) -> bool:
+        """Then the test that shows the change is there already."""
+        for suite in self._suites:
+            before = self._bench.observe(Experiment(self._subject.base, suite.check)).cases if suite.is_by_test else []
+            passed = suite.passed
+            if any(case.outcome == "failed" and case.id in passed for case in before):
+                return True
+        return False
 
     def _old_test(self, test: Case, what: str) -> OldTest:
         return OldTest(test.id, test.file, test.name, what, test.id in self._may_change)

@@ -56,15 +56,20 @@ def evidence_of(ledger: Ledger, task: Task, subject: Subject, site: Site) -> Evi
         evidence = gather(subject, checkout, site.announce)
     # Without a signed spec the change goes to a person anyway, and a subtask's is covered by its parent's criteria.
     lacking = [NO_CRITERIA] if task.intent_signed and not task.parent and not subject.asked.criteria else []
-    return evidence._replace(concerns=[*evidence.concerns, *lacking, *_from_subtasks(ledger, task)])
+    return evidence._replace(concerns=[*evidence.concerns, *lacking, *_from_subtasks(ledger, task, evidence.concerns)])
 
 
-def _from_subtasks(ledger: Ledger, task: Task) -> list[str]:
+def _from_subtasks(ledger: Ledger, task: Task, own: list[str]) -> list[str]:
     """A subtask lands with no signature, so what its evidence left open is put to the person with the whole."""
     state = ledger.state
     landed = [child for child in map(state.task, task.children) if child.landing]
     records = [(child, recorded_evidence(state, child)) for child in landed]
-    return [f"in {child.id}, {concern}" for child, evidence in records if evidence for concern in evidence.concerns]
+    return [
+        f"in {child.id}, {concern}"
+        for child, evidence in records
+        for concern in (evidence.concerns if evidence else ())
+        if concern not in own or concern.startswith("criterion")
+    ]
 
 
 def _is_spec_signed(ledger: Ledger, task: Task) -> bool:

@@ -148,3 +148,9 @@ def test_a_false_record_passes_the_gate_but_not_a_second_making(repo):
     assert refusal["error"] == "false_evidence" and "test_total" in refusal["message"]
     repo.auto("approve", "--change", "main..HEAD", "--yes")
     repo.auto("verify", "main..HEAD", "--run-checks")
+
+
+def test_a_test_that_was_red_before_shows_the_change_that_mends_it(sandbox):
+    repo = shop(sandbox, HONEST[TESTS]).init("--check", UNITTEST)
+    told, found = hand_in(repo, {CODE: HONEST[CODE]}, 0)
+    assert "not shown" not in told and all(each["shown"] for each in found["criteria"])
