@@ -37,11 +37,12 @@ class Timing(NamedTuple):
 
 
 class Bench:
-    def __init__(self, folder, cache, sizes, runs):
+    def __init__(self, folder, options):
         self.folder = folder
-        self.cache = cache
-        self.sizes = sizes
-        self.runs = runs
+        self.options = options
+        self.cache = cache = options.cache
+        self.sizes = [int(size) for size in options.sizes.split(",")]
+        self.runs = options.runs
         self.goals = []
         self.samples = defaultdict(list)
         self.release = None
@@ -129,14 +130,15 @@ class Bench:
         )
         return folder / "node_modules"
 
-    def pip(self, requirement):
+    def pip(self, *requirements):
         """The `bin` of a peer's own virtual environment."""
 
         def build(folder):
             subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-            subprocess.run([folder / "bin/pip", "install", "--quiet", requirement], env=self.installer_env, check=True)
+            install = [folder / "bin/pip", "install", "--quiet", *requirements]
+            subprocess.run(install, env=self.installer_env, check=True)
 
-        return self.cached(f"pip-{requirement}", build) / "bin"
+        return self.cached(f"pip-{'-'.join(requirements)}", build) / "bin"
 
     def sh(self, cwd, *words, code=0, input=None, env=None):
         env = {**os.environ, **(env or {})}
