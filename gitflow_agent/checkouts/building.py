@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from gitflow_agent.checkouts import shortfalls
 from gitflow_agent.checkouts.checks import CheckRunner
-from gitflow_agent.checkouts.confinement import OwnCheckout, attended_sandbox, plain_runner
+from gitflow_agent.checkouts.confinement import OwnCheckout, attended_sandbox, hidden_places, plain_runner
 from gitflow_agent.checkouts.declarations import Declarations, digest
 from gitflow_agent.checkouts.installations import Installations
 from gitflow_agent.checkouts.leftovers import drop_stale_bytecode, is_inside, remove, sweep
@@ -22,13 +23,14 @@ from gitflow_agent.checkouts.provisions import CommandFailed, Premises, Provisio
 from gitflow_agent.checkouts.setup_failures import SetupBroken, SetupFailed, SetupImpossible
 from gitflow_agent.checkouts.site import Site
 from gitflow_agent.checkouts.submodules import Submodules
-from gitflow_agent.git.borrowed_tree import BorrowedTree
+from gitflow_agent.git.borrowed_tree import BorrowedTree, conversions
 from gitflow_agent.git.repository import GitFailed, Repository
 from gitflow_agent.git.unattended import Hookless, without_hooks
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.settings import Settings, load_settings
 from gitflow_agent.stacks.dependencies import Ecosystem, installed_by
+from gitflow_agent.system.files import read_if_present
 from gitflow_agent.system.processes import Finished
 from gitflow_agent.system.sandbox import has_sandbox
 
@@ -82,7 +84,8 @@ class BuildingCheckout:
 
     def dependencies(self, tree: TreeId) -> str:
         """Differs whenever what is installed for `tree` may. It checks nothing out."""
-        return digest(self._supplier.dependencies(tree), list(map(self._supplier.lender.stamp, self._asked_for)))
+        asked_for = list(map(self._supplier.lender.stamp, self._asked_for))
+        return digest(self._supplier.dependencies(tree), asked_for, conversions(self._source))
 
     def move_to(self, commit: CommitId, tree: TreeId | None = None) -> None:
         """HEAD is `commit` and the files are `tree`, by default its own, ready to be tested. Raises `SetupFailed`."""
@@ -142,7 +145,9 @@ class BuildingCheckout:
         supplier = self._supplier
         with self._visiting_base():
             provisioning = self._provisioning(supplier.declarations.base_tree)
-            files = shortfalls.lendable(self._source, supplier, self._visited)
+            files = shortfalls.lendable(
+                self._source, supplier, self._visited, hidden_places(self._source, self._settings)
+            )
             earlier = list(takewhile(lambda each: each != check, self._recipe.checks))
             builds = [each for each in provisioning.builds(earlier) if each not in (check, *supplier.needs.builds)]
             offers = Offers(files, builds, provisioning.could_install)
@@ -219,27 +224,37 @@ class BuildingCheckout:
     def _lay_out(self, position: Position, anew: Ecosystem | None = None) -> Provisioning:
         """Leaves the tree's own files, and what it is given."""
         provisioning = self._provisioning(position.tree)
-        provisioning.clear(anew)
-        remove(self.root / ".git")
         try:
-            self._files.check_out(position.tree)
-        except GitFailed:
+            provisioning.clear(anew)
+            self._check_out(position.tree)
+        except (GitFailed, PermissionError):
             # A run may have left anything, such as a folder that cannot be written to.
             remove(self.root)
+            self.root.mkdir()
             self._files.forget()
             provisioning.clear(anew)
-            self._files.check_out(position.tree)
-        kept = self._kept(position.tree)
-        sweep(self.root, self._files.untracked(), kept)
-        self._submodules.fill(
-            self._hookless, position.tree, self._supplier.declarations.submodules(position.tree), kept
-        )
+            self._check_out(position.tree)
         self._supplier.lender.give(self.root, self._given_files(position.tree))
         self._supplier.lender.link_neighbours(self.root, self._supplier.declarations.neighbours)
         self._files.write_git_dir(position.commit)
         self._runners.clear()
         self._is_used = False
         return provisioning
+
+    def _check_out(self, tree: TreeId) -> None:
+        declarations = self._supplier.declarations
+        remove(self.root / ".git")
+        kept = self._kept(tree)
+        # Git does not write a file again when only the way to convert it has changed.
+        converting = digest(conversions(self._source), declarations.attributes(tree)).encode()
+        record = self._slot.folder / "converted"
+        if read_if_present(record) != converting:
+            self._files.forget()
+            sweep(self.root, os.listdir(self.root), kept)
+            record.write_bytes(converting)
+        self._files.check_out(tree)
+        sweep(self.root, [*self._files.untracked(), *self._files.inner_git_dirs(tree)], kept)
+        self._submodules.fill(self._hookless, tree, declarations.submodules(tree), kept)
 
     def _blame(self, failed: CommandFailed, tree: TreeId) -> SetupFailed:
         """It is the change's doing only if the same works for the base, here and now."""
@@ -323,7 +338,7 @@ class BuildingCheckout:
 
     @cached_property
     def _slot(self) -> Slot:
-        return take_slot(self._source, is_for_loops=self._site.runner_for is not None)
+        return take_slot(self._source, self._site.runner_for is not None, self._site.announce)
 
     @cached_property
     def _hookless(self) -> Hookless:

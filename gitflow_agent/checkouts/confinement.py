@@ -92,20 +92,13 @@ def confined_runner(
     variables.pop(settings.models.key_variable, None)
     if not sandboxed:
         return lambda command, folder, seconds: run_bounded(command, folder, variables, seconds, stop)
-    keys = [source.config.get(name, "") for name in ("automaton.key", "user.signingkey")]
-    private_keys = [key.removesuffix(".pub") for key in keys if key.startswith(("/", "~/"))]
     found = secret_files(source) if secrets is None else secrets
     others = [path for path in found if not path.is_relative_to(root)]
     environments = [folder / name for folder in lenders for name in PYTHON.folders]
     return SandboxRunner(
         env=variables,
         cache=source.private_dir / "sandbox-cache",
-        hidden=(
-            source.private_dir,
-            *pool_folders(source),
-            *others,
-            *_paths([*private_keys, *settings.sandbox.hide, *harness_secrets()]),
-        ),
+        hidden=(*hidden_places(source, settings), *others),
         read_only=(source.common_dir, *folders),
         writable=(*_paths(settings.sandbox.writable), *([own.scratch] if own else [])),
         stand_ins=tuple(_configs_without_tokens(source)),
@@ -116,6 +109,14 @@ def confined_runner(
         network=network and settings.sandbox.network,
         stop=stop,
     )
+
+
+def hidden_places(repository: Repository, settings: Settings) -> list[Path]:
+    """What the sandbox does not show, besides the usual places and names of secrets."""
+    keys = [repository.config.get(name, "") for name in ("automaton.key", "user.signingkey")]
+    private_keys = [key.removesuffix(".pub") for key in keys if key.startswith(("/", "~/"))]
+    named = _paths([*private_keys, *settings.sandbox.hide, *harness_secrets()])
+    return [repository.private_dir, *pool_folders(repository), *named]
 
 
 def secret_files(repository: Repository) -> list[Path]:
@@ -132,7 +133,8 @@ def _for_checkout(env: Mapping[str, str], repository: Repository, lenders: list[
     if root in lenders:
         return dict(env)
     variables = dict(env)
-    for lender in lenders:
+    # A bare repository lends nothing, and setup may still have installed a copy of the code.
+    for lender in lenders or [repository.common_dir]:
         variables = with_own_code_first(variables, lender, root)
     if "PATH" in env:
         places = [place for entry in env["PATH"].split(os.pathsep) for place in _own_first(entry, lenders, root)]

@@ -24,6 +24,7 @@ from gitflow_agent.stacks.dependencies import (
 
 _COMPILES = re.compile(r"ext[-_]modules|maturin|mesonpy|scikit.build|setuptools.rust")
 _NAMING_PATHS = ("Cargo.toml", "go.mod", "package.json", "pyproject.toml", "requirements.txt")
+_ATTRIBUTES = ".gitattributes"
 _LEADING_UP = re.compile(r"(?:\.\./)+\w[\w.-]*")
 
 
@@ -85,6 +86,10 @@ class Declarations:
     def submodules(self, tree: TreeId) -> dict[str, CommitId]:
         return self._listing(tree).submodules
 
+    def attributes(self, tree: TreeId) -> list[tuple[str, str]]:
+        """The paths and blobs of the files that tell git how to write the others."""
+        return sorted(each for each in self._listing(tree).files.items() if each[0].endswith(_ATTRIBUTES))
+
     def compiles(self, tree: TreeId) -> bool:
         """Whether installing the Python project builds extensions from its own sources."""
         if tree not in self._compiling:
@@ -115,7 +120,7 @@ class Declarations:
         return list_tree(self._repository, self.base_tree)
 
     def _listing(self, tree: TreeId) -> TreeListing:
-        """Of the files that bear on an install."""
+        """Of the files that bear on an install, or on checking out."""
         if tree not in self._listings:
             self._listings[tree] = self._of_base() if tree == self.base_tree else self._of_change(tree)
         return self._listings[tree]
@@ -152,4 +157,4 @@ class Declarations:
 
 
 def _bears(path: str) -> bool:
-    return path.endswith(NATIVE_SOURCES) or ecosystem_of(path) is not None
+    return path.endswith((*NATIVE_SOURCES, _ATTRIBUTES)) or ecosystem_of(path) is not None

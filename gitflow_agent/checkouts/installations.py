@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitflow_agent.checkouts.leftovers import is_inside, make_room, remove
+from gitflow_agent.checkouts.package_folders import fingerprint_of_files
 from gitflow_agent.system.files import read_if_present, write_atomically
 
 _RECORD = "installation.json"
@@ -24,6 +25,7 @@ class Installation(NamedTuple):
     is_lent: bool
     failed: tuple[str, str] | None = None
     """The command that should have made it, and what that printed."""
+    fingerprint: int = 0
 
 
 class Installations:
@@ -34,6 +36,8 @@ class Installations:
         self._file = folder / "installed.json"
         self._shelf = folder / "shelf"
         self._shelf_room = shelf_room
+        self._examined: set[str] = set()
+        """Keys. Looking at every file takes too long to be done for each run, so each command does it once."""
         self.current: dict[str, Installation] = {}
         with suppress(ValueError, TypeError, AttributeError):
             stored = json.loads(read_if_present(self._file) or b"{}")
@@ -48,42 +52,54 @@ class Installations:
         found = self.current.get(name)
         if found is None:
             return
-        is_whole = self._trim(found)
+        is_whole = self._trim(found) and self._is_unchanged(found)
         if is_whole and found.key in keys:
             return
         del self.current[name]
         self._save()
         if is_whole and found.paths and self._shelf_room:
-            self._shelve(found)
+            self._shelve(name, found)
         for path in found.paths:
             if is_inside(self._root, path):
                 remove(self._root / path)
 
     def take_from_shelf(self, name: str, keys: Sequence[str]) -> bool:
-        for place in (self._shelf / key for key in keys):
-            if stored := read_if_present(place / _RECORD):
-                found = Installation(*json.loads(stored))
+        for place in (self._shelf / each for each in (*keys, _lent_place(name))):
+            stored = read_if_present(place / _RECORD)
+            if stored and (found := Installation(*json.loads(stored))).key in keys:
                 (place / _RECORD).unlink()
-                fits = all(make_room(self._root, path) for path in found.paths)
-                if fits:
+                if all(make_room(self._root, path) for path in found.paths):
                     for number, path in enumerate(found.paths):
                         (place / str(number)).rename(self._root / path)
                     self.current[name] = found
                     self._save()
+                    self.keep_only(name, keys)
                 remove(place)
-                return fits
-        return False
+                break
+        return name in self.current
 
     def record(
         self, name: str, key: str, paths: list[str], is_lent: bool, failed: tuple[str, str] | None = None
     ) -> None:
         self.current[name] = Installation(key, paths, {}, is_lent, failed)
+        self._examined.add(key)
         self.accept_packages()
 
     def accept_packages(self) -> None:
         """After a setup command, which may install into any of them."""
-        self.current = {name: each._replace(packages=self._packages(each)) for name, each in self.current.items()}
+        for name, each in self.current.items():
+            self.current[name] = each._replace(packages=self._packages(each), fingerprint=self._fingerprint(each))
         self._save()
+
+    def _fingerprint(self, installation: Installation) -> int:
+        return fingerprint_of_files(self._root / path for path in installation.paths)
+
+    def _is_unchanged(self, installation: Installation) -> bool:
+        """What the checks of one change wrote into a package must not decide about the next."""
+        if installation.key in self._examined:
+            return True
+        self._examined.add(installation.key)
+        return self._fingerprint(installation) == installation.fingerprint
 
     def _packages(self, installation: Installation) -> dict[str, list[str]]:
         places = [self._root / path for path in installation.paths]
@@ -106,9 +122,9 @@ class Installations:
                 remove(folder / name)
         return True
 
-    def _shelve(self, installation: Installation) -> None:
+    def _shelve(self, name: str, installation: Installation) -> None:
         """It comes back to the same place, which its scripts name."""
-        place = self._shelf / installation.key
+        place = self._shelf / (_lent_place(name) if installation.is_lent else installation.key)
         remove(place)
         place.mkdir(parents=True)
         for number, path in enumerate(installation.paths):
@@ -119,6 +135,11 @@ class Installations:
 
     def _save(self) -> None:
         write_atomically(self._file, json.dumps(self.current).encode())
+
+
+def _lent_place(name: str) -> str:
+    """There is one: a copy of what the user had before their last install is of no more use."""
+    return f"lent-{name}"
 
 
 def _names_in(folder: Path) -> list[str]:

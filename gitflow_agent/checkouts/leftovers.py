@@ -34,7 +34,7 @@ def drop_stale_bytecode(cache: Path) -> None:
         source = cache.parent / f"{name.partition('.')[0]}.py"
         with suppress(OSError):
             written = max(source.stat().st_ctime_ns, source.lstat().st_ctime_ns)
-            if name.endswith(".pyc") and written < (cache / name).lstat().st_mtime_ns:
+            if name.endswith(".pyc") and written < (cache / name).lstat().st_ctime_ns:
                 continue
         remove(cache / name)
 

@@ -80,9 +80,12 @@ class Lender:
             if entry != root and not (entry.name in names and entry.is_symlink()):
                 remove(entry)
         for name in names:
-            given = next((each.with_name(name) for each in self.checkouts if each.with_name(name).is_dir()), None)
-            if given and given not in self.checkouts and not os.path.lexists(root.with_name(name)):
+            if (given := self.neighbour(name)) and not os.path.lexists(root.with_name(name)):
                 root.with_name(name).symlink_to(given)
+
+    def neighbour(self, name: str) -> Path | None:
+        found = next((each.with_name(name) for each in self.checkouts if each.with_name(name).is_dir()), None)
+        return None if found in self.checkouts else found
 
     def give(self, root: Path, paths: Iterable[str]) -> None:
         """Copies those files that are not there as the lender has them."""

@@ -39,7 +39,7 @@ class Loans:
         """Changes when the user installs something."""
         if ecosystem.name not in self._stamps:
             if ecosystem is PYTHON:
-                places = [each.prefix for folder in self._folders(PYTHON) for _, each in self.environments(folder)]
+                places = [folder for each in self._pythons() for folder in each.packages]
             else:
                 places = [checkout / path for path, checkout in self._installed(ecosystem).items()]
             stamps = [(place, stamp(place)) for place in places if place.is_dir()]
@@ -92,9 +92,16 @@ class Loans:
     def _on_path(self) -> PythonEnvironment | None:
         return environment_on_path(detached_environment())
 
+    def _pythons(self) -> list[PythonEnvironment]:
+        """All those whose packages a check may get."""
+        found = [each for folder in self._folders(PYTHON) for _, each in self.environments(folder)]
+        if not found and self._declarations.manifests(self._declarations.base_tree, PYTHON) and self._on_path:
+            return [self._on_path]
+        return found
+
     def _has_packages_for(self, root: Path, folder: str, may_use_any: bool) -> bool:
         """An environment that was made for the project is believed. Any other must have all that it names."""
-        needed = PythonProject(root / folder).requirements.names()
+        needed = PythonProject(root, folder).requirements.names()
         if own := self.environments(folder):
             path, environment = own[0]
             installed = environment.installed()
@@ -103,7 +110,10 @@ class Loans:
             return "pytest" in installed if "pytest" in needed else not needed or bool(needed & installed)
         base = self._declarations.base_tree
         is_generated = all((root / path).exists() for path in self._declarations.version_files(base))
-        return may_use_any and is_generated and self._on_path is not None and needed <= self._on_path.installed()
+        if not (may_use_any and is_generated and self._on_path):
+            return False
+        # As pipx and Homebrew install it, pytest is a program that sees no other packages.
+        return needed <= self._on_path.installed() or (needed == {"pytest"} and shutil.which("pytest") is not None)
 
     def _lend_environments(self, chosen: dict[str, PythonEnvironment], root: Path) -> list[str]:
         paths = [path for path in chosen if make_room(root, path)]

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
+import stat
 import subprocess
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from gitflow_agent.checkouts.leftovers import remove
@@ -13,6 +16,8 @@ from gitflow_agent.checkouts.leftovers import remove
 _CLONING = {"linux": ("cp", "-a", "--reflink=auto"), "darwin": ("cp", "-Rpc")}
 """Where the file system can, these share the blocks and copy nothing."""
 _CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
+_MADE_BY_USE = frozenset((*_CACHES, "__pycache__", ".git", "target"))
+"""Cargo's `target` is among them for the sake of a project's neighbours."""
 _WRITTEN_BY_INSTALLS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 _SCRIPT_LIMIT = 16 * 1024
 
@@ -41,9 +46,22 @@ def copy_packages(checkout: Path, root: Path, path: str) -> None:
 def stamp(folder: Path) -> object:
     """Changes when packages are installed there, and not when they are only used."""
     records = [folder / name for name in _WRITTEN_BY_INSTALLS]
-    names = [name for each in (folder, *folder.glob("lib/*/site-packages")) for name in sorted(os.listdir(each))]
     times = [record.stat().st_mtime_ns for record in records if record.exists()]
-    return [name for name in names if name not in (*_CACHES, "__pycache__")], times
+    return sorted(set(os.listdir(folder)) - _MADE_BY_USE), times
+
+
+def fingerprint_of_files(places: Iterable[Path]) -> int:
+    """Changes when a file there is written, added or removed, unless it is in a cache."""
+    total = 0
+    pending = list(map(os.fspath, places))
+    while pending:
+        with suppress(OSError):
+            status = os.lstat(path := pending.pop())
+            if stat.S_ISDIR(status.st_mode):
+                pending += [f"{path}/{name}" for name in os.listdir(path) if name not in _MADE_BY_USE]
+            else:
+                total += status.st_mtime_ns + status.st_size
+    return total
 
 
 def _relink(link: Path, original: Path, checkout: Path, root: Path) -> None:

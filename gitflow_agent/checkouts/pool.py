@@ -6,6 +6,7 @@ import hashlib
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -47,16 +48,19 @@ def pool_folders(repository: Repository) -> list[Path]:
     return beside + shared
 
 
-def take_slot(repository: Repository, is_for_loops: bool) -> Slot:
+def take_slot(repository: Repository, is_for_loops: bool, announce: Callable[[str], None]) -> Slot:
     """Loops have their own: what ran in the sandbox must leave nothing that is later run outside it."""
     project = main_folder(repository.common_dir).name.removesuffix(".git")
     problems = []
     for pool in pool_folders(repository):
+        is_new = not os.path.lexists(pool)
         try:
             slot = _free_slot(pool, "loop" if is_for_loops else "own", project)
         except OSError as error:
             problems.append(f"{pool}: {error.strerror}")
             continue
+        if is_new and not is_for_loops:
+            announce(f"making a checkout for the checks in {pool}; you may delete it at any time")
         # Those of other projects too, which may be long gone.
         for each in [pool] if pool.name == _NAME else pool.parent.iterdir():
             with suppress(OSError):

@@ -18,6 +18,7 @@ from gitflow_agent.checkouts.leftovers import remove
 from gitflow_agent.checkouts.lender import Lender
 from gitflow_agent.checkouts.loans import Loans
 from gitflow_agent.checkouts.needs import Needs
+from gitflow_agent.checkouts.package_folders import fingerprint_of_files
 from gitflow_agent.checkouts.python_environments import hide_from_git, own_environment
 from gitflow_agent.rules.ids import TreeId
 from gitflow_agent.stacks.dependencies import (
@@ -76,7 +77,7 @@ class Supplier:
 
     def dependencies(self, tree: TreeId) -> str:
         given = [(path, self.lender.stamp(path)) for path in self.ignored_files(tree)]
-        return digest([self.keys(tree, each) for each in ECOSYSTEMS], self.setup, self.needs, given)
+        return digest([self.keys(tree, each) for each in ECOSYSTEMS], self.setup, self.needs, given, self._neighbours)
 
     def may_be_to_blame(self, tree: TreeId, failed: CommandFailed) -> bool:
         """Whether `tree` differs from the base in anything that bears on that command."""
@@ -105,6 +106,11 @@ class Supplier:
 
     def ignored_files(self, tree: TreeId) -> list[str]:
         return self.declarations.absent_from(tree, [*self._generated, *self.needs.files])
+
+    @cached_property
+    def _neighbours(self) -> int:
+        folders = filter(None, map(self.lender.neighbour, self.declarations.neighbours))
+        return fingerprint_of_files(folder.resolve() for folder in folders)
 
     @cached_property
     def _generated(self) -> list[str]:

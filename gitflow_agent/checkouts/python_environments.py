@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from gitflow_agent.checkouts.leftovers import remove
 from gitflow_agent.stacks.dependencies import PYTHON
@@ -149,9 +150,25 @@ def with_own_code_first(env: Mapping[str, str], source: Path, folder: Path) -> d
     named = [place for place in (*given, *map(Path, installed)) if not place.is_relative_to(folder)]
     places = [folder / place.relative_to(source) for place in named if place.is_relative_to(source)]
     # Some installs name no folder, and find the packages with code of their own.
-    places += [place for place in (folder / "src", folder) if _holds_packages(place)]
+    projects = [
+        folder,
+        *_installed_as_copies([*environments, *filter(None, [own_environment(folder)])], source, folder),
+    ]
+    places += [place for project in projects for place in (project / "src", project) if _holds_packages(place)]
     places += [place for place in given if place.is_relative_to(folder) or not place.is_relative_to(source)]
     return {**env, "PYTHONPATH": os.pathsep.join(dict.fromkeys(map(str, places)))} if places else dict(env)
+
+
+def _installed_as_copies(environments: list[Path], source: Path, folder: Path) -> list[Path]:
+    """The parts of the project that were installed by their path. Each copy is of whichever tree was there then."""
+    found = []
+    for record in (file for each in environments for file in each.glob("lib/*/site-packages/*/direct_url.json")):
+        with suppress(ValueError, KeyError, TypeError):
+            origin = Path(
+                unquote(json.loads(read_if_present(record, _SCRIPT_LIMIT) or b"")["url"].removeprefix("file://"))
+            )
+            found += [folder / origin.relative_to(each) for each in (folder, source) if origin.is_relative_to(each)][:1]
+    return found
 
 
 def _holds_packages(folder: Path) -> bool:

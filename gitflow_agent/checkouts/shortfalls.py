@@ -7,7 +7,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Collection, Mapping
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from gitflow_agent.checkouts.lender import Lender
 from gitflow_agent.checkouts.needs import stem
@@ -33,14 +33,18 @@ _LARGEST_READ = 1024 * 1024
 _MOST_BYTES = 512 * 1024 * 1024
 
 
-def lendable(source: Repository, supplier: Supplier, trees: Collection[TreeId]) -> dict[str, list[str]]:
+def lendable(
+    source: Repository, supplier: Supplier, trees: Collection[TreeId], hidden: list[Path]
+) -> dict[str, list[str]]:
     """Neither secrets, nor what was built, nor files that one of `trees` names and the base does not."""
     base = supplier.declarations.base_tree
     given = set(supplier.ignored_files(base))
-    entries = {
-        entry: [path for path in paths if path not in given and not is_secret_name(path) and not _is_built(path)]
-        for entry, paths in supplier.lender.ignored_files().items()
-    }
+    closed = {place.resolve() for place in hidden}
+
+    def may_lend(path: str) -> bool:
+        return path not in given and not _is_built(path) and not _is_private(path, supplier.lender, closed)
+
+    entries = {entry: list(filter(may_lend, paths)) for entry, paths in supplier.lender.ignored_files().items()}
     stems = {stem(path) for paths in entries.values() for path in paths}
     new = stems & _words_of_changes(source, base, trees) if stems else set()
     authors = new - words_in(source, base, sorted(new)) if new else set()
@@ -73,6 +77,16 @@ def fault(check: str, failure: str, ignored: list[str], empty: list[str], lender
     else:
         hint = f"commit it, or add {shlex.quote(named[0])} to `worktree.copy` in your own config.toml"
     return EnvironmentFault("checkout_lacks", f"{lacks} {some(named)}, which git ignores\n{failure}".rstrip(), hint)
+
+
+def _is_private(path: str, lender: Lender, hidden: set[Path]) -> bool:
+    """The copy of a link holds what the link leads to."""
+    checkout = lender.having(path)
+    if checkout is None or is_secret_name(path):
+        return True
+    real = (checkout / path).resolve()
+    is_hidden = not hidden.isdisjoint([real, *real.parents])
+    return is_hidden or is_secret_name(real.name) or not real.is_relative_to(checkout.resolve())
 
 
 def _is_named(path: str, check: str, complaints: str, lender: Lender) -> bool:

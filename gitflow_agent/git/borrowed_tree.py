@@ -19,7 +19,8 @@ from gitflow_agent.system.files import read_if_present
 # Each would leave files out, take them for unchanged, or write to the repository that lends them.
 _SWITCHED_OFF = ("core.sparseCheckout", "index.sparse", "core.splitIndex", "core.ignoreStat", "core.untrackedCache")
 _SETTINGS = (*(f"{name}=false" for name in _SWITCHED_OFF), "core.trustctime=true", "core.checkStat=default")
-_KEPT_CONFIG = ("user.name", "user.email", "filter.", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks")
+_CONVERTING = ("filter.", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks")
+_KEPT_CONFIG = ("user.name", "user.email", *_CONVERTING)
 
 
 class TreeListing(NamedTuple):
@@ -40,6 +41,11 @@ def list_tree(repository: Repository, tree: TreeId) -> TreeListing:
     return listing
 
 
+def conversions(repository: Repository) -> list[tuple[str, str]]:
+    """The settings by which git turns blobs into files. Unlocking git-crypt or installing LFS changes them."""
+    return sorted(setting for setting in repository.config.items() if setting[0].startswith(_CONVERTING))
+
+
 class BorrowedTree:
     """Git works from the lender's config, so its filters and its promised objects are all there.
 
@@ -50,6 +56,7 @@ class BorrowedTree:
         self.root = root
         self._lender = lender
         self._index = index
+        self._folders: dict[TreeId, list[str]] = {}
         env = {name: value for name, value in lender.env.items() if name not in REPOSITORY_VARIABLES}
         env |= {"GIT_DIR": str(lender.git_dir), "GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": str(index)}
         self._repository = Repository(Location(str(lender.git_dir), str(lender.common_dir), str(root), "", ""), env)
@@ -62,6 +69,12 @@ class BorrowedTree:
 
     def forget(self) -> None:
         self._index.unlink(missing_ok=True)
+
+    def inner_git_dirs(self, tree: TreeId) -> list[str]:
+        """Git lists nothing of that name, not even as untracked."""
+        if tree not in self._folders:
+            self._folders[tree] = self._git("ls-tree", "-r", "-d", "-z", "--name-only", tree).split("\0")[:-1]
+        return [path for folder in self._folders[tree] if os.path.lexists(self.root / (path := f"{folder}/.git"))]
 
     def untracked(self) -> list[str]:
         """Ignored or not. A folder with no tracked file is one entry."""

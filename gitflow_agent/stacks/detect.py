@@ -1,6 +1,7 @@
 """Recognising what a project is made of, and the commands that set it up and test it.
 
 They go into the shared policy, so they name no absolute path, and work in a linked work tree too.
+Git is asked only at the root: a folder below may pose as a repository, and git would run what its config names.
 """
 
 from __future__ import annotations
@@ -86,18 +87,18 @@ def _stacks(root: Path) -> list[Stack]:
     python_parts = folders_with(*_PYTHON_MANIFESTS)
     rust = _rust(root)
     go = _go(root)
-    python = _python(root, python_parts)
+    python = _python(root, "", python_parts)
     node = _node(root)
     at_root = [stack for stack in (rust, go, python, node) if stack]
     parts = [stack.within(folder) for folder in folders_with("go.mod") if (stack := _go(root / folder))]
     if not rust:
         parts += _outermost((folder, _rust(root / folder)) for folder in folders_with("Cargo.toml"))
     if not (python and python.check):
-        parts += _outermost((folder, _python(root / folder, [], is_below=True)) for folder in python_parts)
+        parts += _outermost((folder, _python(root, folder, [])) for folder in python_parts)
     if not (node and node.check):
         above = NodeProject(root)
         workspace = above if above.has_workspaces else None
-        parts += _outermost((folder, _node(root / folder, workspace)) for folder in folders_with("package.json"))
+        parts += _outermost((folder, _node(root, folder, workspace)) for folder in folders_with("package.json"))
     if not any(stack.check for stack in at_root) and _make_check(root):
         parts = [stack._replace(check="") for stack in parts]
     return at_root + parts
@@ -111,8 +112,9 @@ def _outermost(found: Iterable[tuple[str, Stack | None]]) -> Iterator[Stack]:
             yield stack.within(folder)
 
 
-def _python(root: Path, parts: list[str], is_below: bool = False) -> Stack | None:
-    project = PythonProject(root, is_below)
+def _python(top: Path, folder: str, parts: list[str]) -> Stack | None:
+    root = top / folder
+    project = PythonProject(top, folder)
     # With no manifest, Python files beside a makefile's tests are taken for its helpers.
     if not project.declared and (not project.tests or _make_check(root)):
         return None
@@ -126,13 +128,13 @@ def _python(root: Path, parts: list[str], is_below: bool = False) -> Stack | Non
     return Stack("Python", framework, project.runner, linter, project.check(), tuple(project.setup()))
 
 
-def _node(root: Path, workspace: NodeProject | None = None) -> Stack | None:
-    project = NodeProject(root, workspace)
+def _node(top: Path, folder: str = "", workspace: NodeProject | None = None) -> Stack | None:
+    project = NodeProject(top, folder, workspace)
     if project.package is None:
         return None
     needs = project.needs
     return Stack(
-        "TypeScript" if "typescript" in needs or (root / "tsconfig.json").is_file() else "JavaScript",
+        "TypeScript" if "typescript" in needs or (top / folder / "tsconfig.json").is_file() else "JavaScript",
         next((each for each in (*_NODE_FRAMEWORKS, "express", "fastify") if each in needs), ""),
         _first_named(("vitest", "jest", "mocha", "ava", "playwright", "node --test"), project.test_script),
         next((each for each in ("@biomejs/biome", "eslint", "oxlint") if each in needs), ""),

@@ -24,6 +24,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         return {}
 
 
-def is_shared(folder: Path, name: str) -> bool:
-    """Whether other clones get that file too."""
-    return (folder / name).is_file() and not is_ignored(str(folder), name)
+def is_shared(top: Path, path: str) -> bool:
+    """Whether other clones get that file of the work tree `top` too."""
+    return (top / path).is_file() and not is_ignored(str(top), path)

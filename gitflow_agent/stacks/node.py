@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 from contextlib import suppress
 from functools import cached_property
@@ -14,8 +15,11 @@ from gitflow_agent.stacks.manifests import is_shared, read_manifest
 
 
 class NodeProject:
-    def __init__(self, root: Path, workspace: NodeProject | None = None) -> None:
-        """`workspace` is the project above that installs for this one."""
+    def __init__(self, top: Path, folder: str = "", workspace: NodeProject | None = None) -> None:
+        """It is in that `folder` of the work tree `top`. `workspace` is the project above that installs for it."""
+        root = top / folder
+        self._top = top
+        self._folder = folder
         self._root = root
         self._workspace = workspace
         self.package: dict[str, Any] | None = None
@@ -42,7 +46,7 @@ class NodeProject:
         if self._workspace or not (self.needs or self.has_workspaces):
             return ""
         locks = [lock for lock, manager in NODE_LOCKS.items() if manager == self.manager]
-        is_locked = any(is_shared(self._root, lock) for lock in locks)
+        is_locked = any(is_shared(self._top, posixpath.join(self._folder, lock)) for lock in locks)
         if self.manager == "npm":
             return "npm ci" if is_locked else "npm install --no-package-lock"
         return f"{self.manager} install --frozen-lockfile" if is_locked else f"{self.manager} install"

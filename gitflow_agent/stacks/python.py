@@ -26,16 +26,20 @@ _MAIN_CHECKOUT = "$(git rev-parse --path-format=absolute --git-common-dir)/.."
 
 
 class PythonProject:
-    def __init__(self, root: Path, is_part: bool = False) -> None:
-        """`is_part` if it is in a folder below the repository's root."""
-        self._root = root
-        self._is_part = is_part
-        self.declared = "".join(read_manifest(path) + "\n" for pattern in _MANIFESTS for path in root.glob(pattern))
+    def __init__(self, top: Path, folder: str = "") -> None:
+        """It is in that `folder` of the work tree `top`."""
+        self._top = top
+        self._folder = folder
+        self._root = top / folder
+        manifests = [path for pattern in _MANIFESTS for path in self._root.glob(pattern)]
+        self.declared = "".join(read_manifest(path) + "\n" for path in manifests)
         """The text of its manifests."""
 
     @cached_property
     def tests(self) -> list[str]:
-        paths = unignored_paths(str(self._root), "*test*.py")
+        prefix = posixpath.join(self._folder, "")
+        listed = unignored_paths(str(self._top), "*test*.py")
+        paths = [path.removeprefix(prefix) for path in listed if path.startswith(prefix)]
         return [path for path in paths if matches(_TEST_FILES, path) and not self._is_in_environment(path)]
 
     @cached_property
@@ -121,7 +125,7 @@ class PythonProject:
 
     def _environment(self) -> str:
         """The programs of the project's virtual environment. A linked work tree borrows the main one's."""
-        if self._is_part:
+        if self._folder:
             own = (name for name in ("venv", "env") if (self._root / name / "pyvenv.cfg").is_file())
             return f"$PWD/.venv/bin:$PWD/{name}/bin" if (name := next(own, "")) else "$PWD/.venv/bin"
         location = locate(str(self._root))

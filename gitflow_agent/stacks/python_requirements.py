@@ -18,6 +18,12 @@ _FOR_DEVELOPING = ("dev", "develop", "development")
 _FILE_FORMS = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "{}_requirements.txt")
 _FILE_FORMS_IN_FOLDERS = ("requirements/{}.txt", "{}/requirements.txt")
 _MAIN_FILES = ("requirements.txt", "requirements/base.txt")
+_TOOLS_FOR_DEVELOPERS = frozenset(
+    (
+        *("ruff", "black", "isort", "flake8", "pylint", "mypy", "pyright", "ty", "bandit", "codespell", "pre_commit"),
+        *("tox", "nox", "build", "twine", "wheel", "pip_tools", "bump2version", "sphinx", "mkdocs", "ipython", "ipdb"),
+    )
+)
 # pip reads them only from a project that it can build.
 _PRINT_DEPENDENCIES = (
     """python3 -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))"""
@@ -40,8 +46,11 @@ class PythonRequirements:
         self.is_buildable = "build-system" in self._document or (root / "setup.py").is_file()
 
     def names(self) -> set[str]:
-        """Of the packages that are needed on every system."""
-        return {package_name(line) for line in (*self._declared, *self._undeclared) if ";" not in line} - {""}
+        """Of the packages that the tests need on every system. They seldom need a linter or a release tool."""
+        named = {package_name(line) for line in (*self._declared, *self._undeclared) if ";" not in line} - {""}
+        for_developers = {name for name in named if name.startswith(("types_", "flake8_", "sphinx_", "mkdocs_"))}
+        imported = set(map(package_name, _strings(self._project.get("dependencies"))))
+        return named - ((for_developers | _TOOLS_FOR_DEVELOPERS) - imported)
 
     def pip_commands(self) -> list[str]:
         words = [word for file in self._files for word in ("-r", file)]

@@ -14,6 +14,8 @@ from gitflow_agent.checkouts.site import Site
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import FILE, TreeEditor
 from gitflow_agent.rules.errors import EnvironmentFault, WorkFault
+from gitflow_agent.settings import load_settings
+from gitflow_agent.stacks.detect import detect_checks
 from tests.install.hook_kit import write_hook
 from tests.sandbox import program
 
@@ -240,3 +242,97 @@ def test_a_check_gets_what_an_earlier_one_makes_and_no_other_is_run_for_it(sandb
     with building_checkout(Repository.discover(repo.path), base, Recipe(None, 1, checks), Site()) as checkout:
         checkout.move_to(head)
         assert checkout.mend_for_base(checks[-1]) and said(checkout, "cat made; test ! -e linted") == "New"
+
+
+def test_no_folder_of_a_tree_is_taken_for_a_repository(sandbox):
+    repo, ran = sandbox.repo(), sandbox.folder / "ran"
+    config = f"[core]\nrepositoryformatversion = 0\nbare = false\nworktree = .\nfsmonitor = touch {ran}\n"
+    posing = {"HEAD": "ref: refs/heads/main\n", "config": config, "objects/a": "", "refs/a": ""}
+    node = {"package.json": '{"scripts": {"test": "node"}, "dependencies": {"a": "1"}}', "package-lock.json": "{}"}
+    part = {**posing, **node, "pyproject.toml": "[tool.a]\n", "test_a.py": "def test(): pass\n"}
+    base = committed(repo, {f"part/{name}": content for name, content in part.items()})
+    with checkout_of(repo, base, setup=[]) as checkout:
+        checkout.move_to(base)
+        assert len(detect_checks(checkout.root)) == 2 and not ran.exists()
+        said(checkout, "git init -q src")
+        checkout.move_to(base)
+        said(checkout, "test ! -e src/.git")
+
+
+def test_what_a_check_wrote_into_a_package_is_gone_for_the_next_command_and_old_copies_go(sandbox):
+    repo = sandbox.repo()
+    base = committed(repo, {".gitignore": "node_modules/\n", "package.json": "{}"})
+    repo.write({"node_modules/a/index.js": "honest"})
+    for damage in ("echo more >> node_modules/a/index.js", "rm node_modules/a/index.js", "true"):
+        with checkout_of(repo, base) as checkout:
+            checkout.move_to(base)
+            assert said(checkout, f"cat node_modules/a/*; {damage}") == "honest"
+    for package in "bcd":
+        repo.write({f"node_modules/{package}/index.js": ""})
+        with checkout_of(repo, base) as checkout:
+            checkout.move_to(base)
+            assert len(list(checkout.scratch.parent.glob("shelf/*"))) == 1
+
+
+def test_files_are_written_again_and_results_expire_when_a_filter_or_a_neighbour_changes(sandbox):
+    repo = sandbox.repo()
+    base = committed(repo, {"a.up": "stored\n", "go.mod": "replace b => ../b\n"})
+    head = committed(repo, {".gitattributes": "*.up filter=upper\n"})
+    repo.write({"../b/b.go": "package b"})
+
+    def seen(commit):
+        with checkout_of(repo, base) as checkout:
+            checkout.move_to(commit)
+            # Git looks again at a file that is no older than the index.
+            said(checkout, "touch -t 203701010000 ../../index")
+            return said(checkout, "cat a.up"), checkout.dependencies(repo.head("HEAD^{tree}"))
+
+    locked = seen(head)
+    repo.git("config", "filter.upper.smudge", "tr a-z A-Z")
+    unlocked = seen(head)
+    assert (locked[0], unlocked[0]) == ("stored", "STORED") and locked[1] != unlocked[1]
+    assert seen(base) == ("stored", unlocked[1])
+    repo.write({"../b/b.go": "package broken"})
+    assert seen(base)[1] != unlocked[1]
+
+
+def test_nothing_is_installed_for_tests_that_the_machines_python_can_run(sandbox):
+    repo, environment, told = sandbox.repo(), sandbox.folder / "machine", []
+    project = '[project]\nname = "a"\noptional-dependencies.dev = ["pytest", "ruff", "types-requests"]\n'
+    base = committed(repo, {"pyproject.toml": project, "test_a.py": "def test(): pass\n"})
+    repo.run(sys.executable, "-m", "venv", "--without-pip", environment)
+    write_hook(sandbox.folder / "programs/pytest", "true")
+    sandbox.setenv(PATH=f"{environment / 'bin'}:{sandbox.folder / 'programs'}:{os.environ['PATH']}", PIP_NO_INDEX="1")
+    source, tree = Repository.discover(repo.path), repo.head("HEAD^{tree}")
+    with building_checkout(source, base, Recipe(None, 1), Site(announce=told.append)) as checkout:
+        checkout.move_to(base)
+        assert len(told) == 1 and f"making a checkout for the checks in {repo.path}.worktrees" in told[0]
+        before = checkout.dependencies(tree)
+    repo.write({next(environment.glob("lib/*/site-packages")) / "upgraded.py": ""})
+    with checkout_of(repo, base) as checkout:
+        assert checkout.dependencies(tree) != before
+
+
+def test_no_secret_is_lent_under_another_name_or_against_the_users_settings(sandbox):
+    repo = sandbox.repo()
+    base = committed(repo, {".gitignore": "*.cfg\n.env\n"})
+    repo.write({".env": "", "hidden.cfg": "", "plain.cfg": "", sandbox.home / "token": ""})
+    (repo.path / "alias.cfg").symlink_to(".env")
+    (repo.path / "outside.cfg").symlink_to(sandbox.home / "token")
+    usual = load_settings(None)
+    site = Site(settings=usual._replace(sandbox=usual.sandbox._replace(hide=[str(repo.path / "hidden.cfg")])))
+    with building_checkout(Repository.discover(repo.path), base, Recipe(None, 1), site) as checkout:
+        lent = [name for name in ("alias", "outside", "hidden", "plain") if checkout.mend_for_base(f"cat {name}.cfg")]
+    assert lent == ["plain"]
+
+
+def test_a_part_that_pip_installed_as_a_copy_is_imported_from_the_tree(sandbox):
+    repo = sandbox.repo("a project")
+    base = committed(repo, {"part/src/pack/__init__.py": "print('committed')", ".gitignore": ".venv/\n"})
+    repo.run(sys.executable, "-m", "venv", "--without-pip", ".venv")
+    packages = next(repo.path.glob(".venv/lib/*/site-packages"))
+    origin = json.dumps({"url": (repo.path / "part").as_uri(), "dir_info": {}})
+    repo.write({packages / "pack/__init__.py": "print('stale')", packages / "pack-1.dist-info/direct_url.json": origin})
+    with checkout_of(repo, base) as checkout:
+        checkout.move_to(base)
+        assert said(checkout, "python3 -c 'import pack'") == "committed"
