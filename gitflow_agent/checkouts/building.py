@@ -26,7 +26,7 @@ from gitflow_agent.checkouts.submodules import Submodules
 from gitflow_agent.git.borrowed_tree import BorrowedTree, conversions
 from gitflow_agent.git.repository import GitFailed, Repository
 from gitflow_agent.git.unattended import Hookless, without_hooks
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.settings import Settings, load_settings
 from gitflow_agent.stacks.dependencies import Ecosystem, installed_by
@@ -229,17 +229,24 @@ class BuildingCheckout:
             self._check_out(position.tree)
         except (GitFailed, PermissionError):
             # A run may have left anything, such as a folder that cannot be written to.
-            remove(self.root)
-            self.root.mkdir()
-            self._files.forget()
-            provisioning.clear(anew)
-            self._check_out(position.tree)
+            self._start_afresh(provisioning, position.tree)
         self._supplier.lender.give(self.root, self._given_files(position.tree))
         self._supplier.lender.link_neighbours(self.root, self._supplier.declarations.neighbours)
         self._files.write_git_dir(position.commit)
         self._runners.clear()
         self._is_used = False
         return provisioning
+
+    def _start_afresh(self, provisioning: Provisioning, tree: TreeId) -> None:
+        remove(self.root)
+        self.root.mkdir()
+        self._files.forget()
+        provisioning.clear()
+        try:
+            self._check_out(tree)
+        except GitFailed as failed:
+            message = f"the files could not be checked out in {self.root}\n{failed.message}"
+            raise EnvironmentFault("no_checkout", message, "make room on that disk, or mend what git names") from None
 
     def _check_out(self, tree: TreeId) -> None:
         declarations = self._supplier.declarations
