@@ -20,6 +20,9 @@ from filelock import FileLock
 from benchmarks import ledgers
 from gitflow_agent.ledger.keys import create_key
 
+# With the check `true`, this takes a change to its end on one signature, and all the time that passes is ours.
+SPEC = "Do the timed work.\n\n## Acceptance criteria\n\n1. It runs. (unchanged)\n"
+
 
 class Command(NamedTuple):
     words: list
@@ -102,6 +105,13 @@ class Bench:
         self.auto(project, "init")
         return project
 
+    def checked_project(self, tasks, files=20):
+        """Its policy has a check that costs nothing. With none, every change would wait for a person."""
+        project, policy = self.project(tasks, files), self.scratch("policy")
+        policy.write_text(self.auto(project, "policy", "show").replace("checks = []", 'checks = ["true"]', 1))
+        self.auto(project, "policy", "set", policy, "--yes")
+        return project
+
     def reindex(self, project):
         """After this version's library has opened the project: an earlier release first makes its own index."""
         if self.release:
@@ -117,7 +127,7 @@ class Bench:
     def implementing(self, project, title="Timed work"):
         """Starts a `standard` task and approves its spec, so that code may change. Returns its id."""
         task = self.auto(project, "new", title, "--workflow", "standard", "--start").split(":")[0]
-        (project / ".automaton/tasks" / task / "SPEC.md").write_text("# Spec\n\nDo the timed work.\n")
+        (project / ".automaton/tasks" / task / "SPEC.md").write_text(SPEC)
         self.auto(project, "approve", "--yes")
         return task
 

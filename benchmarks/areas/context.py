@@ -27,7 +27,8 @@ context = gather(GuardedTree(repository, load_permit(repository.location), []), 
 print(context.tokens, len(context.whole))
 """
 CHECK = "python -m unittest discover -s tests"
-TASK = "# Shout\n\n`greet` in greet.py takes `loud`, and then greets in capitals.\n"
+TASK = "# Shout\n\n## Acceptance criteria\n\n1. `greet` in greet.py takes `loud`, and then greets in capitals.\n"
+VERDICT = "## Acceptance criteria\n\n1. Met: `test_loud`\n\nVerdict: pass\n"
 CODE = 'def greet(name):\n    return f"Hello, {name}"\n'
 NEW = 'def greet(name, loud=False):\n    text = f"Hello, {name}"\n    return text.upper() if loud else text\n'
 TEST = """import unittest
@@ -104,7 +105,7 @@ def builtin_script(bench, server):
         use("run", command=CHECK),
         done,
         use("finish", summary="Done.", score=1),
-        lambda request: use("edit", path=verdict_file(request), new="Verdict: pass\n"),
+        lambda request: use("edit", path=verdict_file(request), new=VERDICT),
         done,
     ]
 
@@ -123,6 +124,6 @@ def opencode_script(bench, server):
         harness.shell(CHECK),
         Reply("Done."),
         Reply('{"score": 1}'),
-        lambda request: harness.write(verdict_file(request), "Verdict: pass\n"),
+        lambda request: harness.write(verdict_file(request), VERDICT),
         Reply("Done."),
     ]

@@ -4,12 +4,12 @@ import itertools
 import statistics
 from collections import defaultdict
 
-from benchmarks.kit import Command
+from benchmarks.kit import SPEC, Command
 
 
 def run(bench):
     for tasks, files in ((min(bench.sizes), 20), (max(bench.sizes), 50_000)):
-        project, remote = bench.project(tasks, files), bench.scratch("remote")
+        project, remote = bench.checked_project(tasks, files), bench.scratch("remote")
         bench.sh(bench.folder, "git", "clone", "-q", "--bare", project, remote)
         bench.sh(project, "git", "remote", "add", "origin", remote)
         samples = defaultdict(list)
@@ -35,7 +35,7 @@ def one_task(bench, project, number):
     task = bench.auto(project, "new", f"Timed {number}").split(":")[0]
     folder = project / ".automaton/tasks" / task
     yield ours("start", "start", task)
-    (folder / "SPEC.md").write_text("Do the timed work.\n")
+    (folder / "SPEC.md").write_text(SPEC)
     yield ours("advance, with a spec", "advance", code=3)
     yield ours("ask", "ask", task, "Why?")
     yield ours("answer", "answer", task, "Because")

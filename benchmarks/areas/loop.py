@@ -4,7 +4,7 @@ import json
 import statistics
 import time
 
-from benchmarks.kit import Command
+from benchmarks.kit import SPEC, Command
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.draft import Draft
@@ -39,7 +39,7 @@ def run(bench):
 
 def time_ticks(bench, size):
     """The agent is a few lines of shell, and starting it counts as ours."""
-    project, tasks = bench.project(size), max(bench.runs, 3)
+    project, tasks = bench.checked_project(size), max(bench.runs, 3)
     add_tasks(bench, project, 2 * tasks)
     agent = ("--agent-command", AGENT.format(seconds=0))
     bench.auto(project, "run", "--continuous", "--max-iterations", 2 * tasks, *agent, code=4)
@@ -60,7 +60,7 @@ def time_ticks(bench, size):
 
 
 def time_jobs(bench, jobs):
-    project = bench.project(0)
+    project = bench.checked_project(0)
     add_tasks(bench, project, JOBS)
     began, agent = time.monotonic(), AGENT.format(seconds=WAIT_SECONDS)
     result = json.loads(bench.auto(project, "run", "--continuous", "--jobs", jobs, "--agent-command", agent, "--json"))
@@ -75,6 +75,6 @@ def add_tasks(bench, project, count):
     urgent = queries.tasks(ledger, queries.OPEN & queries.Filter("priority = 0"))
     ledger.append_all([Draft("edit", {"task": task.id, "priority": 1}) for task in urgent])
     for number in range(count):
-        task = create_task(ledger, f"Timed {number}", "standard", priority=0, text="Do the timed work.")
+        task = create_task(ledger, f"Timed {number}", "standard", priority=0, text=SPEC)
         ledger.append("approve", approval_subject(ledger.state, advance(ledger, task)), approver)
     bench.reindex(project)
