@@ -10,6 +10,7 @@ from gitflow_agent.rules.state import Change, State, Task
 ContributorKind = Literal["session", "sub-agent", "call", "hand"]
 """A `call` is a loop's, with all that its agent started."""
 Independence = Literal["independent", "author", "not shown", "by hand"]
+DOUBTFUL = ("author", "not shown")
 AUTHORS_KEPT = 100
 _TEXT_LIMIT = 200
 
@@ -47,7 +48,7 @@ class ReviewCredit(NamedTuple):
 
     @property
     def is_doubtful(self) -> bool:
-        return self.independence in ("author", "not shown")
+        return self.independence in DOUBTFUL
 
 
 class Authorship(NamedTuple):

@@ -69,7 +69,7 @@ class Findings:
             elif is_an_answer:
                 self._answer(meant if may_answer else [], note, change)
             elif note.severity:
-                finding = self._raise(self._as_finding(note, note.severity, phase, change, meant if may_answer else []))
+                finding = self._raise(self._as_finding(note.text, note.severity, phase, change))
                 raised.append(finding)
                 if may_answer and note.answer == "dismissed":
                     self._answer([finding], note, change)
@@ -77,14 +77,12 @@ class Findings:
                 unclear.append(note)
         return Outcome([each for each in (self._found[one.number - 1] for one in raised) if each.blocks], unclear)
 
-    def _as_finding(
-        self, note: Note, severity: Severity, phase: str, change: Change, meant: list[ReviewFinding]
-    ) -> ReviewFinding:
-        """One that is found again keeps its number, and never becomes less grave by that."""
-        again = [each for each in self._found if each.text.casefold() == note.text.casefold()] or meant
+    def _as_finding(self, text: str, severity: Severity, phase: str, change: Change) -> ReviewFinding:
+        """One that is found again in the same words keeps its number, and never becomes less grave by that."""
+        again = [each for each in self._found if each.text.casefold() == text.casefold()]
         if again and (again[0].severity == "blocking" or severity == "minor"):
             return again[0]._replace(change=change) if again[0].severity == severity else again[0]
-        return ReviewFinding(len(self._found) + 1, phase, severity, note.text, change)
+        return ReviewFinding(len(self._found) + 1, phase, severity, text, change)
 
     def _raise(self, finding: ReviewFinding) -> ReviewFinding:
         finding = finding._replace(answer="stands", reason="")

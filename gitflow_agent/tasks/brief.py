@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gitflow_agent.guard.derive import permit_for
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.comments import without_comments
+from gitflow_agent.rules.evidence_rules import evidence_text
 from gitflow_agent.rules.review_phases import is_in_review
 from gitflow_agent.rules.reviewed import has_been_reviewed
 from gitflow_agent.rules.state import Remark, Task, phrase
@@ -54,6 +55,7 @@ def task_brief(ledger: Ledger, task: Task, next_step: bool = True) -> str:
     parts = [
         *_instructions(ledger, task),
         *_earlier_reviews(ledger, task),
+        *_open_evidence(ledger, task),
         BriefPart("The request", "" if task.artifacts else _quoted(task.text), shown),
         BriefPart("What people said, latest first", "\n".join(map(_remark, reversed(remarks))), shown),
         *_project_notes(project),
@@ -143,6 +145,24 @@ def _earlier_reviews(ledger: Ledger, task: Task) -> list[BriefPart]:
         BriefPart("Since the last review", since, "the task's log"),
         _findings("Findings with no answer yet", own, task),
     ]
+
+
+def _open_evidence(ledger: Ledger, task: Task) -> list[BriefPart]:
+    """A reviewer gets all that is open, as leads. An author whose work has come back gets what it can mend."""
+    state = ledger.state
+    if task.phase in ENDED or task.waiting or state.is_planning(task) or not evidence_text(state, task):
+        return []
+    from gitflow_agent.rules.evidence import recorded_evidence
+
+    evidence = recorded_evidence(state, task)
+    if evidence is None:
+        return []
+    is_review = is_in_review(state, task)
+    lines = [f"- {one_line(concern)}" for concern in (evidence.concerns if is_review else evidence.mendable)]
+    untested = list(dict.fromkeys(f"{each.path}:{each.line}" for each in evidence.survivors))
+    if untested and is_review:
+        lines.append(f"- no new test notices a fault at {one_line(some(untested, 8))}")
+    return [BriefPart("What the evidence left open", _quoted("\n".join(lines)), "`git automaton evidence`")]
 
 
 def _findings(heading: str, findings: list[ReviewFinding], task: Task) -> BriefPart:

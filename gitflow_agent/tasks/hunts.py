@@ -1,13 +1,13 @@
-"""Hunts that run side by side. The later one's report is written ahead, and waits in the task's folder for its turn."""
+"""Reports that wait in the task's folder for their turn, as the later of two hunts that run side by side does."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import count, pairwise
+from itertools import count
 from pathlib import Path
 
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.review_phases import hunts_ahead, review_phases
+from gitflow_agent.rules.review_phases import review_phases
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import visible
 from gitflow_agent.rules.workflows import Phase
@@ -32,15 +32,19 @@ def form_of_report(ledger: Ledger, task: Task) -> str:
 
 
 def early_reports(ledger: Ledger, task: Task) -> list[Path]:
-    """Those that were written ahead, and not handed in."""
-    state = ledger.state
-    pairs = pairwise(review_phases(state, task))
-    seconds = [following for phase, following in pairs if following in hunts_ahead(state, as_if_in(task, phase))]
-    return [Path(task.folder, phase.artifact) for phase in seconds if is_drafted(ledger, task, phase)]
+    """Those of later phases that were not handed in: they were written ahead, or before the task went back."""
+    later = [phase for phase in review_phases(ledger.state, task) if phase.name in task.phases[task.position + 1 :]]
+    return [Path(task.folder, phase.artifact) for phase in later if is_drafted(ledger, task, phase)]
+
+
+def last_put_away(ledger: Ledger, task: Task) -> Path | None:
+    """The latest report of its present phase that was put away."""
+    found = (ledger.repository.root / task.folder).glob(f"{task.artifact_name.removesuffix('.md')}.early-*.md")
+    return max((Path(task.folder, path.name) for path in found), key=lambda path: (len(path.name), path), default=None)
 
 
 def put_away_early_reports(ledger: Ledger, task: Task) -> None:
-    """As the code is handed in, since they are about another change. Each becomes NAME.early-1.md, or the next."""
+    """As edits are handed in, since they are about another change. Each becomes NAME.early-1.md, or the next."""
     for path in early_reports(ledger, task):
         report = ledger.repository.root / path
         names = (report.with_name(f"{report.stem}.early-{number}.md") for number in count(1))

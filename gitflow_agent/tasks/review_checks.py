@@ -54,7 +54,7 @@ def _unanswered(reviews: Reviews, blocking: list[ReviewFinding], change: Change)
     label = f"F{blocking[0].number}"
     dismissed = f"`- {label}: dismissed, because REASON`"
     if reviews.is_same(blocking[0].change, change):
-        answer = f"nothing has changed since {label} was found, so it is not fixed: write {dismissed}"
+        answer = f"nothing has changed since {label} was found, so it is not fixed: the referee writes {dismissed}"
     else:
-        answer = f"write `- {label}: fixed, as TEST shows` or {dismissed}"
-    return WorkFault("open_findings", message, f"{answer} under Findings; if it stands, write `Verdict: fail`")
+        answer = f"the referee writes `- {label}: fixed, as TEST shows` or {dismissed}"
+    return WorkFault("open_findings", message, f"{answer} under Findings, or else `Verdict: fail`")

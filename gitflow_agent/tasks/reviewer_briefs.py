@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from gitflow_agent.harnesses import harness_named
+import os
+
+from gitflow_agent.guard.traces import Traces
+from gitflow_agent.harnesses import harness_named, shells_caller
 from gitflow_agent.harnesses.facts import Caller, Harness
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.rules.authorship import last_credit, waits_for_doubt
+from gitflow_agent.rules.authorship import waits_for_doubt
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.review_phases import hunts_ahead, is_in_review
 from gitflow_agent.rules.state import Task, phrase
@@ -13,7 +16,7 @@ from gitflow_agent.rules.text import one_line, some
 from gitflow_agent.rules.workflows import ENDED, Phase
 from gitflow_agent.settings import load_settings
 from gitflow_agent.tasks.brief import brief_here, task_brief
-from gitflow_agent.tasks.hunts import as_if_in, early_reports, form_of_report, is_drafted
+from gitflow_agent.tasks.hunts import as_if_in, early_reports, form_of_report, is_drafted, last_put_away
 from gitflow_agent.tasks.lookup import current_task
 from gitflow_agent.tasks.reviews import standing_review
 
@@ -21,12 +24,23 @@ _ROLE = (
     "You are the reviewer of this change. If you wrote any of its code, stop here: `git automaton brief` says how to "
     "start somebody who did not. Judge from the repository alone, whatever you were told about the work."
 )
-_ENDING = (
-    "Write {report} yourself, in full, in place of any draft that is there. Then stop, and reply in one line that it "
-    "is written. Do not run `git automaton advance`, start another agent, or go on to another phase."
+_WRITE = "Write {report} yourself, in full, in place of any draft that is there."
+_STOP = (
+    "Then stop, and reply in one line that it is written. Do not run `git automaton advance`, start another agent, or "
+    "go on to another phase."
 )
-_EARLY = "A second hunt has left {report}, which was not handed in. Mend its blocking findings as well."
-_WHOLE = "The last report of this phase may be the author's own, so review the whole change, and not only what is new."
+_HAND_IN = (
+    "No hook runs here to see that you did, so then run `git automaton advance` yourself, until it is handed in. "
+    "Then stop, and reply with what that printed. Do not start another agent, or go on to another phase."
+)
+_EARLY = "A reviewer has left {report}, which was not handed in. Mend its blocking findings as well."
+_PUT_AWAY = "{report} is about an earlier version, and was never handed in. List again what it found and is not mended."
+_IF_REFUSED = "If it refuses a report, do not mend that yourself: give a reviewer its prompt and the refusal."
+_SECOND_RUN = "a second run of your program, since no hook runs here to tell a sub-agent from you"
+_UNSEEN = (
+    "No hook runs here, so nothing will show who wrote it, and a person will have to approve the change. "
+    "Tell them that `git automaton connect {harness}` mends that."
+)
 _DELEGATION = (
     "A review counts only from a context that wrote none of the code. If you write or edit the report, even in a "
     "reviewer's words, a person may have to read the change. If you were started as the reviewer, run the command "
@@ -50,8 +64,8 @@ def addenda(ledger: Ledger, task: Task) -> list[str]:
         return []
     if not is_in_review(state, task):
         return [_EARLY.format(report=path.as_posix()) for path in early_reports(ledger, task)]
-    credit = last_credit(state, task)
-    return [_WHOLE] if credit and credit.is_doubtful and not standing_review(ledger, task) else []
+    earlier = last_put_away(ledger, task)
+    return [_PUT_AWAY.format(report=earlier.as_posix())] if earlier and not standing_review(ledger, task) else []
 
 
 def reviewers_brief(ledger: Ledger, task: Task, phase_name: str | None) -> str:
@@ -63,12 +77,30 @@ def reviewers_brief(ledger: Ledger, task: Task, phase_name: str | None) -> str:
         message = f"{task.id} is {phrase(task)}, where only {some(list(phases))} can be written"
         raise Refusal("not_in_review", message, f"run `git automaton brief {task.id} --reviewer`")
     reviewed = as_if_in(task, phase)
-    ending = _ENDING.format(report=reviewed.artifact)
     form = [] if phase.name == task.phase else [form_of_report(ledger, reviewed)]
     brief = task_brief(ledger, reviewed, next_step=False)
     if standing_review(ledger, reviewed):
         return brief
+    caller = shells_caller(os.environ)
+    if caller and caller.id and not caller.loop:
+        from gitflow_agent.tasks.writers import note_briefing
+
+        note_briefing(ledger, reviewed, caller)
+    then = _HAND_IN if caller and _must_hand_in(ledger, reviewed, caller) else _STOP
+    ending = f"{_WRITE.format(report=reviewed.artifact)} {then}"
     return "\n\n".join([_ROLE, brief, *form, *addenda(ledger, reviewed), ending])
+
+
+def _is_unwatched(ledger: Ledger, caller: Caller) -> bool:
+    """Its harness has a hook, and that has never run in this work tree."""
+    if not caller.harness or not harness_named(caller.harness).has_hook:
+        return False
+    return Traces(str(ledger.repository.git_dir)).last_beat(caller.harness) is None
+
+
+def _must_hand_in(ledger: Ledger, task: Task, caller: Caller) -> bool:
+    """Where only the id in its shell can show who the last reviewer was."""
+    return bool(caller.id) and task.phase == task.phases[-1] and _is_unwatched(ledger, caller)
 
 
 def _wants_a_reviewer(ledger: Ledger, task: Task) -> bool:
@@ -84,14 +116,21 @@ def _open_reviews(ledger: Ledger, task: Task) -> list[Phase]:
 def _authors_brief(ledger: Ledger, task: Task, caller: Caller) -> str:
     phases = [phase for phase in _open_reviews(ledger, task) if not standing_review(ledger, as_if_in(task, phase))]
     how = harness_named(caller.harness).fresh_context if caller.harness else Harness.fresh_context
+    if is_reviewers_to_hand_in := _must_hand_in(ledger, task, caller):
+        how = _SECOND_RUN
     each = "For each line below, at the same time, start" if phases[1:] else "Start"
     steps = [f"{each} {how}. Give it this prompt and nothing more:", "\n".join(_prompt(task, p) for p in phases)]
     if written := [phase.artifact for phase in phases if is_drafted(ledger, task, phase)]:
         steps.append(f"Written already, and in need of no other reviewer if one wrote it: {some(written)}.")
     if task.submitted:
         steps.append("The report that was handed in does not count as another's, so the task waits for a person.")
-    times = ", once for each report" if phases[1:] else ""
-    steps.append(f"Next: when that is done, run `git automaton advance`{times}.")
+    if not caller.id and task.phase == task.phases[-1] and _is_unwatched(ledger, caller):
+        steps.append(_UNSEEN.format(harness=caller.harness))
+    if is_reviewers_to_hand_in:
+        steps.append("Next: wait for that run, which hands the report in itself.")
+    else:
+        times = ", once for each report, unless one sends the work back" if phases[1:] else ""
+        steps.append(f"Next: when that is done, run `git automaton advance`{times}. {_IF_REFUSED}")
     pace = "Autopilot is off: after this phase, report the state and the next command, and wait."
     if load_settings(ledger.repository.project).autopilot:
         pace = "Then run `git automaton brief` and go on, phase by phase, until a person is needed."

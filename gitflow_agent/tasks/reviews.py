@@ -19,6 +19,7 @@ from gitflow_agent.changes.measure import (
 from gitflow_agent.git.history import message_of
 from gitflow_agent.ledger.log import events_of
 from gitflow_agent.ledger.store import Ledger
+from gitflow_agent.rules.authorship import DOUBTFUL
 from gitflow_agent.rules.documents import decode, parse_verdict
 from gitflow_agent.rules.errors import EnvironmentFault
 from gitflow_agent.rules.events import parse_message
@@ -45,6 +46,8 @@ class Review(NamedTuple):
     clues: Clues
     request: dict[str, str]
     """What had been asked for by then: the blob of each planning phase, and the task's text where it was edited."""
+    is_doubtful: bool
+    """Nothing shows that it is another's than the author's."""
     is_called_back: bool = False
     """Somebody has since asked for this phase to be done again."""
 
@@ -124,7 +127,7 @@ class Reviews:
         review = next(reversed(self.of_this_phase), None)
         if review is None or review.is_called_back or review.step == self.task.step:
             return None
-        if review.fails or not self.is_about(review, change):
+        if review.fails or (review.is_doubtful and review.phase.verdict) or not self.is_about(review, change):
             return None
         outcome = self._outcomes[review.event]
         if outcome.blocking or (outcome.unclear and not review.phase.verdict):
@@ -155,7 +158,7 @@ class Reviews:
         """What this phase last reviewed, carried over to `base`, if that was for the same request and is here."""
         repository = self._ledger.repository
         review = next(reversed(self.of_this_phase), None)
-        if review is None or review.is_called_back or review.request != self._request:
+        if review is None or review.is_called_back or review.is_doubtful or review.request != self._request:
             return None
         if not self._is_at_hand(review.change):
             return None
@@ -175,10 +178,11 @@ class Reviews:
         from gitflow_agent.rules.findings import Findings
 
         findings = Findings(self.is_same)
-        outcomes = {
-            review.event: findings.read(review.text, review.phase.name, review.change, self._may_answer(review.phase))
-            for review in self._all
-        }
+        outcomes = {}
+        for review in self._all:
+            # An author who could close a finding would keep it from the reviewer who comes after.
+            may_answer = self._may_answer(review.phase) and not review.is_doubtful
+            outcomes[review.event] = findings.read(review.text, review.phase.name, review.change, may_answer)
         return findings, outcomes
 
     def _may_answer(self, phase: Phase) -> bool:
@@ -205,8 +209,12 @@ class Reviews:
         if phase is None or change is None:
             return
         document = self._ledger.repository.objects.content(blob)
-        review = Review(event, fields.line("step"), phase, document, change, read_clues(fields), {**self._request})
-        self._all.append(review)
+        credit = fields.values.get("reviewer")
+        is_doubtful = isinstance(credit, dict) and credit.get("independence") in DOUBTFUL
+        step = fields.line("step")
+        self._all.append(
+            Review(event, step, phase, document, change, read_clues(fields), {**self._request}, is_doubtful)
+        )
 
 
 def _after_going_back(review: Review, kind: str, to: str) -> Review:

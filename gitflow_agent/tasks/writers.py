@@ -60,7 +60,8 @@ class Writers:
         self._root = ledger.repository.root
         self._task = task
         entries = _read_log(ledger, task)
-        self._entries = [entry for entry in entries if entry.event != "session"]
+        self._entries = [entry for entry in entries if entry.event not in ("session", "briefed")]
+        self._briefings = [entry for entry in entries if entry.event == "briefed" and entry.step == task.step]
         caller = shells_caller(os.environ)
         sessions = {entry.call: entry.by for entry in reversed(entries) if entry.event == "session"}
         for each in filter(None, [caller, *(entry.by for entry in self._entries)]):
@@ -93,6 +94,23 @@ class Writers:
     def has_seen(self, writer: Contributor) -> bool:
         """Whether the hooks run in that context."""
         return any(writer.context in (_digest(entry.by.id), _digest(entry.by.parent)) for entry in self._entries)
+
+    def was_briefed_for(self, writer: Contributor, path: str, content: bytes) -> bool:
+        """Whether it asked for a reviewer's brief before these words were there."""
+        own = [entry for entry in self._briefings if _digest(entry.by.id) == writer.context and path in entry.stamps]
+        return any(not entry.stamps[path].startswith(f"{checksum(content)} ") for entry in own)
+
+    def editors_of(self, path: str) -> list[Contributor]:
+        """Those who have written that report in turn, each over the one before. A new template ends the row."""
+        behind: dict[str, list[Contributor]] = {}
+        editors: list[Contributor] = []
+        for use in self._tool_uses():
+            stamp = use.end.stamps.get(path, "") if use.end else stamp_of(str(self._root / path))
+            is_current = use.end or use.begin.step == self._task.step
+            if is_current and stamp and path in use.begin.aims and _differs(use, path, stamp):
+                editors = [*behind.get(use.begin.stamps.get(path, ""), []), _sighting(use, path).writer]
+                behind[stamp] = editors
+        return editors
 
     def of_report(self, path: str, content: bytes) -> Sighting | None:
         """Whoever last wrote these very words. Of calls that ran side by side, the one that most clearly did."""
@@ -133,6 +151,14 @@ def is_author(ledger: Ledger, task: Task, caller: Caller) -> bool:
     paths = changed_paths(ledger.repository, change["base"], change["result"]) if change else []
     authors = [*authorship(ledger.state, task).authors, *Writers(ledger, task).of_code(set(paths))]
     return bool(caller.id) and any(author.context == _digest(caller.id) for author in authors)
+
+
+def note_briefing(ledger: Ledger, task: Task, caller: Caller) -> None:
+    """Where no hook runs, this is all that tells a reviewer from whoever only hands its report in."""
+    path = task.artifact or ""
+    stamps = {path: stamp_of(str(ledger.repository.root / path))}
+    entry = {"event": "briefed", "by": vars(caller), "step": task.step, "stamps": stamps}
+    Traces(str(ledger.repository.common_dir)).add_line(LOG_PREFIX + task.id, json.dumps(entry))
 
 
 def writer_of(caller: Caller) -> Contributor:

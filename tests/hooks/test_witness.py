@@ -51,7 +51,7 @@ def test_the_authors_verdict_needs_a_person_until_a_sub_agent_writes_it(repo, ha
 
     with author.sub_agent("reviewer-1") as reviewer:
         brief = reviewer.auto("brief", "--reviewer")
-        assert f"Write {verdict} yourself" in brief and "review the whole change" in brief
+        assert f"Write {verdict} yourself" in brief and "Since the last review" not in brief
         assert reviewer.write(verdict, PASS) == ""
     assert standing(repo, task, author) == "independent"
 
@@ -137,9 +137,61 @@ def test_one_command_may_write_the_code_hand_it_in_and_start_the_reviewer(repo):
 def test_without_hooks_only_the_environment_tells(repo, author, reviewer, expected):
     task = repo.approved()
     repo.commit({"NOTES.md": "Hello.\n"}, hooks=False)
-    repo.write({repo.json("advance", env=Context(repo, *author).env)["artifact"]: PASS})
+    verdict = repo.json("advance", env=Context(repo, *author).env)["artifact"]
+    told = repo.auto("brief", env=Context(repo, *author).env).stdout
+    brief = repo.auto("brief", "--reviewer", env=Context(repo, *reviewer).env).stdout
+    repo.write({verdict: PASS})
 
+    assert ("hands the report in itself" if author[0] == "claude" else "`git automaton connect gemini`") in told
+    assert ("run `git automaton advance` yourself" in brief) == (reviewer[0] != "gemini")
     assert standing(repo, task, Context(repo, *reviewer)) == expected
+
+
+def test_without_hooks_to_hand_a_verdict_in_does_not_make_a_reviewer(repo):
+    agent = Context(repo, "claude")
+    task = repo.approved()
+    repo.commit({"NOTES.md": "Hello.\n"}, hooks=False)
+    # A person hands in the agent's code, so the agent is not on record as an author.
+    repo.write({repo.json("advance")["artifact"]: PASS})
+    repo.auto("brief", "--reviewer", env=agent.env)
+
+    assert standing(repo, task, agent) == "not shown"
+
+
+def test_a_verdict_that_was_not_handed_in_does_not_pass_a_later_change(repo):
+    author = Context(repo, "claude")
+    reviewer = Context(repo, "claude", agent="reviewer-1")
+    _, verdict = in_review(repo, author)
+    reviewer.write(verdict, PASS)
+    repo.auto("reopen", "--to", "implement")
+    repo.commit({"NOTES.md": "Something else.\n"}, hooks=False)
+    author.auto("advance")
+
+    assert repo.refused("advance")["error"] == "artifact_missing"
+    assert "VERDICT.early-1.md is about an earlier version" in reviewer.auto("brief", "--reviewer")
+
+
+def test_an_author_can_neither_take_a_finding_out_nor_close_it(repo):
+    verdict_phase = '{ name = "referee", artifact = "VERDICT.md", verdict = true, checks = true },\n]\n\n[workflows.q'
+    repo.set_policy(verdict_phase, f'{{ name = "bug_find", artifact = "BUG_REPORT.md" }},\n{verdict_phase}')
+    author = Context(repo, "claude")
+    reviewer = Context(repo, "claude", agent="reviewer-1")
+    task, report = in_review(repo, author)
+    reviewer.write(report, "## Findings\n- blocking: it greets nobody\n")
+    author.shell(f"sed -i s/blocking/minor/ {report}")
+    assert repo.refused("advance")["error"] == "report_overwritten"
+
+    reviewer.write(report, "## Findings\n- blocking: it still greets nobody\n")
+    assert repo.json("advance")["phase"] == "implement"
+    repo.auto("advance")
+    author.write(report, "Nothing.\n")
+    verdict = repo.json("advance")["artifact"]
+    author.write(verdict, f"## Findings\n- F1: dismissed, because I like it so\n\n{PASS}")
+    assert standing(repo, task, author) == "author"
+
+    assert "F1, blocking" in reviewer.auto("brief", "--reviewer")
+    reviewer.write(verdict, PASS)
+    assert repo.refused("advance")["error"] == "open_findings"
 
 
 def test_autopilot_leaves_a_reviewer_alone(repo):
@@ -166,7 +218,7 @@ def test_both_hunts_are_written_at_once_and_only_for_one_change(repo):
     assert "may not change" in denial(repo, writing("claude", repo, first.replace("BUG_REPORT", "VERDICT")))
     hunter.write(second, "Nothing in the first version.\n")
     repo.auto("reopen", "--to", "implement")
-    assert f"A second hunt has left {second}" in repo.auto("brief").text
+    assert f"A reviewer has left {second}" in repo.auto("brief").text
     repo.commit({"NOTES.md": "Hello again.\n"}, hooks=False)
     repo.auto("advance")
     assert not (repo.path / second).exists()

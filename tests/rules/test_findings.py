@@ -139,6 +139,25 @@ def test_a_verdict_answers_a_finding_by_its_number_or_its_words(said, answer):
     assert findings.of(OLD)[0].blocks == (answer != "dismissed")
 
 
+@pytest.mark.parametrize(
+    ("said", "blocking"),
+    [
+        ("- minor: the message for an empty name in src/app.py:3 is curt", []),
+        ("- minor: F1's test is slow", []),
+        ("- blocking: src/app.py:3 crashes on a name of spaces", ["src/app.py:3 crashes on a name of spaces"]),
+        (
+            "- blocking: the empty name crash is fixed, but spaces hang it",
+            ["the empty name crash is fixed, but spaces hang it"],
+        ),
+        ("- blocking: dismissed alerts come back", ["dismissed alerts come back"]),
+    ],
+)
+def test_a_verdicts_own_finding_is_not_taken_for_one_like_it(said, blocking):
+    findings, _ = read(FOUND)
+    outcome = findings.read(f"## Findings\n- F1: fixed\n{said}\n", "referee", NEW, may_answer=True)
+    assert [each.text for each in outcome.blocking] == blocking
+
+
 def test_a_later_report_can_repeat_a_finding_but_not_close_it():
     for again in (FOUND, "## Findings\n- F1: not fixed", "## Findings\n- F1 still stands."):
         findings, outcome = read(FOUND, again)

@@ -5,6 +5,7 @@ import pytest
 from gitflow_agent.rules.reading.answers import named_for_criteria
 from gitflow_agent.rules.reading.specs import read_spec
 from gitflow_agent.rules.reading.verdicts import read_verdict
+from gitflow_agent.tasks.requirements.criteria import has_criteria
 
 FIRST = "An empty name exits with 2."
 SECOND = "`greet Ada` prints a greeting."
@@ -48,6 +49,7 @@ def texts(spec):
 def test_every_kind_of_list_gives_the_same_criteria_and_answers(listed):
     page = "# Greet\n\n## Steps\n1. Run it.\n\n## Acceptance criteria\n\n{}\n\n## Findings\n1. `other`\n"
     assert texts(page.format(listed.format(a=FIRST, b=SECOND))) == {1: FIRST, 2: SECOND}
+    assert has_criteria(page.format(listed.format(a=FIRST, b=SECOND)))
     verdict = page.format(listed.format(a="Met: `test_a`, `t.py::test_b`", b="Met: `greets by name`"))
     assert named_for_criteria(verdict) == {1: ["test_a", "t.py::test_b"], 2: ["greets by name"]}
 
@@ -77,6 +79,26 @@ def test_the_criteria_are_found_under_any_such_title(title):
 def test_a_criterion_keeps_its_number_and_its_nested_lines():
     spec = "## Acceptance criteria\n2. It exits\n   with 2:\n   - for no name\n   1. for spaces\n5. It greets.\n"
     assert texts(spec) == {2: "It exits with 2: for no name for spaces", 5: "It greets."}
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        "1. It\ngreets.\n2. It waves.",
+        "1. It\ngreets.\n1. It waves.",
+        "1. It greets.\n  2. It waves.",
+        "1. It greets.\n\n## Edge cases\n2. It waves.\n\n## Out of scope\n3. It sings.",
+        "1. It greets.\n\n## Further criteria\n2. It waves.\n\n## Steps\n1. Run it.",
+        "1. It greets.\n\n## Acceptance criteria: errors\n1. It waves.",
+    ],
+)
+def test_no_criterion_is_lost_to_its_layout(listed):
+    assert texts(f"## Acceptance criteria\n{listed}\n") == {1: "It greets.", 2: "It waves."}
+
+
+def test_an_answer_in_two_parts_moves_no_other():
+    verdict = "## Acceptance criteria\n1. Met, by\n`test_a`\n3. Met: `test_c`\n3. Also `test_d`\n"
+    assert named_for_criteria(verdict) == {1: ["test_a"], 3: ["test_c", "test_d"]}
 
 
 def test_a_request_on_one_line_has_criteria_too():
@@ -114,6 +136,10 @@ def test_other_lists_are_no_criteria(spec):
         ("It leaves the file unchanged.", "new"),
         ("It keeps the name (unchanged) and adds a title.", "new"),
         ("A second run prints `(unchanged)`.", "new"),
+        ("A file with no edits is listed as (unchanged).", "new"),
+        ("The line ends in `(unchanged)`", "new"),
+        ("The greeting stays as it is (unchanged)", "unchanged"),
+        ("It looks\nright (by eye)", "by eye"),
         ("It greets:\n   - Ada, newly\n   - Bob (unchanged)", "new"),
     ],
 )

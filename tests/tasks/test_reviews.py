@@ -132,6 +132,13 @@ def test_without_a_referee_an_unanswered_finding_goes_to_a_person(sandbox, appro
     assert "a blocking finding has no answer: F1" in repo.auto("advance", code=3).stderr
 
 
+def test_a_first_verdict_does_not_pass_over_its_own_finding(repo):
+    repo.approved()
+    repo.commit({"NOTES.md": "Hello.\n"}, hooks=False)
+    hand_in(repo)
+    assert refusal_of(repo, PASS.format("- blocking: long names are rejected."))["error"] == "open_findings"
+
+
 def test_the_author_of_a_spec_or_a_plan_hears_at_once_that_it_has_no_criteria(sandbox):
     repo = sandbox.repo().init(workflow="full")
     task = repo.new("Greet", "--start", "--with", "decompose")

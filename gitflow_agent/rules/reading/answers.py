@@ -24,7 +24,11 @@ def named_for_criteria(text: str) -> dict[int, list[str]]:
     answers = [item for section in sections(points, CRITERIA) for item in items_in(section)] or _unheaded(points)
     if any(item.numbers for item in answers):
         answers = [item for item in answers if item.numbers or not _is_a_remark(item)]
-    return {number: _named_in(item) for number, item in by_number(answers).items()}
+    written = [number for item in answers for number in item.numbers]
+    # Unless the list begins anew, a number that comes twice only adds to its answer.
+    if written.count(1) > 1 or not all(item.numbers for item in answers):
+        return {number: _named_in([item]) for number, item in by_number(answers).items()}
+    return {number: _named_in([item for item in answers if number in item.numbers]) for number in written}
 
 
 def _is_a_remark(item: ListItem) -> bool:
@@ -39,6 +43,7 @@ def _unheaded(points: list[Point]) -> list[ListItem]:
     return labelled_items(rest) or [item for item in items_in(rest) if item.numbers]
 
 
-def _named_in(item: ListItem) -> list[str]:
-    prose = [each.line.text if each.kind == "row" else each.source for each in item.points if each.kind != "code"]
+def _named_in(items: list[ListItem]) -> list[str]:
+    points = [point for item in items for point in item.points if point.kind != "code"]
+    prose = [point.line.text if point.kind == "row" else point.source for point in points]
     return list(dict.fromkeys(code_spans(" ".join(" ".join(prose).split()))))

@@ -58,7 +58,7 @@ def sections(points: list[Point], names: str) -> list[list[Point]]:
     found: list[list[Point]] = []
     taken: set[Point] = set()
     for index, title in enumerate(points):
-        if title not in taken and title.kind not in ("code", "row") and re.fullmatch(names, _name(title.source)):
+        if title not in taken and title.kind not in ("code", "row") and re.fullmatch(names, _title_name(title)):
             found.append(list(_under(title, points[index + 1 :])))
             taken.update(found[-1])
     return found
@@ -67,6 +67,18 @@ def sections(points: list[Point], names: str) -> list[list[Point]]:
 def items_in(section: list[Point]) -> list[ListItem]:
     inside = set(section)
     return _among([point for point in section if point.parent not in inside], inside)
+
+
+def continued_items(section: list[Point]) -> list[ListItem]:
+    """With those of the next section, such as "Edge cases", where its list goes on with the next number."""
+    items = items_in(section)
+    while items and (title := section[-1].following) and title.kind == "heading":
+        section = [] if re.fullmatch(_ASIDE, _name(title.source)) else list(title.with_descendants())[1:]
+        more = items_in(section)
+        if not more or not items[-1].numbers or more[0].numbers != [items[-1].numbers[-1] + 1]:
+            break
+        items += more
+    return items
 
 
 def labelled_items(points: list[Point]) -> list[ListItem]:
@@ -85,6 +97,12 @@ def by_number(items: list[ListItem]) -> dict[int, ListItem]:
 
 def _name(title: str) -> str:
     return re.sub(r"^\W+|(?: \(.*\))?[ :.]*$", "", plain(title[:200]))
+
+
+def _title_name(title: Point) -> str:
+    """A heading such as "Acceptance criteria: errors" only says which of them follow."""
+    name = _name(title.source)
+    return re.sub(r"^(acceptance criteria)(?::| [—–-]) .*", r"\1", name) if title.kind == "heading" else name
 
 
 def _under(title: Point, following: list[Point]) -> Iterator[Point]:
@@ -125,9 +143,13 @@ def _among(siblings: list[Point], inside: set[Point]) -> list[ListItem]:
             # `1-3.` is no item to Markdown, so the `4.` below seems to be a part of it.
             items += [ListItem(_split(point)[0], [point]), *_among(point.children, inside)]
         elif _START.match(_text(point)) or point.kind in ("number", "row") or _is_an_unnumbered_item(point):
-            items.append(ListItem(_split(point)[0], own))
+            beside = _indented_by_mistake(point)
+            taken = {each for child in beside for each in child.with_descendants()}
+            items.append(ListItem(_split(point)[0], [each for each in own if each not in taken]))
+            items += _among(beside, inside)
         elif items and _goes_on(point, items[-1]):
-            later = [child for child in point.children if _resumes_a_list(point) or _has_a_label(child)]
+            resumes = _resumes_a_list(point) or (_is_next_line(point, items[-1]) and _starts_a_number(point.following))
+            later = [child for child in point.children if resumes or _has_a_label(child)]
             items[-1].points.extend([point] if later else own)
             items += _among(later, inside)
         elif nested := _among(point.children, inside):
@@ -135,6 +157,22 @@ def _among(siblings: list[Point], inside: set[Point]) -> list[ListItem]:
         elif point.kind == "heading" and point.children:
             items.append(ListItem([], own))
     return items
+
+
+def _indented_by_mistake(point: Point) -> list[Point]:
+    """A `2.` under `1.` is the next item, since a list of parts would begin anew."""
+    numbered = [child for child in point.children if child.kind == "number"]
+    following = [number + 1 for number in _split(point)[0][-1:]]
+    is_next = point.kind == "number" and numbered and following and _split(numbered[0])[0] == following
+    return point.children[point.children.index(numbered[0]) :] if is_next else []
+
+
+def _is_next_line(point: Point, item: ListItem) -> bool:
+    return point.line.number == item.points[-1].line.number + 1
+
+
+def _starts_a_number(point: Point | None) -> bool:
+    return point is not None and point.kind == "number"
 
 
 def _is_an_unnumbered_item(point: Point) -> bool:
@@ -147,7 +185,7 @@ def _is_an_unnumbered_item(point: Point) -> bool:
 def _goes_on(point: Point, item: ListItem) -> bool:
     if point.kind != "paragraph" or re.fullmatch(r"\*\*[^*]+\*\*\s*", point.source):
         return False
-    return item.points[0].kind == "paragraph" or bool(re.match(_GOES_ON, point.text))
+    return item.points[0].kind == "paragraph" or _is_next_line(point, item) or bool(re.match(_GOES_ON, point.text))
 
 
 def _has_a_label(point: Point) -> bool:

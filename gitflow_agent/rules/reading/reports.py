@@ -36,13 +36,16 @@ _NONE = (
     r"(?: (?:new|else|were|was|is|are|found|identified|blocking|remains?|to report|at all|this round))*"
     r"|looks good|lgtm|all good)(?:\W*$|[.;:!] | [—–(-])"
 )
+# In "dismissed alerts come back" the word is about the program.
+_ENDS_A_RULING = r"(?= ?(?:$|[^\w\s])| (?:because|since|as|to|for|by|on|with|after|given|the|it|this|x)\b)"
 _RULINGS: dict[Answer, str] = {
     "stands": r"(?:\bnot|n't|\bnever|\bpartly|\bpartially|\bhalf)[ -](?:(?:yet|been|be|fully|really) )*"
     r"(?:fixed|resolved|addressed|dismissed)|\bun(?:fixed|resolved|addressed)\b|\bfixed (?:only|in part)\b"
     rf"|\b(?:still (?:stands|open|present|there)|remains (?:open|unfixed))\b|{OPENS}(?:stands|open){CLOSES}",
     "fixed": rf"(?:{OPENS}|\b(?:is|are|was|were|been|and|but) )(?:now |since |already |both |all )?fixed\b(?! at| to)"
     rf"|(?:{OPENS}|\b(?:now|since|been) )(?:resolved|addressed|mended)\b",
-    "dismissed": rf"\b(?:dismissed|i dismiss|withdrawn|refuted|downgraded|not upheld)\b|{OPENS}rejected{CLOSES}"
+    "dismissed": rf"\b(?:dismissed|withdrawn|refuted|downgraded|not upheld){_ENDS_A_RULING}"
+    rf"|\bi dismiss\b|{OPENS}rejected{CLOSES}"
     r"|\b(?:upheld|but|only) (?:only )?as (?:a )?minor\b",
 }
 _REFERENCE = r"\b(?:f-?|findings? #?)(\d{1,4})\b"
@@ -74,6 +77,8 @@ def notes_in(text: str) -> list[Note]:
     lists = sections(points, _FINDINGS)
     listed = {point for section in lists for point in section}
     notes = list(_among([point for point in points if point.parent is None], listed, None))
+    # It is no finding, though it may be the last line under a heading such as "Blocking".
+    notes = [note for note in notes if not re.fullmatch(r"verdict: \w+", plain(note.text))]
     # Beside a list of findings, or below "None", the rest only says what was looked at.
     for section in filter(None, lists):
         lines = {point.line for point in section}
@@ -210,6 +215,8 @@ def _note(point: Point, is_listed: bool, inherited: Severity | None) -> Note:
     found = [(match, answer) for answer, words in _RULINGS.items() if (match := re.search(words, said))]
     match, answer = min(found, key=lambda each: each[0].end(), default=(None, None))
     before = said[: match.start()] if match else said[:20]
+    if match and severity == "blocking" and _goes_on_to_another_fault(before, said[match.end() :], answer):
+        answer = None
     after = re.sub(f"{_FILLER}|{_REFERENCE}", "", said[match.end() :]) if match else ""
     place = re.match(r"[\s*#|]*(\d{1,4})(?:[.)]|\s*\|)", point.line.text)
     return Note(
@@ -223,6 +230,11 @@ def _note(point: Point, is_listed: bool, inherited: Severity | None) -> Note:
         place=int(place[1]) if place else None,
         needs_a_severity=is_listed and not severity and bool(re.search(r"[^\W\d]", re.sub(_REFERENCE, "", said))),
     )
+
+
+def _goes_on_to_another_fault(before: str, after: str, answer: Answer | None) -> bool:
+    """As in "blocking: the crash is fixed, but spaces hang it"."""
+    return answer == "fixed" and not re.search(_REFERENCE, before) and bool(re.search(r"\b(?:but|however)\b", after))
 
 
 def _text_of(parts: list[Point]) -> str:

@@ -10,7 +10,7 @@ from gitflow_agent.rules.reading.items import (
     TESTS_THAT_MAY_CHANGE,
     ListItem,
     by_number,
-    items_in,
+    continued_items,
     labelled_items,
     outline_of,
     sections,
@@ -26,7 +26,8 @@ _BY_EYE = r"(?i)[(\[][*_` ]*(?:(?:checked|verified|judged) )?by[ -]eye\b[^()]*[)
 _MARK = r"[*_`]{0,4}[(\[][*_` ]*unchanged(?: behaviou?r|[:,;] [^()]*)?[*_`. ]*[)\]][*_`]*"
 _UNCHANGED = rf"(?i)^{_MARK}|{_MARK}[*_.: ]*(?:$|\|)|(?:[—–]| -) [*_`]*unchanged[*_`. ]*$"
 # Here the words in brackets are the program's own.
-_PRINTED = r"(?i)\b(?:prints?|shows?|says?|outputs?|reads?|returns?|with|as|is|by)\s+`[^`]*`"
+_SAYS = r"prints?|shows?|says?|outputs?|reads?|returns?|marked|labell?ed|as|(?<!as )(?<!as it )is"
+_PRINTED = rf"(?i)\b(?:(?:{_SAYS}|is|with|by|in|to):?\s+`[^`]*`|(?:{_SAYS}):?\s+\(unchanged\))"
 _NOTHING = r"(?:none|nothing|n/a|no (?:existing |old |other )?tests?)\b"
 # Where the names of tests end, and the reason begins.
 _REASON = r"(?::| [—–-]+|\.) (?!\W*`)| \((?!`)|,? (?:because|since|which|whose|but|not|except|now|must|will|expects?)\b"
@@ -55,7 +56,9 @@ def read_spec(text: str) -> Asked:
 
 
 def _listed(points: list[Point], names: str) -> list[ListItem]:
-    items = [item for section in sections(points, names) for item in items_in(section)]
+    # The section that continues a list may have one of these names as well.
+    found = {item.points[0]: item for section in sections(points, names) for item in continued_items(section)}
+    items = found.values()
     return [item for item in items if re.search(r"\w", _whole_text(item)) and not _says_none(item)]
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+
+from gitflow_agent.rules.comments import without_comments
 from gitflow_agent.rules.documents import decode, parse_plan
 from gitflow_agent.rules.text import some
 from gitflow_agent.tasks.requirements.protocol import Met, Work
@@ -15,13 +18,23 @@ def applies(work: Work) -> bool:
 
 
 def evaluate(work: Work) -> Met:
-    from gitflow_agent.rules.reading.specs import read_spec
-
     name = work.phase.artifact
     text = decode(work.document or b"", name)
     if work.phase.subtasks:
-        bare = [entry["title"] for entry in parse_plan(text, name) if not read_spec(entry["text"]).criteria]
+        bare = [entry["title"] for entry in parse_plan(text, name) if not has_criteria(entry["text"])]
         notice = f"{name} gives no criteria for {some(bare)}, {_COST}; number them under `### Acceptance criteria`"
         return Met(notices=(notice,) if bare else ())
     notice = f"{name} has no criteria that tests can show, {_COST}; number them under `## Acceptance criteria`"
-    return Met(notices=() if read_spec(text).criteria else (notice,))
+    return Met(notices=() if has_criteria(text) else (notice,))
+
+
+def has_criteria(spec: str) -> bool:
+    """Loading the reader takes a tenth of an `advance`, so it is spared where a glance will do."""
+    words = " ".join(without_comments(spec).casefold().split())
+    if "## acceptance criteria 1. " in words:
+        return True
+    if not re.search(r"criteri|accept|requirement|done|\bacs?\b|\d", words):
+        return False
+    from gitflow_agent.rules.reading.specs import read_spec
+
+    return bool(read_spec(spec).criteria)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from gitflow_agent.changes.measure import branch_head
 from gitflow_agent.checkouts.site import Site
@@ -12,15 +12,16 @@ from gitflow_agent.git.diffs import FileChange, changed_files
 from gitflow_agent.git.objects import object_id
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.documents import decode, parse_verdict
-from gitflow_agent.rules.evidence import Evidence
 from gitflow_agent.rules.review_phases import is_in_review
-from gitflow_agent.rules.reviewed import has_been_reviewed
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.tasks import drift
 from gitflow_agent.tasks.artifacts import is_written
 from gitflow_agent.tasks.documents import document_to_hand_in
 from gitflow_agent.tasks.lookup import at_work_tree_of, is_checked_out
-from gitflow_agent.tasks.reviews import Review, Reviews
+
+if TYPE_CHECKING:
+    from gitflow_agent.rules.evidence import Evidence
+    from gitflow_agent.tasks.reviews import Review, Reviews
 
 
 class Runner(NamedTuple):
@@ -53,10 +54,11 @@ class Work:
 
     @cached_property
     def reviews(self) -> Reviews | None:
-        """Those that the task has had, if it now hands in another. A first verdict has nothing to be held against."""
-        state = self.ledger.state
-        if not is_in_review(state, self.task) or (self.phase.verdict and not has_been_reviewed(state, self.task)):
+        """Those that the task has had, if it now hands in another."""
+        if not is_in_review(self.ledger.state, self.task):
             return None
+        from gitflow_agent.tasks.reviews import Reviews
+
         return Reviews(self.ledger, self.task)
 
     @cached_property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.rules.authorship import (
@@ -15,15 +16,17 @@ from gitflow_agent.rules.authorship import (
     distinct,
     last_credit,
 )
-from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.errors import Refusal, WorkFault
 from gitflow_agent.rules.review_phases import is_in_review
 from gitflow_agent.system.files import read_if_present
 from gitflow_agent.tasks.documents import as_understood
-from gitflow_agent.tasks.hunts import put_away_early_reports
 from gitflow_agent.tasks.requirements.protocol import Met, Work
-from gitflow_agent.tasks.writers import Sighting, Writers, forget_closed_tasks
+
+if TYPE_CHECKING:
+    from gitflow_agent.tasks.writers import Sighting, Writers
 
 RUNS_CODE = False
+_REMEDY = "have a fresh sub-agent run `git automaton brief --reviewer` and write it anew, then advance again"
 
 
 def applies(work: Work) -> bool:
@@ -31,6 +34,9 @@ def applies(work: Work) -> bool:
 
 
 def evaluate(work: Work) -> Met:
+    from gitflow_agent.tasks.hunts import put_away_early_reports
+    from gitflow_agent.tasks.writers import Writers, forget_closed_tasks
+
     state = work.ledger.state
     writers = Writers(work.ledger, work.task)
     recorded = authorship(state, work.task)
@@ -40,8 +46,9 @@ def evaluate(work: Work) -> Met:
         # The command that hands the code in may have written it just before.
         authors += writers.at_work()
         authors = distinct([*authors, *_unseen_authors(work, writers, authors)])
-        put_away_early_reports(work.ledger, work.task)
         forget_closed_tasks(work.ledger)
+    if not is_review or work.phase.edit != "nothing":
+        put_away_early_reports(work.ledger, work.task)
     fields: dict[str, object] = {}
     if added := [author for author in authors if author not in recorded.authors]:
         fields["authors"] = [_for_ledger(work, author) for author in added[-AUTHORS_KEPT:]]
@@ -80,7 +87,25 @@ def _credit(work: Work, writers: Writers, authors: list[Contributor]) -> ReviewC
     # Its shell may have started a reviewer that no hook watches.
     if independence == "author" and not is_sure:
         independence = "not shown"
+    # To hand a report in is not to have written it.
+    if independence == "independent" and not seen and not _is_known_as_reviewer(work, writers, writer):
+        independence = "not shown"
+    if independence == "author" and not earlier and not work.phase.verdict:
+        _check_no_report_is_lost(work, writers, authors)
     return ReviewCredit(work.phase.name, writer, independence, work.blob, work.change)
+
+
+def _is_known_as_reviewer(work: Work, writers: Writers, writer: Contributor) -> bool:
+    path = work.task.artifact or ""
+    return writer.kind == "call" or writers.was_briefed_for(writer, path, work.document or b"")
+
+
+def _check_no_report_is_lost(work: Work, writers: Writers, authors: list[Contributor]) -> None:
+    """A verdict makes up for an author's report, but cannot weigh a finding that the author has taken out."""
+    path = work.task.artifact or ""
+    if any(_independence(editor, authors) == "independent" for editor in writers.editors_of(path)):
+        message = f"{path} was a reviewer's, and a context that wrote the code has changed it since"
+        raise WorkFault("report_overwritten", message, _REMEDY)
 
 
 def _sighting(work: Work, writers: Writers) -> Sighting | None:
@@ -137,8 +162,7 @@ def _concern(review: ReviewCredit, report: str, is_open: bool) -> str:
     if review.independence == "author":
         doubt = f"{report} was written by a context that wrote the code"
     going_back = "" if is_open else f"run `git automaton reopen --to {review.phase}`, "
-    remedy = "have a fresh sub-agent run `git automaton brief --reviewer` and write it anew, then advance again"
-    return f"{doubt}; to need no person for that, {going_back}{remedy}"
+    return f"{doubt}; to need no person for that, {going_back}{_REMEDY}"
 
 
 def _for_ledger(work: Work, writer: Contributor) -> dict[str, str]:
