@@ -24,6 +24,7 @@ class Witness:
         self._traces = traces
         self._is_attended = not os.environ.get("AUTOMATON_ROLE")
         self._permit = load_permit(location)
+        self._paths = self._in_work_tree(call.paths) if self._permit.task and call.kind == "write" else []
         self._log = WritingLog(location, self._permit, call.caller)
 
     def at_start_in_a_loop(self) -> None:
@@ -35,7 +36,7 @@ class Witness:
         if not self._is_attended:
             return
         if self._call.kind == "write":
-            self._log.wrote(self._paths())
+            self._log.wrote(self._paths)
         elif _asks_for_reviewers_brief(self._call):
             self._traces.leave(self._call.caller.trace("reviewer"))
         if (aims := self._aims()) or self._call.kind == "run":
@@ -55,12 +56,12 @@ class Witness:
     def _aims(self) -> dict[str, Aim]:
         reports = self._permit.reports
         if self._call.kind == "write":
-            return {path: "edit" for path in self._paths() if path in reports}
+            return {path: "edit" for path in self._paths if path in reports}
         return {path: "mention" for path in reports if _mentions(self._call.command, path.rpartition("/")[2])}
 
-    def _paths(self) -> list[str]:
+    def _in_work_tree(self, paths: list[str]) -> list[str]:
         root = os.path.join(os.path.realpath(self._location.root), "")
-        places = (os.path.realpath(os.path.join(self._call.folder, path)) for path in self._call.paths)
+        places = (os.path.realpath(os.path.join(self._call.folder, path)) for path in paths)
         return [place.removeprefix(root) for place in places if place.startswith(root)]
 
     def _tag(self) -> str:

@@ -116,6 +116,7 @@ FOUND = f"## Findings\n1. blocking: src/app.py:3 {CRASH}\n2. minor: the help tex
         ("- Finding 1: dismissed, because the spec leaves that out", "dismissed"),
         ("- blocking: greet crashes on an empty name\n  - Dismissed: click refuses it first", "dismissed"),
         ("- F1: dismissed; it is not fixed, since the spec asks for it", "dismissed"),
+        ("### Finding 1\n- Claim: blocking, it crashes\n- Ruling: dismissed\n- Reason: click refuses it", "dismissed"),
         ("None", "stands"),
         ("All findings are fixed.", "stands"),
         ("- F1: <!-- fixed? -->", "stands"),

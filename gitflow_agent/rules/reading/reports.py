@@ -127,7 +127,10 @@ def _is_one_item(point: Point, listed: set[Point], inherited: Severity | None) -
     is_listed = point in listed
     if point.kind == "heading" and point.rank == 1:
         return False
-    if _severity(point, is_listed) or _labelled_below(point):
+    has_a_ruling = re.match(rf"\W*{_REFERENCE}", point.text) and any(
+        each.text.startswith("ruling:") for each in point.children
+    )
+    if _severity(point, is_listed) or _labelled_below(point) or has_a_ruling:
         return True
     if any(_severity(each, is_listed) or _group_severity(each, is_listed) for each in point.with_descendants()):
         return is_listed and point.kind in ("number", "bullet") and len(point.children) == 1
