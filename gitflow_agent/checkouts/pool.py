@@ -17,6 +17,8 @@ from gitflow_agent.git.worktree_links import default_work_tree, main_folder
 from gitflow_agent.rules.errors import EnvironmentFault
 
 _NAME = "automaton-checkouts"
+_OWN = "own"
+_FOR_LOOPS = "loop"
 _SECONDS_UNUSED = 7 * 24 * 3600
 
 
@@ -55,16 +57,13 @@ def take_slot(repository: Repository, is_for_loops: bool, announce: Callable[[st
     for pool in pool_folders(repository):
         is_new = not os.path.lexists(pool)
         try:
-            slot = _free_slot(pool, "loop" if is_for_loops else "own", project)
+            slot = _free_slot(pool, _FOR_LOOPS if is_for_loops else _OWN, project)
         except OSError as error:
             problems.append(f"{pool}: {error.strerror}")
             continue
         if is_new and not is_for_loops:
             announce(f"making a checkout for the checks in {pool}; you may delete it at any time")
-        # Those of other projects too, which may be long gone.
-        for each in [pool] if pool.name == _NAME else pool.parent.iterdir():
-            with suppress(OSError):
-                _remove_idle(each, time.time() - _SECONDS_UNUSED)
+        _remove_unused(pool, repository)
         return slot
     message = "\n".join(["there is no place for a checkout outside the project", *problems])
     raise EnvironmentFault("no_checkout", message, "set TMPDIR to a folder outside it that can be written to")
@@ -73,15 +72,39 @@ def take_slot(repository: Repository, is_for_loops: bool, announce: Callable[[st
 def remove_checkouts(repository: Repository) -> list[str]:
     """Says what it did. One that is in use stays."""
     done = []
-    for pool in filter(Path.is_dir, pool_folders(repository)):
-        if _remove_idle(pool, float("inf")):
-            remove(pool)
+    for pool in filter(Path.is_dir, [*pool_folders(repository), *_left_behind(repository)]):
+        if _remove_pool(pool, float("inf")):
             done.append(f"removed the checkouts in {pool}")
-            with suppress(OSError):
-                pool.parent.rmdir()
         else:
             done.append(f"kept {pool}, where checks are running")
     return done
+
+
+def _remove_unused(pool: Path, repository: Repository) -> None:
+    """Those of other projects too, which may be long gone."""
+    since = time.time() - _SECONDS_UNUSED
+    with suppress(OSError):
+        for each in [pool] if pool.name == _NAME else pool.parent.iterdir():
+            with suppress(OSError):
+                _remove_idle(each, since)
+        for each in _left_behind(repository):
+            _remove_pool(each, since)
+
+
+def _left_behind(repository: Repository) -> list[Path]:
+    """The pools of projects that were beside this one, and have been renamed or deleted."""
+    pools = main_folder(repository.common_dir).parent.glob(f"?*.worktrees/{_NAME}")
+    return [pool for pool in pools if _is_ours(pool) and not os.path.lexists(pool.parent.with_suffix(""))]
+
+
+def _remove_pool(pool: Path, since: float) -> bool:
+    """Unless one of its checkouts has been used since then."""
+    if not _remove_idle(pool, since):
+        return False
+    remove(pool)
+    with suppress(OSError):
+        pool.parent.rmdir()
+    return True
 
 
 def _free_slot(pool: Path, kind: str, project: str) -> Slot:
@@ -113,7 +136,7 @@ def _is_work_tree(folder: Path) -> bool:
 
 def _remove_idle(pool: Path, since: float) -> bool:
     """Whether none is left."""
-    folders = [folder for folder in pool.iterdir() if folder.is_dir()]
+    folders = [folder for kind in (_OWN, _FOR_LOOPS) for folder in pool.glob(f"{kind}-*") if folder.is_dir()]
     for folder in folders:
         with suppress(FileNotFoundError):
             if folder.stat().st_mtime < since and (lock := _try_lock(folder)) is not None:
