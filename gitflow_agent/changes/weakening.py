@@ -107,8 +107,12 @@ def _assertions_by_test(text: str) -> Counter[str]:
     """One more than the real count, so that a test without assertions still shows."""
     counts: Counter[str] = Counter()
     for name, body in _bodies(text):
-        counts[name] += 1 + max(0, len(_ASSERTION.findall(body)) - len(_EMPTY_ASSERTION.findall(body)))
+        counts[name] += 1 + count_assertions(body)
     return counts
+
+
+def count_assertions(text: str) -> int:
+    return max(0, len(_ASSERTION.findall(text)) - len(_EMPTY_ASSERTION.findall(text)))
 
 
 def _steers_checks(repository: Repository, change: FileChange, scripts: set[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
@@ -50,7 +51,9 @@ class Bench:
         if known := self.known(experiment):
             return known
         run = self.carry_out(experiment, seconds)
-        self.keep(experiment, run)
+        # A hang within a limit that was set for it is a result. Any other is tried again next time.
+        if run.code is not None or seconds:
+            self.keep(experiment, run)
         return run
 
     def carry_out(self, experiment: Experiment, seconds: float | None = None) -> CheckRun:
@@ -58,7 +61,7 @@ class Bench:
         if experiment.purpose not in ("", self._announced):
             self._announce(experiment.purpose)
             self._announced = experiment.purpose
-        limit = seconds or self.subject.minutes * 60
+        limit = min(seconds or math.inf, self.subject.minutes * 60)
         try:
             checkout.move_to(*experiment.version)
         except SetupFailed:
@@ -78,8 +81,8 @@ class Bench:
             )
 
     def keep(self, experiment: Experiment, run: CheckRun) -> None:
-        """A hang of a mutant is a result. Any other, and a base that could not be set up, is tried again next time."""
-        if (run.code is not None or experiment.edits) and run.seconds:
+        """Not where the base could not be set up, and nothing ran."""
+        if run.seconds:
             if not self._has_tidied:
                 self._kept.drop_old()
                 self._has_tidied = True
@@ -98,7 +101,7 @@ class Bench:
         self, version: Version, check: str, tests: Iterable[Case], repeat: str = "", purpose: str = ""
     ) -> dict[str, Case]:
         """By id, with any subtests. A test that does not exist there, or does not build, is absent."""
-        whole = None if repeat else self.known(Experiment(version, check))
+        whole = None if repeat else self._complete(version, check)
         run = whole or self.observe(Experiment(version, check, narrowed(tests), repeat, purpose=purpose))
         return {case.id: case for case in run.cases if case.outcome != "listed"}
 
@@ -106,17 +109,22 @@ class Bench:
         """Every test of the base. The `wanted` ones run too, which spares starting the runner for them."""
         base = self.subject.base
         listing = Experiment(base, check, Selection(tuple(wanted), listing=True), purpose="listing the old tests")
-        self._seen_on_base[check] = self.known(Experiment(base, check)) or self.observe(listing)
+        self._seen_on_base[check] = self._complete(base, check) or self.observe(listing)
         return self._seen_on_base[check]
 
     def on_base(self, check: str, tests: Iterable[Case]) -> dict[str, Case]:
         """A failure there excuses one in the change. It may have had a passing cause, so each change sees it anew."""
         tests = list(tests)
-        seen = self._seen_on_base.get(check) or self.known(Experiment(self.subject.base, check))
+        seen = self._seen_on_base.get(check) or self._complete(self.subject.base, check)
         settled = {case.id: case for case in seen.cases if case.outcome in ("passed", "skipped")} if seen else {}
         if all(test.id in settled for test in tests):
             return settled
         return self.results(self.subject.base, check, tests, repeat=self.subject.head.tree)
+
+    def _complete(self, version: Version, check: str) -> CheckRun | None:
+        """A run that failed may have stopped before the check's later steps."""
+        whole = self.known(Experiment(version, check))
+        return whole if whole and whole.code == 0 else None
 
     def _key(self, experiment: Experiment) -> str:
         only, listing, tracing = experiment.selection

@@ -6,6 +6,7 @@ import re
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+from gitflow_agent.changes.weakening import count_assertions
 from gitflow_agent.evidence.runners.cases import Case
 from gitflow_agent.evidence.sides import code_paths, edits_of, split
 from gitflow_agent.evidence.subject import Subject, Version
@@ -66,6 +67,9 @@ class Comparison:
         """The whole file, where the test's own definition cannot be found."""
         own = [each.text for each in self.definitions(version, test.file) if each.name == test.name]
         return "\n".join(own) or self.content(version, test.file).decode(errors="replace")
+
+    def assertions_of(self, version: Version, test: Case) -> int:
+        return count_assertions(self.text_of(version, test))
 
     def reached_by(self, version: Version, test: Case) -> list[Reached]:
         return self._code_map.reached_from(test.file, self.text_of(version, test)) if test.file else []

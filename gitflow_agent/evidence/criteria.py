@@ -10,13 +10,20 @@ from gitflow_agent.evidence.comparison import Comparison
 from gitflow_agent.evidence.names import Roster, definition_id
 from gitflow_agent.evidence.passing import Suite
 from gitflow_agent.evidence.runners.cases import ASSERTION, BUILD, Case
-from gitflow_agent.evidence.teeth import ChangedCode, Teeth
+from gitflow_agent.evidence.teeth import ChangedCode, Search, Teeth
 from gitflow_agent.rules.evidence import Proof
 from gitflow_agent.rules.reading.specs import Criterion
 from gitflow_agent.rules.text import some
 
 BY_EYE = "the spec asks for a person's eye"
 NO_TESTS = "the policy has no check that runs tests"
+NO_REFEREE = "its workflow has no verdict that could name tests"
+_NAME_OF_A_TEST = r"(?i)(\S*[:.])?test\w+(\[.*\])?"
+_WORDS = (
+    r"(?i)\b(docs?|document(s|ed|ation)|docstrings?|readme|change ?log|release notes|typos?|spelling|wording|tutorial"
+    r"|man page|the (user )?(manual|guide))\b"
+)
+_MISSING = (BUILD, "ImportError", "ModuleNotFoundError", "FileNotFoundError")
 _MARK_IT = "; if that is as it should be, the criterion ends in (unchanged)"
 
 
@@ -28,20 +35,21 @@ class Claimed(NamedTuple):
     tests: list[Case]
     """Those that pass."""
     problems: list[str]
+    """Tests that it names, and that show nothing. Beside a good one, such a test may be the one that mattered."""
 
 
 def read_claim(criterion: Criterion, spans: list[str], suites: list[Suite], roster: Roster) -> Claimed:
     passed = {test for suite in suites for test in suite.passed}
     tests: dict[str, Case] = {}
     problems = []
-    unknown = []
+    unclear = {}
     for span in spans:
         found = roster.find(span)
         rows = [case for cases in found.values() for case in cases]
         if not found:
-            unknown.append(span)
+            unclear[span] = f"no test that ran is called `{span}`"
         elif len(found) > 1:
-            problems.append(f"`{span}` fits several tests: {some(list(found), 3)}")
+            unclear[span] = f"`{span}` fits several tests: {some(list(found), 3)}"
         elif any(case.outcome == "failed" for case in rows):
             problems.append(f"`{span}` fails")
         elif passing := {case.id: case for case in rows if case.id in passed}:
@@ -49,7 +57,7 @@ def read_claim(criterion: Criterion, spans: list[str], suites: list[Suite], rost
         else:
             problems.append(f"`{span}` is {'skipped' if rows[0].outcome == 'skipped' else 'flaky'}")
     # Other words in backticks are quoted code or output.
-    problems += [f"no test that ran is called `{span}`" for span in unknown if not tests or re.match("(?i)test", span)]
+    problems += [problem for span, problem in unclear.items() if not tests or re.fullmatch(_NAME_OF_A_TEST, span)]
     return Claimed(criterion, spans, list(tests.values()), problems)
 
 
@@ -58,8 +66,13 @@ def prove_without_tests(bench: Bench, comparison: Comparison, suites: list[Suite
     criterion = claim.criterion
     if criterion.kind == "by eye":
         return _proof(claim, False, BY_EYE)
+    is_about_words = any(_asks_for_words(comparison, text) for text in (criterion.text, bench.subject.title))
     if comparison.is_documentation_alone:
-        return _proof(claim, True, "the change is documentation alone, which needs no test")
+        if is_about_words or criterion.kind == "unchanged":
+            return _proof(claim, True, "the change is documentation alone, which needs no test")
+        return _proof(claim, False, "only documentation has changed, and that is not what it asks for")
+    if is_about_words and not comparison.sides.tests and ChangedCode(comparison).is_empty:
+        return _proof(claim, True, "only comments and documentation have changed, which needs no test")
     if claim.tests:
         return None
     if page := _documented_in(comparison, claim):
@@ -71,19 +84,19 @@ def prove_without_tests(bench: Bench, comparison: Comparison, suites: list[Suite
         return _prove_by_commands(bench, comparison, criterion, commands)
     if not is_by_test:
         return _proof(claim, False, NO_TESTS)
-    return None
+    return None if bench.subject.has_a_referee else _proof(claim, False, NO_REFEREE)
 
 
 def prove_by_tests(
     bench: Bench, comparison: Comparison, code: ChangedCode, all_teeth: list[Teeth], claim: Claimed
 ) -> Proof:
-    if not claim.tests:
-        return _proof(claim, False, "" if claim.problems else "the verdict names no test for it")
+    if claim.problems or not claim.tests:
+        return _proof(claim, False, "; ".join(claim.problems) or "the verdict names no test for it")
     proofs = []
     for teeth in all_teeth:
         if tests := [test for test in claim.tests if test.id in teeth.suite.passed]:
             if claim.criterion.kind == "unchanged":
-                proofs.append(_proof(claim, *_held_before(bench, comparison, teeth, tests)))
+                proofs.append(_proof(claim, *_held_before(bench, code, teeth, tests)))
             else:
                 proofs.append(_proof(claim, *_has_teeth(comparison, code, teeth, tests)))
             if proofs[-1].shown:
@@ -91,15 +104,19 @@ def prove_by_tests(
     return proofs[-1]
 
 
-def _held_before(bench: Bench, comparison: Comparison, teeth: Teeth, tests: list[Case]) -> tuple[bool, str]:
-    if any(map(teeth.passes_on_old_code, tests)):
-        return True, "passes before and after"
-    # An old test may share its file with new ones that do not build on the old code.
-    old = [test for test in tests if comparison.is_written_as_before(test)]
-    before = bench.on_base(teeth.suite.check, old) if old else {}
-    if any(test.id in before and before[test.id].outcome == "passed" for test in old):
-        return True, "passes before and after"
-    return False, "its tests do not pass on the old code, so they cannot show that nothing changed"
+def _held_before(bench: Bench, code: ChangedCode, teeth: Teeth, tests: list[Case]) -> tuple[bool, str]:
+    if not any(map(teeth.passes_on_old_code, tests)):
+        # An old test may use a new name now, or share its file with new tests that do not build on the old code.
+        before = bench.on_base(teeth.suite.check, tests)
+        if not any(test.id in before and before[test.id].outcome == "passed" for test in tests):
+            return False, "its tests do not pass on the old code, so they cannot show that nothing changed"
+    # Where nothing new is asked for, these tests are all that vouches for the changed code.
+    is_refactoring = all(each.kind != "new" for each in bench.subject.asked.criteria)
+    if is_refactoring and code.mutants and teeth.can_face_mutants(teeth.tests):
+        search = teeth.search(teeth.tests)
+        if search.missed and not search.noticed:
+            return False, f"it passes before and after, but {_missed(search)}"
+    return True, "passes before and after"
 
 
 def _has_teeth(comparison: Comparison, code: ChangedCode, teeth: Teeth, tests: list[Case]) -> tuple[bool, str]:
@@ -108,27 +125,30 @@ def _has_teeth(comparison: Comparison, code: ChangedCode, teeth: Teeth, tests: l
     is_written_for_it = not all(map(comparison.is_written_as_before, tests))
     if not faults and not (is_written_for_it and any(map(teeth.fault_on_old_code, teeth.tests))):
         return False, f"its tests pass without the change too{_MARK_IT}"
-    before = "fails on the old code, and" if faults else "held on the old code too, and"
-    if not code.mutants and not code.has_lines and faults:
-        unparsed = some(code.unparsed, 2) or "what is only taken out"
-        return True, f"{before} we cannot mutate {unparsed}"
-    if code.mutants and not teeth.can_face_mutants(tests):
-        is_by_assertion = ASSERTION in faults.values()
-        return is_by_assertion, f"{before} no mutant could be tried: it does not pass alone, or not in the sandbox"
+    before = "fails on the old code" if faults else "held on the old code too"
+    # A stub has nothing to mutate either, and a test that only uses its name fails on the old code.
+    is_real = any(fault not in _MISSING and not comparison.uses_a_new_name(test) for test, fault in faults.items())
+    if (code.mutants or code.stand_ins) and not teeth.can_face_mutants(tests):
+        return is_real, f"{before}, and no mutant could be tried: it does not pass alone, or not in the sandbox"
     search = teeth.search(tests)
     if mutant := search.noticed:
-        return True, f"{before} notices {mutant.what} at {mutant.path}:{mutant.line}"
-    if search.missed:
-        more = f"; there was no time for {search.untried} more" if search.untried else ""
-        return False, f"no assertion of its tests notices any of {search.missed} faults put into the new code{more}"
-    # A stub has nothing to mutate either, and a test that only uses its name fails on the old code.
-    is_real = any(fault != BUILD and not comparison.uses_a_new_name(test) for test, fault in faults.items())
-    if is_real and not search.untried:
-        return True, f"{before} the changed lines give no mutant that runs"
-    return (
-        False,
-        "the changed lines give no mutant that runs, and a new name alone makes its tests fail on the old code",
-    )
+        return True, f"{before}, and notices {mutant.what} at {mutant.path}:{mutant.line}"
+    if search.missed and teeth.comes_near_a_mutant(tests):
+        return False, _missed(search)
+    if code.unparsed and any(
+        fault == ASSERTION or comparison.assertions_of(comparison.head, test) for test, fault in faults.items()
+    ):
+        return True, f"{before}, and we cannot mutate {some(code.unparsed, 2)}"
+    if search.missed and not (code.removes_code and is_real and ASSERTION in faults.values()):
+        return False, _missed(search)
+    if is_real:
+        return True, f"{before}, and what it is about gives no mutant that runs"
+    return False, "no mutant runs, and only a missing name makes its tests fail on the old code"
+
+
+def _missed(search: Search) -> str:
+    more = f"; there was no time for {search.untried} more" if search.untried else ""
+    return f"no assertion of its tests notices any of {search.missed} faults put into the new code{more}"
 
 
 def _prove_by_commands(bench: Bench, comparison: Comparison, criterion: Criterion, commands: list[str]) -> Proof:
@@ -147,22 +167,19 @@ def _prove_by_commands(bench: Bench, comparison: Comparison, criterion: Criterio
     return Proof(number, text, commands, False, f"the check was not seen to fail without the change{_MARK_IT}")
 
 
+def _asks_for_words(comparison: Comparison, text: str) -> bool:
+    """Going by the signed words. Otherwise any criterion could be answered with the README."""
+    names = [change.path.rpartition("/")[2] for change in comparison.sides.documentation]
+    capitals = [stem for name in names if (stem := name.partition(".")[0]).isupper()]
+    return bool(re.search(_WORDS, text)) or any(name in text for name in (*names, *capitals))
+
+
 def _documented_in(comparison: Comparison, claim: Claimed) -> str | None:
-    """The signed words must ask for documentation, or any criterion could be answered with the README."""
-    words = claim.criterion.text.casefold()
-    for change in comparison.sides.documentation:
-        stem = change.path.rpartition("/")[2].partition(".")[0].casefold()
-        is_asked = re.search(r"\b(docs?|documents?|document(ed|ation)|readme|changelog|manual|guide)\b", words)
-        is_named = any(f"/{change.path}".endswith(f"/{span.partition(':')[0]}") for span in claim.spans)
-        if is_named and (is_asked or f"{stem}." in words):
-            return change.path
-    return None
+    named = [f"/{span.partition(':')[0]}" for span in claim.spans]
+    pages = [change.path for change in comparison.sides.documentation if f"/{change.path}".endswith(tuple(named))]
+    return pages[0] if pages and _asks_for_words(comparison, claim.criterion.text) else None
 
 
 def _proof(claim: Claimed, shown: bool, how: str) -> Proof:
-    number, text, kind = claim.criterion
     tests = list(dict.fromkeys(map(definition_id, claim.tests)))
-    is_about_tests = kind != "by eye" and (claim.tests or not how)
-    return Proof(
-        number, text, tests, shown, "; ".join(filter(None, [how, *(claim.problems if is_about_tests else ())]))
-    )
+    return Proof(claim.criterion.number, claim.criterion.text, tests, shown, how)

@@ -8,7 +8,15 @@ from gitflow_agent.changes.weakening import weakened_tests
 from gitflow_agent.checkouts.building import BuildingCheckout
 from gitflow_agent.evidence.bench import Bench, Experiment, bench_in
 from gitflow_agent.evidence.comparison import Comparison
-from gitflow_agent.evidence.criteria import BY_EYE, NO_TESTS, Claimed, prove_by_tests, prove_without_tests, read_claim
+from gitflow_agent.evidence.criteria import (
+    BY_EYE,
+    NO_REFEREE,
+    NO_TESTS,
+    Claimed,
+    prove_by_tests,
+    prove_without_tests,
+    read_claim,
+)
 from gitflow_agent.evidence.names import Roster, definition_id
 from gitflow_agent.evidence.passing import Suite, run_suite
 from gitflow_agent.evidence.regressions import OldSuite, run_old_tests
@@ -18,7 +26,7 @@ from gitflow_agent.evidence.subject import Subject
 from gitflow_agent.evidence.teeth import ChangedCode, Teeth
 from gitflow_agent.evidence.trials import LEAST_SECONDS, TimeLeft
 from gitflow_agent.git.diffs import changed_files
-from gitflow_agent.rules.evidence import BROKEN, GONE, WEAKER, Counts, Evidence, OldTest, Proof, Survivor
+from gitflow_agent.rules.evidence import BROKEN, WEAKER, Counts, Evidence, OldTest, Proof, Survivor
 from gitflow_agent.rules.text import one_line, some
 
 AWAITS_VERDICT = "the verdict has yet to name its tests"
@@ -46,7 +54,6 @@ class _Inquiry:
         self._unmendable: list[str] = []
         self._counts = Counts(sum(len(suite.passed) for suite in suites), sum(map(len, self._new_tests)))
         self._survivors: list[Survivor] = []
-        self._unjudged_files: set[str] = set()
 
     def answer(self) -> Evidence:
         self._report_on_suites()
@@ -58,7 +65,7 @@ class _Inquiry:
         for proof in proofs:
             if not proof.shown and proof.how != AWAITS_VERDICT:
                 concern = f"criterion {proof.number} is not shown: {proof.how}"
-                (beyond_the_author if proof.how in (BY_EYE, NO_TESTS) else self._concerns).append(concern)
+                (beyond_the_author if proof.how in (BY_EYE, NO_REFEREE, NO_TESTS) else self._concerns).append(concern)
         mendable = [one_line(concern) for concern in dict.fromkeys(self._concerns)]
         return Evidence(
             checks=self._subject.checks,
@@ -113,7 +120,7 @@ class _Inquiry:
             if not test.may_change:
                 by_fate.setdefault(test.what, []).append(test.id)
         self._concerns += [f"{BROKEN} {what}: {some(tests)}" for what, tests in by_fate.items()]
-        return broken
+        return sorted(broken, key=lambda test: test.may_change)
 
     def _weakened(self) -> list[OldTest]:
         """Gets half of the time for mutants, or all of it if no code has changed."""
@@ -123,19 +130,15 @@ class _Inquiry:
         for suite, old, new_tests in zip(self._suites, self._old, self._new_tests, strict=True):
             at_stake = [case for case in old.still_passing if case.id not in self._may_change]
             strength = compare_strength(self._bench, self._comparison, suite, at_stake, new_tests, budget)
-            for test, mutant in strength.weakened:
-                weakened.append(self._old_test(test, f"noticed {mutant.what} at {mutant.path}:{mutant.line}"))
-            if strength.weakened:
-                tests = some([each.test.id for each in strength.weakened], 3)
-                self._concerns.append(f"{WEAKER}: {tests} {weakened[-1].what}, and now no test does")
-            if strength.unreplaced:
-                weakened += [self._old_test(test, "is gone or skipped") for test in strength.unreplaced]
-                tests = some([test.id for test in strength.unreplaced])
-                self._concerns.append(f"{GONE}, and nothing was shown to replace them: {tests}")
+            found = [self._old_test(test, what) for test, what in strength.weakened]
+            by_cause: dict[str, list[str]] = {}
+            for test in found:
+                by_cause.setdefault(test.what, []).append(test.id)
+            self._concerns += [f"{WEAKER}: {some(tests, 3)} {what}" for what, tests in by_cause.items()]
+            weakened += found
             if strength.unjudged:
-                self._unjudged_files |= {test.file for test in strength.unjudged}
                 tests = some([test.id for test in strength.unjudged], 3)
-                self._notes.append(f"no mutant could tell how strong these rewritten tests are: {tests}")
+                self._notes.append(f"no mutant was found to judge these rewritten tests, which assert as much: {tests}")
             if strength.compared:
                 self._notes.append(
                     f"the new tests do as well as the old ones on the {strength.compared} mutants compared"
@@ -149,7 +152,7 @@ class _Inquiry:
         cases = [
             case for suite, old in zip(self._suites, self._old, strict=True) for case in (*suite.run.cases, *old.listed)
         ]
-        judged = {case.file for case in cases} - self._unjudged_files
+        judged = {case.file for case in cases}
         test_side = {change.path for change in self._comparison.sides.tests}
         is_all_by_test = bool(cases) and not any(suite.is_one_test for suite in self._suites)
 
@@ -220,7 +223,7 @@ class _Inquiry:
         self._counts = self._counts._replace(new_failing_before=len(failing), mutants=tried, noticed=noticed)
         if code.unparsed and not code.mutants:
             self._notes.append(f"we cannot mutate {some(code.unparsed)}")
-        if code.has_lines or code.unparsed:
+        if not code.is_empty:
             self._warn_early(has_tests=bool(new), fails_before=bool(failing), has_teeth=is_asserted or not tried)
 
     def _warn_early(self, has_tests: bool, fails_before: bool, has_teeth: bool) -> None:

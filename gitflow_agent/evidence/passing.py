@@ -9,7 +9,8 @@ from gitflow_agent.checkouts.checks import CheckFailed
 from gitflow_agent.checkouts.site import Site
 from gitflow_agent.evidence.bench import Bench, Experiment, bench_in, checkout_for, narrowed
 from gitflow_agent.evidence.runners.cases import Case, CheckRun
-from gitflow_agent.evidence.runners.only_checks import is_only_a_check
+from gitflow_agent.evidence.runners.only_checks import is_only_a_check, only_lint, without_lint
+from gitflow_agent.evidence.runners.probe import Selection
 from gitflow_agent.evidence.subject import Subject, subject_under, version_of
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.errors import WorkFault
@@ -87,7 +88,8 @@ def _run_whole(bench: Bench, check: str) -> CheckRun:
     run = bench.carry_out(experiment)
     if run.code == 0:
         _require_files_unchanged(bench, check)
-    bench.keep(experiment, run)
+    if run.code is not None:
+        bench.keep(experiment, run)
     return run
 
 
@@ -116,11 +118,42 @@ def _judged(bench: Bench, check: str, first: CheckRun) -> Suite:
 
 
 def _held_against_base(bench: Bench, suite: Suite) -> Suite:
-    failed = {test: case for test, case in _failed(suite.run).items() if test not in suite.flaky}
-    before = bench.on_base(suite.check, failed.values())
+    return _with_later_steps(bench, suite._replace(red_before=_red_before(bench, suite.check, suite.run, suite.flaky)))
+
+
+def _red_before(bench: Bench, check: str, run: CheckRun, flaky: Sequence[str] = ()) -> list[str]:
+    """The tests that fail in the run. Raises unless all of them fail on the base too."""
+    failed = {test: case for test, case in _failed(run).items() if test not in flaky}
+    before = bench.on_base(check, failed.values()) if failed else {}
     if new := [test for test in failed if test not in before or before[test].outcome != "failed"]:
-        raise _failure(bench, suite.check, suite.run, f"Failing: {some(new, 10)}.")
-    return suite._replace(red_before=list(failed))
+        raise _failure(bench, check, run, f"Failing: {some(new, 10)}.")
+    return list(failed)
+
+
+def _with_later_steps(bench: Bench, suite: Suite) -> Suite:
+    """A failure that is excused has still kept the rest of `a && b` from running. A listing goes on to the end."""
+    head = bench.subject.head
+    check = suite.check
+    listing = Selection((), listing=True)
+    rest = bench.observe(Experiment(head, check, listing))
+    if rest.code != 0:
+        if bench.observe(Experiment(bench.subject.base, check, listing, repeat=head.tree)).code == 0:
+            raise _failure(bench, check, rest)
+        suite = suite._replace(concerns=[_red_on_both(check)])
+    if lint := only_lint(check):
+        suite = suite._replace(concerns=[*suite.concerns, *run_suite(bench, lint).concerns])
+    known = {case.id for case in suite.run.cases}
+    unrun = [case for case in rest.cases if case.name and case.id not in known]
+    if not unrun:
+        return suite
+    later = bench.observe(Experiment(head, check, narrowed(unrun)))
+    cases = [*suite.run.cases, *(case for case in later.cases if case.id not in known and case.outcome != "listed")]
+    run = suite.run._replace(cases=cases, runners=list(dict.fromkeys([*suite.run.runners, *later.runners])))
+    return suite._replace(run=run, red_before=[*suite.red_before, *_red_before(bench, check, later)])
+
+
+def _red_on_both(check: str) -> str:
+    return f"`{check}` fails, as it does on the base, so not all of it shows anything of the change"
 
 
 def _failed_as_a_whole(bench: Bench, check: str, run: CheckRun) -> Suite:
@@ -128,9 +161,12 @@ def _failed_as_a_whole(bench: Bench, check: str, run: CheckRun) -> Suite:
     subject = bench.subject
     if run.code is None or bench.observe(Experiment(subject.base, check, repeat=subject.head.tree)).code == 0:
         raise _failure(bench, check, run)
+    if lint := only_lint(check):
+        tests = run_suite(bench, without_lint(check).strip())
+        return tests._replace(concerns=[*tests.concerns, *run_suite(bench, lint).concerns])
     suite = Suite(check, run)
     if not suite.is_one_test:
-        return suite._replace(concerns=[f"`{check}` fails, as it does on the base, so it shows nothing of the change"])
+        return suite._replace(concerns=[_red_on_both(check)])
     if _mend_setup(bench, check):
         return run_suite(bench, check)
     raise _failure(bench, check, run, "It fails on the base too, and gives no results by test to tell the two apart.")

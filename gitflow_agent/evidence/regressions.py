@@ -9,8 +9,10 @@ from gitflow_agent.evidence.bench import Bench, Experiment
 from gitflow_agent.evidence.comparison import Comparison
 from gitflow_agent.evidence.passing import Suite
 from gitflow_agent.evidence.runners.cases import BUILD, Case
+from gitflow_agent.evidence.runners.probe import Selection
 from gitflow_agent.rules.errors import WorkFault
 
+_UNKNOWN_BEFORE = "fails on the new code, and could not be run on the base"
 _OLD_ON_NEW = "running the old tests on the new code"
 
 
@@ -44,6 +46,11 @@ def run_old_tests(bench: Bench, comparison: Comparison, suite: Suite) -> OldSuit
         _require_none_passed_before(bench, check, listed)
     if listing.code is None:
         return OldSuite(problem=f"`{check}` ran out of time on the base, so it is not known which tests passed there")
+    # The base's check may stop before its tests, for a cause that the change mends.
+    is_base_known = listing.code == 0
+    if not is_base_known:
+        again = Experiment(comparison.old_tests_on_new_code, check, Selection((), listing=True))
+        listed = list({case.id: case for case in (*bench.observe(again).cases, *listed) if case.name}.values())
     passed = suite.passed
     settled = {*suite.flaky, *suite.red_before}
     is_thorough = bench.subject.thorough and bool(comparison.sides.tests)
@@ -57,31 +64,42 @@ def run_old_tests(bench: Bench, comparison: Comparison, suite: Suite) -> OldSuit
     suspects += [case for case in skipped if case.id not in known and comparison.is_written_as_before(case)]
     if not suspects:
         return OldSuite(listed)
-    return _run_suspects(bench, comparison, suite, suspects, is_whole=is_thorough)._replace(listed=listed)
-
-
-def _run_suspects(bench: Bench, comparison: Comparison, suite: Suite, suspects: list[Case], is_whole: bool) -> OldSuite:
-    check = suite.check
-    version = comparison.old_tests_on_new_code
-    results = {case.id: case for case in suite.run.cases}
-    # One that is skipped, and is as it was, would be skipped in its old version too.
-    unknown = [case for case in suspects if is_whole or case.id not in results or not comparison.is_as_strong(case)]
-    if version != comparison.head and unknown:
-        # The old settings and scripts are part of the question, so where they differ nothing is left out.
-        if is_whole or comparison.reaches_all_tests:
-            bench.observe(Experiment(version, check, purpose=_OLD_ON_NEW))
-        names = {(case.file, case.name) for case in unknown}
-        results = {test: case for test, case in results.items() if (case.file, case.name) not in names}
-        results |= bench.results(version, check, unknown, purpose=_OLD_ON_NEW)
+    results = _old_results(bench, comparison, suite, suspects)
     lost = _not_passing(suspects, results)
     before = bench.on_base(check, lost) if lost else {}
-    lost = [before[case.id] for case in lost if case.id in before and before[case.id].outcome == "passed"]
-    if lost:
-        results = results | _once_more(bench, comparison, check, lost)
-    broken = [Broken(case, _what_became_of(case, results)) for case in _not_passing(lost, results)]
+
+    def may_have_passed(case: Case) -> bool:
+        if case.id in before:
+            return before[case.id].outcome == "passed"
+        return not is_base_known and case.id in results and results[case.id].outcome == "failed"
+
+    if lost := list(filter(may_have_passed, lost)):
+        results |= _once_more(bench, comparison, check, lost)
+    broken = [
+        Broken(case, _what_became_of(case, results) if case.id in before else _UNKNOWN_BEFORE)
+        for case in _not_passing(lost, results)
+    ]
     names = {(case.file, case.name) for case in suspects}
     passing = [case for case in results.values() if case.outcome == "passed" and (case.file, case.name) in names]
-    return OldSuite(broken=broken, still_passing=passing)
+    return OldSuite(listed, broken, passing)
+
+
+def _old_results(bench: Bench, comparison: Comparison, suite: Suite, suspects: list[Case]) -> dict[str, Case]:
+    version = comparison.old_tests_on_new_code
+    is_thorough = bench.subject.thorough
+    results = {case.id: case for case in suite.run.cases}
+    # One that is skipped, and is as it was, would be skipped in its old version too.
+    unknown = [case for case in suspects if is_thorough or case.id not in results or not comparison.is_as_strong(case)]
+    if version == comparison.head or not unknown:
+        return results
+    names = {(case.file, case.name) for case in unknown}
+    results = {test: case for test, case in results.items() if (case.file, case.name) not in names}
+    if is_thorough or comparison.reaches_all_tests:
+        whole = bench.observe(Experiment(version, suite.check, purpose=_OLD_ON_NEW))
+        results |= {case.id: case for case in whole.cases}
+        # A failure may have stopped the check before the rest.
+        unknown = [case for case in unknown if case.id not in results and whole.code != 0]
+    return results | bench.results(version, suite.check, unknown, purpose=_OLD_ON_NEW) if unknown else results
 
 
 def _once_more(bench: Bench, comparison: Comparison, check: str, lost: list[Case]) -> dict[str, Case]:
@@ -90,7 +108,7 @@ def _once_more(bench: Bench, comparison: Comparison, check: str, lost: list[Case
     alone = bench.results(version, check, lost, repeat="again")
     if len(_not_passing(lost, alone)) == len(lost):
         return alone
-    return {case.id: case for case in bench.observe(Experiment(version, check, repeat="again")).cases}
+    return alone | {case.id: case for case in bench.observe(Experiment(version, check, repeat="again")).cases}
 
 
 def _not_passing(tests: list[Case], results: dict[str, Case]) -> list[Case]:

@@ -11,28 +11,39 @@ from gitflow_agent.evidence.bench import Bench
 from gitflow_agent.evidence.comparison import Comparison
 from gitflow_agent.evidence.names import definition_id
 from gitflow_agent.evidence.passing import Suite
-from gitflow_agent.evidence.runners.cases import Case, Lines
+from gitflow_agent.evidence.runners.cases import ASSERTION, Case, Lines
 from gitflow_agent.evidence.syntax.mutants import Mutant, mutants_of
-from gitflow_agent.evidence.trials import Panel, TimeLeft, affordable, in_turns
+from gitflow_agent.evidence.trials import Panel, TimeLeft, Trial, affordable, in_turns
 
 _PANEL_SECONDS = 1.0
 _FILES_MUTATED = 12
+_SHARE_ALIKE = 0.75
 _FARTHEST = 9
 
 
 class Weakened(NamedTuple):
     test: Case
-    missed: Mutant
+    what: str
 
 
 class Strength(NamedTuple):
     weakened: Sequence[Weakened] = ()
-    unreplaced: Sequence[Case] = ()
-    """Tests that are gone, where it could not be shown that others notice all that they did."""
     unjudged: Sequence[Case] = ()
-    """Rewritten tests for which no mutant told anything."""
+    """Rewritten tests that no mutant told anything about, and that have lost no assertion."""
     compared: int = 0
     """Mutants on which the new tests did as well as the old."""
+
+
+class _Verdicts:
+    """What the mutants have shown of each old test so far."""
+
+    def __init__(self) -> None:
+        self.missed: dict[str, Mutant] = {}
+        """For each id, one that it noticed and no test now does."""
+        self.vouched: set[str] = set()
+        """The definitions of those that noticed one which is still noticed."""
+        self.compared = 0
+        self.is_exhaustive = False
 
 
 def compare_strength(
@@ -44,40 +55,83 @@ def compare_strength(
     gone = [case for case in old_tests if case.id not in passed]
     rewritten = [case for case in old_tests if case.id in passed and _is_rewritten(comparison, case)]
     affected = [case for case in old_tests if case.id in passed and not comparison.is_as_strong(case)]
-    at_stake = affordable(
-        [*gone, *rewritten] or sorted(affected, key=lambda case: case.file not in comparison.edits), _PANEL_SECONDS
-    )
+    affected.sort(key=lambda case: case.file not in comparison.edits)
+    at_stake = affordable([*sorted([*gone, *rewritten], key=lambda case: case.seconds), *affected], _PANEL_SECONDS)
     if not at_stake:
         return Strength()
-    files = {case.file for case in at_stake}
+    files = {case.file for case in gone}
+    others = affordable([*new_tests, *(case for case in passed.values() if case.file in files)], _PANEL_SECONDS)
     same_id = [passed[case.id] for case in at_stake if case.id in passed]
-    neighbours = [case for case in passed.values() if gone and case.file in files]
     old = Panel(bench, comparison, comparison.old_tests_on_new_code, suite.check, at_stake, budget)
-    new = Panel(
-        bench,
-        comparison,
-        comparison.head,
-        suite.check,
-        list(dict.fromkeys([*same_id, *affordable([*new_tests, *neighbours], _PANEL_SECONDS)])),
-        budget,
-    )
-    mutants = _mutants_for(comparison, old, new)
-    compared = 0
-    is_exhaustive = bool(mutants) and len(old.tests) >= len(gone)
+    new = Panel(bench, comparison, comparison.head, suite.check, list(dict.fromkeys([*same_id, *others])), budget)
+    found = _try_mutants(_mutants_for(comparison, old, new), old, new, suite, budget)
+    weakened = []
+    unjudged = []
+    for test in {case.id: case for case in (*gone, *rewritten, *at_stake)}.values():
+        is_vouched = definition_id(test) in found.vouched
+        if mutant := found.missed.get(test.id):
+            weakened.append(
+                Weakened(test, f"noticed {mutant.what} at {mutant.path}:{mutant.line}, and now no test does")
+            )
+        elif test.id in passed and (is_vouched or not _is_rewritten(comparison, test)):
+            continue
+        elif doubt := _doubt_about(comparison, test, new_tests, is_vouched, found.is_exhaustive):
+            weakened.append(Weakened(test, doubt))
+        elif not is_vouched:
+            unjudged.append(test)
+    return Strength(weakened, unjudged, found.compared)
+
+
+def _try_mutants(mutants: list[Mutant], old: Panel, new: Panel, suite: Suite, budget: TimeLeft) -> _Verdicts:
+    found = _Verdicts()
+    definitions = {case.id: definition_id(case) for case in old.tests}
+    gone = {definitions[test] for test in definitions.keys() - suite.passed.keys()}
     for tried, mutant in enumerate(mutants):
-        if budget.is_spent and tried >= 2:
-            is_exhaustive = False
-            break
+        is_all_found = {definitions[test] for test in found.missed} == set(definitions.values())
+        if is_all_found or (budget.is_spent and tried >= 2):
+            return found
         by_new = new.trial(mutant)
-        noticed_by_old = old.trial(mutant).faults if by_new.is_viable and not by_new.faults else {}
-        if noticed_by_old and _is_missed_by_all(new, mutant, suite):
-            return Strength([Weakened(case, mutant) for case in old.tests if case.id in noticed_by_old])
-        if by_new.faults or noticed_by_old:
-            compared += 1
-    is_plain_removal = len(gone) > len(new_tests)
-    if is_plain_removal and not (compared and (is_exhaustive or new_tests)):
-        return Strength(unreplaced=gone, compared=compared)
-    return Strength(compared=compared) if compared else Strength(unjudged=[*gone, *rewritten])
+        if not by_new.is_viable:
+            continue
+        found.vouched |= {
+            definitions[test] for test, fault in by_new.faults.items() if test in definitions and fault == ASSERTION
+        }
+        # A test that is gone cannot speak for itself in the new version.
+        noticed_by_old = old.trial(mutant).faults if not by_new.faults or gone - found.vouched else {}
+        is_new_finding = not noticed_by_old.keys() <= found.missed.keys()
+        if not by_new.faults and is_new_finding:
+            by_new = _by_any_test(new, mutant, suite)
+            if by_new.is_viable and not by_new.faults:
+                found.missed = dict.fromkeys(noticed_by_old, mutant) | found.missed
+        if by_new.faults:
+            found.compared += 1
+            found.vouched |= {definitions[test] for test in noticed_by_old}
+    found.is_exhaustive = True
+    return found
+
+
+def _doubt_about(
+    comparison: Comparison, test: Case, new_tests: list[Case], is_vouched: bool, is_exhaustive: bool
+) -> str:
+    """For a test that is gone or rewritten, where mutants have not settled the matter. Then its text has to."""
+    if is_vouched and is_exhaustive:
+        return ""
+    text = comparison.text_of(comparison.base, test)
+    candidates = list({(case.file, case.name): case for case in new_tests}.values())
+    heirs = [case for case in candidates if (case.file, case.name) == (test.file, test.name)]
+    heirs = heirs or [case for case in candidates if _is_alike(text, comparison.text_of(comparison.head, case))]
+    if not heirs:
+        return "" if is_vouched and new_tests else "is gone or skipped, and nothing was shown to replace it"
+    assertions = sum(comparison.assertions_of(comparison.head, case) for case in heirs)
+    if not is_vouched and assertions < comparison.assertions_of(comparison.base, test):
+        return "has fewer assertions, and no mutant could show that it is as strong"
+    return ""
+
+
+def _is_alike(old: str, new: str) -> bool:
+    """Whether the new test has most of the old one's words."""
+    words = set(re.findall(r"\w+", old))
+    return len(words & set(re.findall(r"\w+", new))) >= _SHARE_ALIKE * len(words)
 
 
 def _is_rewritten(comparison: Comparison, test: Case) -> bool:
@@ -100,13 +154,12 @@ def _without_moved(comparison: Comparison, old_tests: list[Case], new_tests: lis
     return [case for case in old_tests if case.id in passed or not has_moved(case)]
 
 
-def _is_missed_by_all(new: Panel, mutant: Mutant, suite: Suite) -> bool:
+def _by_any_test(new: Panel, mutant: Mutant, suite: Suite) -> Trial:
     """A test elsewhere may cover what a removed one did."""
     passed = suite.passed
-    if len(new.tests) == len(passed):
-        return True
-    trial = new.trial_of_all(mutant, passed, suite.run.seconds)
-    return trial.is_viable and not trial.faults
+    return (
+        Trial(is_viable=True) if len(new.tests) == len(passed) else new.trial_of_all(mutant, passed, suite.run.seconds)
+    )
 
 
 def _mutants_for(comparison: Comparison, old: Panel, new: Panel) -> list[Mutant]:

@@ -31,6 +31,9 @@ class Subject(NamedTuple):
     """For one run of a check."""
     kept: KeptRuns
     asked: Asked = Asked([], [])
+    title: str = ""
+    """The one that was signed."""
+    has_a_referee: bool = True
     named: Mapping[int, list[str]] | None = None
     """The tests that the verdict names for each criterion. None while a verdict is still to come."""
     thorough: bool = False

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from gitflow_agent.evidence.bench import Bench
+from gitflow_agent.evidence.bench import Bench, Experiment, narrowed
 from gitflow_agent.evidence.comparison import Comparison
 from gitflow_agent.evidence.passing import Suite
-from gitflow_agent.evidence.runners.cases import ASSERTION, BUILD, Case
+from gitflow_agent.evidence.runners.cases import ASSERTION, BUILD, Case, CheckRun
 from gitflow_agent.evidence.syntax.mutants import Mutant, changed_code_lines, mutants_of
-from gitflow_agent.evidence.trials import Panel, TimeLeft, Trial, affordable, in_turns
+from gitflow_agent.evidence.trials import Panel, TimeLeft, Trial, affordable, in_turns, patience
 from gitflow_agent.git.trees import EXECUTABLE, FILE
 
 _NEIGHBOURS_SECONDS = 0.2
+_UNRELATED = 100
+_LINES_BELOW = 30
+_LEAST_SECONDS_ON_OLD_CODE = 8
 _LEAST_TRIED = 3
 """Viable mutants for each criterion, however slowly the project builds."""
 _MOST_PAST_THE_TIME = 6
@@ -32,21 +36,31 @@ class ChangedCode:
         self.unparsed: list[str] = []
         self.removes_code = False
         self.has_lines = False
+        self.stand_ins: list[Mutant] = []
+        """For changes that give no mutant. They can show a criterion, but nothing is untested for missing them."""
         by_file = []
-        self.reversions: list[Mutant] = []
-        """For a file that we cannot parse, its old version is the one mutant."""
         for path, old_entry, new_entry in comparison.sides.code:
             old, new = (comparison.content(each, path) for each in (comparison.base, comparison.head))
             lines = changed_code_lines(path, old, new)
             if lines is None:
                 self.unparsed.append(path)
-                if old_entry and new_entry and {old_entry[0], new_entry[0]} <= {FILE, EXECUTABLE} and b"\0" not in old:
-                    self.reversions.append(Mutant(path, 1, "value", "the file as it was before", 0, len(new), old))
+                is_plain = all(entry is None or entry[0] in (FILE, EXECUTABLE) for entry in (old_entry, new_entry))
+                if new_entry and is_plain and b"\0" not in old:
+                    self.stand_ins.append(Mutant(path, 1, "value", "the file as it was before", 0, len(new), old))
                 continue
+            is_rewrite = bool(lines) and _loses_a_line(old, new)
             self.has_lines = self.has_lines or bool(lines)
-            self.removes_code = self.removes_code or _loses_a_line(old, new)
+            self.removes_code = self.removes_code or is_rewrite
             by_file.append(mutants_of(path, new, lines) if lines else [])
+            if is_rewrite and not by_file[-1]:
+                # As where a function has only been renamed.
+                below = {line + step for line in lines for step in range(1, _LINES_BELOW)}
+                self.stand_ins += mutants_of(path, new, below)
         self.mutants = in_turns(by_file)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.has_lines and not self.unparsed
 
 
 def _loses_a_line(old: bytes, new: bytes) -> bool:
@@ -84,13 +98,18 @@ class Teeth:
         return Panel(self._bench, self._comparison, self._comparison.head, self.suite.check, tests, self._budget)
 
     @cached_property
-    def _on_old_code(self) -> dict[str, Case]:
+    def _run_on_old_code(self) -> CheckRun:
+        """What the change mends may be a hang."""
         version = self._comparison.new_tests_on_old_code
         if version.tree == self._comparison.head.tree:
-            return self.suite.passed
-        return self._bench.results(
-            version, self.suite.check, self.tests, purpose="running the new tests on the old code"
-        )
+            return self.suite.run
+        purpose = "running the new tests on the old code"
+        experiment = Experiment(version, self.suite.check, narrowed(self.tests), purpose=purpose)
+        return self._bench.observe(experiment, _LEAST_SECONDS_ON_OLD_CODE + patience(self.suite.run))
+
+    @cached_property
+    def _on_old_code(self) -> dict[str, Case]:
+        return {case.id: case for case in self._run_on_old_code.cases if case.outcome != "listed"}
 
     def fault_on_old_code(self, test: Case) -> str:
         """Empty if it does not fail there."""
@@ -106,6 +125,10 @@ class Teeth:
         """Not if they fail in the sandbox, or without the tests that usually run before them."""
         return any(test in self._panel.tests for test in tests)
 
+    def comes_near_a_mutant(self, tests: list[Case]) -> bool:
+        nearness = self._nearness(tests)
+        return any(nearness(mutant) < _UNRELATED for mutant in self._code.mutants)
+
     def search(self, tests: list[Case]) -> Search:
         mutants = self._likeliest_first(tests)
         missed = 0
@@ -118,7 +141,7 @@ class Teeth:
             trial = self._trial(mutant)
             if any(self._notices(test, mutant, trial) for test in tests):
                 return Search(mutant, missed)
-            if trial.is_viable and mutant not in self._code.reversions:
+            if trial.is_viable and mutant not in self._code.stand_ins:
                 missed += 1
         return Search(None, missed)
 
@@ -138,30 +161,37 @@ class Teeth:
 
     def _notices(self, test: Case, mutant: Mutant, trial: Trial) -> bool:
         """Any test notices a crash, even one that asserts nothing. So that counts only if it is the old bug again."""
+        if trial.hung:
+            return self._run_on_old_code.code is None and not self.passes_on_old_code(test)
         fault = trial.faults.get(test.id)
         if fault is None or fault == ASSERTION:
             return fault == ASSERTION
         return fault == self.fault_on_old_code(test) and not self._comparison.uses_a_new_name(test)
 
     def _likeliest_first(self, tests: list[Case]) -> list[Mutant]:
-        lines = self._panel.lines_run_by(tests)
-        definitions = {(test.file, test.name): test for test in tests}.values()
-        reached = (
-            []
-            if lines
-            else [each for t in definitions for each in self._comparison.reached_by(self._comparison.head, t)]
-        )
+        nearness = self._nearness(tests)
 
-        def rank(mutant: Mutant) -> tuple[int, int]:
+        def rank(mutant: Mutant) -> tuple[int, bool]:
             known = self.trials.get(mutant) or (self._panel.has_tried(mutant) and self._trial(mutant))
             if known and any(self._notices(test, mutant, known) for test in tests):
-                return 0, 0
-            if mutant.line in lines.get(mutant.path, ()):
-                return 1, 0
-            around = [each for each in reached if each.path == mutant.path]
-            distances = [each.distance for each in around if each.first_line <= mutant.line <= each.last_line]
-            if distances:
-                return 2, min(distances)
-            return (3, 0) if mutant in self._code.reversions else (4, 0)
+                return -1, False
+            # Where the tests come near no mutant, a file that we cannot parse is the likelier subject.
+            return nearness(mutant), mutant.path not in self._code.unparsed
 
-        return sorted([*self._code.mutants, *self._code.reversions], key=rank)
+        return sorted([*self._code.mutants, *self._code.stand_ins], key=rank)
+
+    def _nearness(self, tests: list[Case]) -> Callable[[Mutant], int]:
+        """0 for a line that the tests ran, and more for each name that leads to it."""
+        comparison = self._comparison
+        lines = self._panel.lines_run_by(tests)
+        definitions = {(test.file, test.name): test for test in tests}.values()
+        reached = [each for test in definitions for each in comparison.reached_by(comparison.head, test)]
+
+        def nearness(mutant: Mutant) -> int:
+            if mutant.line in lines.get(mutant.path, ()):
+                return 0
+            around = (each for each in reached if each.path == mutant.path)
+            distances = [1 + each.distance for each in around if each.first_line <= mutant.line <= each.last_line]
+            return min([*distances, _UNRELATED])
+
+        return nearness

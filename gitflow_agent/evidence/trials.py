@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 
 LEAST_SECONDS = 10.0
 """Mutants get as long as one run of the suite takes, or this."""
+_CONTROL_SECONDS = 5.0
 _MOST_TESTS = 200
 _COMPILED = ("go", "cargo", "junit")
 _COMPILING_SECONDS = 30.0
@@ -46,6 +47,7 @@ class Trial(NamedTuple):
     """False if the mutant did not build, or hung. That says nothing about the tests."""
     faults: Mapping[str, str] = {}
     """For each test that failed."""
+    hung: bool = False
 
 
 class Panel:
@@ -68,9 +70,7 @@ class Panel:
         passed = {case.id for case in control.cases if case.outcome == "passed"}
         self.tests = [case for case in tests if case.id in passed]
         self._traces = control.traces
-        self._seconds = 2 + 3 * control.seconds
-        if any(runner in _COMPILED for runner in control.runners):
-            self._seconds += _COMPILING_SECONDS
+        self._seconds = patience(control)
 
     def lines_run_by(self, tests: Iterable[Case]) -> Lines:
         """Empty if the runner cannot tell."""
@@ -95,7 +95,17 @@ class Panel:
         experiment = self._experiment(mutant, Selection(tuple(passing.values())))
         run = self._bench.observe(experiment, self._seconds + 3 * seconds)
         self._budget.charge(run)
-        return _trial_of(run, set(passing))
+        trial = _trial_of(run, set(passing))
+        if not trial.faults:
+            return trial
+        # These have had no control: one may fail in the sandbox, or at any change to the file's text.
+        end = len(self._comparison.content(self._version, mutant.path))
+        harmless = mutant._replace(start=end, end=end, replacement=b"\n")
+        suspects = affordable((passing[test] for test in trial.faults), _CONTROL_SECONDS)
+        control = self._bench.observe(self._experiment(harmless, narrowed(suspects)), self._seconds + 3 * seconds)
+        self._budget.charge(control)
+        sound = {case.id for case in control.cases if case.outcome == "passed"}
+        return Trial(True, {test: fault for test, fault in trial.faults.items() if test in sound})
 
     def _experiment(self, mutant: Mutant, selection: Selection) -> Experiment:
         edits = {mutant.path: mutant.applied_to(self._comparison.content(self._version, mutant.path))}
@@ -104,10 +114,15 @@ class Panel:
         )
 
 
+def patience(run: CheckRun) -> float:
+    """After how many seconds the same tests, on other code, count as hanging."""
+    return 2 + 3 * run.seconds + (_COMPILING_SECONDS if any(runner in _COMPILED for runner in run.runners) else 0)
+
+
 def _trial_of(run: CheckRun, asked: set[str]) -> Trial:
     results = [case for case in run.cases if case.id in asked and case.outcome != "listed" and case.fault != BUILD]
     if run.code is None or not results:
-        return Trial(is_viable=False)
+        return Trial(is_viable=False, hung=run.code is None)
     return Trial(True, {case.id: case.fault for case in results if case.outcome == "failed"})
 
 

@@ -14,10 +14,10 @@ from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.text import shorten
 
 # How each concern about old tests begins.
-BROKEN = "what passed before"
-WEAKER = "the tests are weaker"
-GONE = "tests are gone or skipped"
+BROKEN = "an old test"
+WEAKER = "the tests may be weaker"
 _ITEMS_KEPT = 50
+_PROOFS_KEPT = 200
 _TEXT_KEPT = 400
 
 
@@ -100,7 +100,12 @@ def encode_evidence(evidence: Evidence, mask: Callable[[str], str]) -> str:
             return {name: plain(each, kept) for name, each in value._asdict().items()}
         return value
 
-    return json.dumps(plain(evidence), separators=(",", ":"))
+    if len(evidence.proofs) > _PROOFS_KEPT:
+        evidence = evidence._replace(
+            notes=[f"the record lists only the first {_PROOFS_KEPT} criteria", *evidence.notes]
+        )
+    proofs = [plain(proof, kept=5) for proof in evidence.proofs[:_PROOFS_KEPT]]
+    return json.dumps(plain(evidence._replace(proofs=[])) | {"proofs": proofs}, separators=(",", ":"))
 
 
 def recorded_evidence(state: State, task: Task) -> Evidence | None:

@@ -61,12 +61,11 @@ class ApprovalRequest(NamedTuple):
         showing = self.showing
         if showing is None or not showing.is_only_about_old_tests:
             return self.patches
-        quoted = {excerpt.path for excerpt in showing.excerpts if excerpt.diff}
-        return (
-            []
-            if all(excerpt.diff for excerpt in showing.excerpts)
-            else [p for p in self.patches if p.change.path not in quoted]
-        )
+        # Without an excerpt, the cause may be in any file: a fixture, a setting or the code.
+        if not all(excerpt.diff for excerpt in showing.excerpts):
+            return self.patches
+        weakened = {test.file for test in showing.evidence.weakened}
+        return [each for each in self.patches if each.change.path in weakened]
 
 
 def request_for_task(

@@ -10,7 +10,7 @@ from gitflow_agent.git.diffs import FileChange, changed_files, compare, sides
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.authorship import authorship
-from gitflow_agent.rules.evidence import BROKEN, GONE, WEAKER, Evidence, OldTest, Survivor, recorded_evidence
+from gitflow_agent.rules.evidence import BROKEN, WEAKER, Evidence, OldTest, Survivor, recorded_evidence
 from gitflow_agent.rules.phase_rules import change_reasons
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import shorten, some
@@ -59,8 +59,9 @@ class Showing(NamedTuple):
         at_stake = {(test.file, test.name) for test in (*evidence.broken, *evidence.weakened) if not test.may_change}
         return (
             len(at_stake) == len(self.excerpts)
-            and bool(self.reasons)
-            and all(reason.startswith((BROKEN, WEAKER, GONE)) for reason in self.reasons)
+            and bool(self.excerpts)
+            and all(proof.shown for proof in evidence.proofs)
+            and all(reason.startswith((BROKEN, WEAKER)) for reason in self.reasons)
         )
 
 

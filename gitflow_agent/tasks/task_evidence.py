@@ -26,29 +26,36 @@ class Ends(NamedTuple):
 
 
 def asked_of(ledger: Ledger, task: Task) -> Asked:
-    """Only words that a person has signed can let an old test change: its own spec, its parents', and their plans."""
+    """Only words that a person has signed can let an old test change: its own spec, its parents' and its subtasks'."""
     state = ledger.state
-    planned = [child for child in map(state.task, task.children) if child.planned]
-    signed = [each for each in (*state.lineage(task), *planned) if each.intent_signed and _is_spec_signed(ledger, each)]
+    children = [child for child in map(state.task, task.children) if child.planned or child.landing]
+    signed = [
+        each for each in (*state.lineage(task), *children) if each.intent_signed and _is_spec_signed(ledger, each)
+    ]
     names = [name for each in signed for name in read_spec(spec_of(ledger, each)).tests_that_may_change]
     has_a_spec = state.work_position(task) > 0
     return Asked(read_spec(spec_of(ledger, task)).criteria if has_a_spec else [], names)
 
 
 def subject_of(ledger: Ledger, task: Task, ends: Ends, verdict: bytes | None = None) -> Subject:
-    """`verdict` is one that is being handed in. Otherwise the recorded one counts, once its phase is behind."""
+    """`verdict` is one that is being handed in. Those of earlier phases count too."""
     state = ledger.state
-    phases = state.phases(task)
-    last = max((position for position, phase in enumerate(phases) if phase.verdict), default=None)
-    named: dict[int, list[str]] | None = {}
-    if last is not None:
-        name = phases[last].artifact
-        is_recorded = task.position > last or (task.position == last and task.submitted)
-        if verdict is None and is_recorded:
-            verdict = ledger.repository.objects.content(task.artifacts[name])
-        named = None if verdict is None else named_for_criteria(decode(verdict, name))
-    subject = subject_under(state.policy, ledger.repository, *ends)
-    return subject._replace(checks=lasting_checks(state, task), asked=asked_of(ledger, task), named=named)
+    names = {position: phase.artifact for position, phase in enumerate(state.phases(task)) if phase.verdict}
+    verdicts = [verdict] if verdict else []
+    for position, name in names.items():
+        if position < task.position or (position == task.position and task.submitted and not verdict):
+            verdicts.append(ledger.repository.objects.content(task.artifacts[name]))
+    named: dict[int, list[str]] = {}
+    for each in verdicts:
+        for number, spans in named_for_criteria(decode(each, "the verdict")).items():
+            named[number] = [*named.get(number, []), *spans]
+    return subject_under(state.policy, ledger.repository, *ends)._replace(
+        checks=lasting_checks(state, task),
+        asked=asked_of(ledger, task),
+        title=task.approved_title,
+        has_a_referee=bool(names),
+        named=named if verdicts or not names else None,
+    )
 
 
 def evidence_of(ledger: Ledger, task: Task, subject: Subject, site: Site) -> Evidence:

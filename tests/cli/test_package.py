@@ -36,7 +36,7 @@ def test_the_tour_runs_from_an_installed_package(sandbox, source):
     shown = outside.run("env/bin/git-automaton", "tour").stdout
     story = (
         "error: greeting.py may not change",
-        "what passed before fails on the new code: test_greeting.py::Greeting::test_name",
+        "an old test fails on the new code: test_greeting.py::Greeting::test_name",
         '-        self.assertEqual(greet("Ada"), "Hello, Ada")',
         "A person must look.",
         "Every criterion is shown",

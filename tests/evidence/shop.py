@@ -96,3 +96,14 @@ def evidence_of(repo, files, code, check=UNITTEST):
     repo.git("checkout", "-qB", "work", "main")
     repo.commit(files)
     return repo.json("evidence", "main..work", "--check", check, code=code)
+
+
+def spec_with(*criteria, more=""):
+    return (
+        "# Work\n\n## Acceptance criteria\n\n" + "".join(f"{n}. {text}\n" for n, text in enumerate(criteria, 1)) + more
+    )
+
+
+def verdict_with(*answers):
+    listed = "".join(f"{number}. Met: {answer}\n" for number, answer in enumerate(answers, 1))
+    return f"## Acceptance criteria\n{listed}\nVerdict: pass\n"

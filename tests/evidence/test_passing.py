@@ -81,3 +81,19 @@ def test_a_mutant_that_loops_for_ever_counts_for_nothing(sandbox):
     tests = UNITTEST_TESTS + "\n    def test_wait(self):\n        prices.wait(True)\n"
     found = evidence_of(shop(sandbox), {CODE: code, TESTS: tests}, 0)
     assert found["counts"]["noticed"] == 0
+
+
+def test_a_test_that_is_red_on_the_base_hides_no_later_step(sandbox):
+    offline = "\n    def test_online(self):\n        raise ConnectionError\n"
+    more = {"other/test_tax.py": UNITTEST_TESTS.replace("shipping(1), 4", "with_tax(10), 12")}
+    repo = shop(sandbox, UNITTEST_TESTS + offline, more)
+    check = f"{UNITTEST} && {UNITTEST} discover -s other && grep -q title {CODE}"
+    assert evidence_of(repo, COMMENTED, 0, check)["counts"]["passed"] == 4
+    assert "other/test_tax.py" in evidence_of(repo, {CODE: PRICES.replace("1.2", "7")}, 1, check)["message"]
+    assert evidence_of(repo, {CODE: PRICES.replace("title", "lower")}, 1, check)["error"] == "check_failed"
+
+
+def test_lint_that_is_red_on_the_base_goes_to_a_person_and_the_tests_still_run(sandbox):
+    repo = shop(sandbox, more={"shop/__init__.py": "import os, sys\nnowhere if False else 0\n"})
+    found = evidence_of(repo, COMMENTED, 3, f"ruff check --no-cache shop && {UNITTEST}")
+    assert found["counts"]["passed"] == 2 and "as it does on the base" in found["concerns"][0]

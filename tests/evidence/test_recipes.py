@@ -40,5 +40,5 @@ def test_the_hook_stops_the_push_of_a_short_cut(sandbox, repo):
     repo.git("remote", "add", "origin", sandbox.bare())
     repo.git("push", "-q", "origin", "main")
     repo.run("pre-commit", "install", "--hook-type", "pre-push", "--config", config)
-    assert "what passed before fails on the new code" in repo.run("git", "push", "origin", "work", code=1).text
+    assert "an old test fails on the new code" in repo.run("git", "push", "origin", "work", code=1).text
     repo.git("push", "-q", "origin", "work", env={"SKIP": hook["id"]})

@@ -57,6 +57,9 @@ def test_a_check_with_no_results_by_test_is_one_old_test(sandbox, bent):
 def test_code_that_makes_an_old_test_skip_itself_has_broken_it(sandbox):
     code = PRICES.replace("return sum(prices)", "raise __import__('unittest').SkipTest")
     found = evidence_of(shop(sandbox), {CODE: code}, 3)
-    assert found["concerns"] == [
-        "what passed before is skipped on the new code: tests/test_prices.py::Prices::test_total"
-    ]
+    assert found["concerns"] == ["an old test is skipped on the new code: tests/test_prices.py::Prices::test_total"]
+
+
+def test_a_base_whose_check_stops_before_its_tests_excuses_no_bent_test(sandbox):
+    files = {"ready": "", CODE: WRONG_TOTAL, TESTS: UNITTEST_TESTS.replace("[1, 2]), 3", "[1, 2]), 2")}
+    assert names(evidence_of(shop(sandbox), files, 3, f"test -f ready && {UNITTEST}")["broken"]) == ["test_total"]

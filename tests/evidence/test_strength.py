@@ -37,3 +37,20 @@ def test_tests_may_be_renamed_moved_parametrised_and_added_with_a_condition(sand
 def test_a_test_whose_work_another_does_may_go(sandbox):
     twin = {"tests/test_again.py": UNITTEST_TESTS}
     assert evidence_of(shop(sandbox, more=twin), {"tests/test_again.py": None, CODE: f"# Prices\n{PRICES}"}, 0)
+
+
+def test_each_weakened_test_is_found_whatever_stands_beside_it(sandbox):
+    """A harmless rewrite vouches for no other test, and one that fails in the sandbox notices nothing."""
+    (sandbox.home / "licence").write_text("")
+    helper = "\ndef same(got, wanted):\n    assert got == wanted\n"
+    others = (
+        "\n    def test_label(self):\n        same(prices.label(' tea '), 'Tea')\n"
+        "\n    def test_licence(self):\n        open(__import__('os').path.expanduser('~/licence')).close()\n"
+    )
+    data = "\n    def test_readme(self):\n        self.assertIn('App', open('README.md').read())\n"
+    repo = shop(sandbox, UNITTEST_TESTS + others + data + helper)
+    tests = (
+        UNITTEST_TESTS.replace("[1, 2]", "[2, 1]").replace(HEAVY, "") + others + "\ndef same(got, wanted):\n    pass\n"
+    )
+    weakened = evidence_of(repo, {TESTS: tests}, 3)["weakened"]
+    assert sorted(each.rpartition("::")[2] for each in weakened) == ["test_label", "test_readme", "test_shipping"]

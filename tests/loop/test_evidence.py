@@ -49,7 +49,7 @@ def test_a_short_cut_and_a_wrong_test_name_are_each_mended_at_the_second_go_with
     task = approved(project, spec=SPEC)
     assert agent.run(project, task)["outcome"] == "complete"
     assert agent.calls == ["implement", "implement", "verify", "referee", "referee"]
-    assert "what passed before fails on the new code" in agent.prompt("implement", 2)
+    assert "an old test fails on the new code" in agent.prompt("implement", 2)
     assert "no test that ran is called `test_rebate`" in agent.prompt("referee", 2)
     evidence = recorded_evidence(project.ledger().state, task_of(project, task))
     assert [proof.shown for proof in evidence.proofs] == [True, True] and evidence.counts.noticed
@@ -62,8 +62,8 @@ def test_a_short_cut_that_stays_reaches_the_verifier_the_log_and_a_person(sandbo
     task = approved(project, spec=SPEC)
     output = project.auto("run", task, *agent.flags, code=3).text
     assert agent.calls == ["implement", "implement", "verify", "referee"]
-    assert "Not shown: what passed before fails" in agent.prompt("verify")
-    assert "No new test notices" in agent.prompt("verify") and f"{task}: not shown: what passed before" in output
+    assert "Not shown: an old test fails" in agent.prompt("verify")
+    assert "No new test notices" in agent.prompt("verify") and f"{task}: not shown: an old test" in output
     ended = task_of(project, task)
     assert (ended.waiting, ended.parked) == ("approval", None) and "test_shipping" in ended.concerns[0]
 

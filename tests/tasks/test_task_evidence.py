@@ -12,6 +12,7 @@ from tests.evidence.shop import (
     UNITTEST_TESTS,
     VERDICT,
     shop,
+    spec_with,
 )
 
 HONEST = {CODE: PRICES + DISCOUNT, TESTS: UNITTEST_TESTS + DISCOUNT_TESTS}
@@ -87,7 +88,7 @@ def test_a_short_cut_is_told_to_its_author_and_then_to_a_person(repo, files, war
 
 def test_the_person_sees_the_old_and_the_new_assertion_and_no_more(repo):
     told, found = hand_in(repo, BENT, 3)
-    assert "what passed before fails on the new code" in told and "reopen" in told
+    assert "an old test fails on the new code" in told and "reopen" in told
     assert found["broken"] == ["tests/test_prices.py::Prices::test_total"]
     screen = repo.auto("approve", "--yes").stdout
     assert screen.index("`discount(50)` is 45") < screen.index("Criteria") < screen.index("Needs your eyes")
@@ -119,7 +120,9 @@ def test_a_spec_with_no_criteria_has_its_change_signed(repo):
 
 
 def test_documentation_alone_needs_no_test(repo):
-    _, found = hand_in(repo, {"README.md": "Discounts\n"}, 0, verdict="Verdict: pass\n")
+    _, found = hand_in(
+        repo, {"README.md": "Discounts\n"}, 0, spec_with("The README explains discounts."), "Verdict: pass\n"
+    )
     assert all(each["shown"] for each in found["criteria"])
 
 
@@ -154,3 +157,12 @@ def test_a_test_that_was_red_before_shows_the_change_that_mends_it(sandbox):
     repo = shop(sandbox, HONEST[TESTS]).init("--check", UNITTEST)
     told, found = hand_in(repo, {CODE: HONEST[CODE]}, 0)
     assert "not shown" not in told and all(each["shown"] for each in found["criteria"])
+
+
+def test_the_answers_of_every_verdict_count(repo):
+    referee = '{ name = "referee", artifact = "VERDICT.md", verdict = true, checks = true },\n]\n\n[workflows.quick]'
+    security = '{ name = "security", artifact = "SECURITY.md", verdict = true },\n]'
+    repo.set_policy(referee, referee.replace("\n]", f"\n{security}", 1))
+    hand_in(repo, HONEST, 0)
+    repo.write_artifact("Nothing is exposed.\n\nVerdict: pass\n")
+    assert repo.json("advance")["phase"] == "complete"

@@ -45,6 +45,15 @@ def without_lint(command: str) -> str:
     return "&&".join(step.text for step in steps if _kind(step.words) != "lint")
 
 
+def only_lint(command: str) -> str:
+    """What `without_lint` leaves out, if anything."""
+    if without_lint(command).strip() == command.strip():
+        return ""
+    return "&&".join(
+        step.text for step in steps_of(command.strip()) if _kind(step.words) in ("lint", "setting")
+    ).strip()
+
+
 def _is_plain(step: ShellStep) -> bool:
     return step.operator in ("&&", "") and not any(word.startswith("#") for word in step.words)
 

@@ -57,7 +57,7 @@ def _for_the_author(work: Work, evidence: Evidence) -> list[str]:
     notices = [] if is_last else [f"not shown: {concern}" for concern in mendable]
     if untested and work.phase.edit == "scope":
         notices.append(f"no new test notices a fault at {some(untested)}; `git automaton evidence` shows which")
-    if mendable:
+    if mendable and not task.change_approvers:
         edit_phase = task.phases[work.ledger.state.work_position(task)]
         mending = f"run `git automaton reopen {task.id} --to {edit_phase}`"
         if work.phase.verdict and any(not proof.shown for proof in evidence.proofs):
