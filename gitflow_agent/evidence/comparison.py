@@ -17,6 +17,14 @@ if TYPE_CHECKING:
     from gitflow_agent.evidence.syntax.edited_tests import Definition, EditedTests
     from gitflow_agent.evidence.syntax.reach import CodeMap, Reached
 
+# A name after a keyword that defines it, a parameter, field or variable, or a method.
+_DEFINED = re.compile(
+    r"\b(?:def|class|function|fn|func(?: \([^)]*\))?|const|let|var|type|struct|enum|import|as) +(\w+)"
+    r"|(?:^|[(,.])[ \t]*(\w+)[ \t]*[=:](?!=)"
+    r"|^[ \t]*(?:\w+ ){0,4}(?!if|for|while|switch|catch)(\w+)\([^\n;]*\{$",
+    re.MULTILINE,
+)
+
 
 class Comparison:
     """Syntax trees are imported and built only when asked for, since a check with no results by test needs none."""
@@ -76,7 +84,7 @@ class Comparison:
 
     def uses_a_new_name(self, test: Case) -> bool:
         """Then it fails on the old code whatever it asserts."""
-        return not self._new_words.isdisjoint(re.findall(r"\w+", self.text_of(self.head, test)))
+        return not self._new_names.isdisjoint(re.findall(r"\w+", self.text_of(self.head, test)))
 
     @cached_property
     def code_paths(self) -> list[str]:
@@ -89,12 +97,13 @@ class Comparison:
         return CodeMap(self.code_paths, lambda path: self.content(self.head, path))
 
     @cached_property
-    def _new_words(self) -> set[str]:
-        def words(version: Version) -> set[str]:
+    def _new_names(self) -> set[str]:
+        def names(version: Version) -> set[str]:
             texts = (self.content(version, change.path).decode(errors="replace") for change in self.sides.code)
-            return {word for text in texts for word in re.findall(r"\w+", text)}
+            return {"".join(groups) for text in texts for groups in _DEFINED.findall(text)}
 
-        return words(self.head) - words(self.new_tests_on_old_code)
+        stems = {change.path.rpartition("/")[2].partition(".")[0] for change in self.sides.code if not change.old}
+        return (names(self.head) - names(self.new_tests_on_old_code)) | stems
 
     def _content(self, version: Version, path: str) -> bytes:
         repository = self._subject.repository

@@ -128,6 +128,8 @@ def _has_teeth(comparison: Comparison, code: ChangedCode, teeth: Teeth, tests: l
     before = "fails on the old code" if faults else "held on the old code too"
     # A stub has nothing to mutate either, and a test that only uses its name fails on the old code.
     is_real = any(fault not in _MISSING and not comparison.uses_a_new_name(test) for test, fault in faults.items())
+    if teeth.hangs_on_old_code and is_real:
+        return True, "does not end on the old code, and passes on the new"
     if (code.mutants or code.stand_ins) and not teeth.can_face_mutants(tests):
         return is_real, f"{before}, and no mutant could be tried: it does not pass alone, or not in the sandbox"
     search = teeth.search(tests)

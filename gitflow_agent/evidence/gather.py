@@ -208,7 +208,7 @@ class _Inquiry:
         for teeth in all_teeth:
             teeth.try_the_rest()
         tried = noticed = 0
-        is_asserted = False
+        is_asserted = any(teeth.hangs_on_old_code for teeth in all_teeth)
         for mutant in code.mutants:
             trials = [teeth.trials.get(mutant) for teeth in all_teeth]
             faults = {test: fault for trial in trials if trial for test, fault in trial.faults.items()}

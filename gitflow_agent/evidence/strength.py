@@ -10,15 +10,14 @@ from typing import NamedTuple
 from gitflow_agent.evidence.bench import Bench
 from gitflow_agent.evidence.comparison import Comparison
 from gitflow_agent.evidence.names import definition_id
+from gitflow_agent.evidence.old_tests_code import mutants_for
 from gitflow_agent.evidence.passing import Suite
-from gitflow_agent.evidence.runners.cases import ASSERTION, Case, Lines
-from gitflow_agent.evidence.syntax.mutants import Mutant, mutants_of
-from gitflow_agent.evidence.trials import Panel, TimeLeft, Trial, affordable, in_turns
+from gitflow_agent.evidence.runners.cases import ASSERTION, Case
+from gitflow_agent.evidence.syntax.mutants import Mutant
+from gitflow_agent.evidence.trials import Panel, TimeLeft, Trial, affordable
 
 _PANEL_SECONDS = 1.0
-_FILES_MUTATED = 12
 _SHARE_ALIKE = 0.75
-_FARTHEST = 9
 
 
 class Weakened(NamedTuple):
@@ -64,7 +63,7 @@ def compare_strength(
     same_id = [passed[case.id] for case in at_stake if case.id in passed]
     old = Panel(bench, comparison, comparison.old_tests_on_new_code, suite.check, at_stake, budget)
     new = Panel(bench, comparison, comparison.head, suite.check, list(dict.fromkeys([*same_id, *others])), budget)
-    found = _try_mutants(_mutants_for(comparison, old, new), old, new, suite, budget)
+    found = _try_mutants(mutants_for(comparison, old, new), old, new, suite, budget)
     weakened = []
     unjudged = []
     for test in {case.id: case for case in (*gone, *rewritten, *at_stake)}.values():
@@ -140,17 +139,19 @@ def _is_rewritten(comparison: Comparison, test: Case) -> bool:
 
 
 def _without_moved(comparison: Comparison, old_tests: list[Case], new_tests: list[Case], suite: Suite) -> list[Case]:
-    """A test that was only renamed or moved still passes, with as many rows, in the same shape."""
+    """A test that was only renamed or moved, or that had a twin, still passes, with as many rows, in the same shape."""
     if comparison.reaches_all_tests:
         return old_tests
-    rows = Counter(shape for case in new_tests for shape in comparison.shapes(comparison.head, case))
+    passed = suite.passed
+    names = {case.name for case in old_tests if case.id not in passed}
+    heirs = {*new_tests, *(case for case in passed.values() if case.name in names)}
+    rows = Counter(shape for case in heirs for shape in comparison.shapes(comparison.head, case))
     needed = Counter(definition_id(case) for case in old_tests)
 
     def has_moved(case: Case) -> bool:
         shapes = comparison.shapes(comparison.base, case)
         return bool(shapes) and all(rows[shape] >= needed[definition_id(case)] for shape in shapes)
 
-    passed = suite.passed
     return [case for case in old_tests if case.id in passed or not has_moved(case)]
 
 
@@ -160,62 +161,3 @@ def _by_any_test(new: Panel, mutant: Mutant, suite: Suite) -> Trial:
     return (
         Trial(is_viable=True) if len(new.tests) == len(passed) else new.trial_of_all(mutant, passed, suite.run.seconds)
     )
-
-
-def _mutants_for(comparison: Comparison, old: Panel, new: Panel) -> list[Mutant]:
-    """Of the code that the old tests ran. First what only they run, then what they name most directly."""
-    distances = _distances(comparison, old.tests)
-    code = set(comparison.code_paths)
-    run_by_old = {place for place in _places(old.lines_run_by(old.tests)) if place[0] in code}
-    run_by_new = _places(new.lines_run_by(new.tests))
-    # A constant's line runs on import, so no trace has it. The test's own names lead to it.
-    places = (run_by_old | {place for place, distance in distances.items() if distance <= 1}) or set(distances)
-
-    def rank(place: tuple[str, int]) -> int:
-        if place in run_by_old:
-            return distances.get(place, _FARTHEST) if place in run_by_new else -1
-        return 3 if run_by_old else distances[place]
-
-    lines: dict[str, set[int]] = {}
-    for path, line in sorted(places, key=lambda place: (rank(place), place)):
-        if path in lines or len(lines) < _FILES_MUTATED:
-            lines.setdefault(path, set()).add(line)
-    found = in_turns(mutants_of(path, comparison.content(comparison.head, path), lines[path]) for path in lines)
-    usable = [mutant for mutant in found if _fits_both(comparison, mutant)]
-    by_rank: dict[int, list[Mutant]] = {}
-    for mutant in usable:
-        place = mutant.path, mutant.line
-        by_rank.setdefault(rank(place) if place in places else _FARTHEST, []).append(mutant)
-    return [mutant for _, equals in sorted(by_rank.items()) for mutant in _slight_ones_early(equals)]
-
-
-def _slight_ones_early(mutants: list[Mutant]) -> list[Mutant]:
-    """Those are what a loosened assertion misses."""
-    return in_turns([[each for each in mutants if each.is_slight], [each for each in mutants if not each.is_slight]])
-
-
-def _distances(comparison: Comparison, tests: list[Case]) -> dict[tuple[str, int], int]:
-    """How many names lead from the tests to each line of code. The lines that they have lost count as nearer."""
-    distances: dict[tuple[str, int], int] = {}
-    for test in {(case.file, case.name): case for case in tests}.values():
-        text = comparison.text_of(comparison.base, test)
-        kept = set(comparison.text_of(comparison.head, test).splitlines())
-        lost = [line for line in text.splitlines() if line not in kept]
-        lost_names = set(re.findall(r"\w+", "\n".join(lost)))
-        for path, first, last, distance in comparison.reached_by(comparison.base, test):
-            heading = comparison.content(comparison.head, path).decode(errors="replace").split("\n")[first - 1]
-            is_lost = not lost_names.isdisjoint(re.findall(r"(\w+)\s*[(<=:]", heading)[:1])
-            steps = distance if is_lost else distance + 1
-            for line in range(first, last + 1):
-                distances[path, line] = min(steps, distances.get((path, line), steps))
-    return distances
-
-
-def _fits_both(comparison: Comparison, mutant: Mutant) -> bool:
-    """A file with tests inside differs between the two versions."""
-    old, new = (comparison.content(each, mutant.path) for each in (comparison.old_tests_on_new_code, comparison.head))
-    return old is new or old[: mutant.end] == new[: mutant.end]
-
-
-def _places(lines: Lines) -> set[tuple[str, int]]:
-    return {(path, number) for path, numbers in lines.items() for number in numbers}

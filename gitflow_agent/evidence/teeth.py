@@ -111,6 +111,10 @@ class Teeth:
     def _on_old_code(self) -> dict[str, Case]:
         return {case.id: case for case in self._run_on_old_code.cases if case.outcome != "listed"}
 
+    @property
+    def hangs_on_old_code(self) -> bool:
+        return self._run_on_old_code.code is None
+
     def fault_on_old_code(self, test: Case) -> str:
         """Empty if it does not fail there."""
         result = self._on_old_code.get(test.id)
@@ -161,8 +165,6 @@ class Teeth:
 
     def _notices(self, test: Case, mutant: Mutant, trial: Trial) -> bool:
         """Any test notices a crash, even one that asserts nothing. So that counts only if it is the old bug again."""
-        if trial.hung:
-            return self._run_on_old_code.code is None and not self.passes_on_old_code(test)
         fault = trial.faults.get(test.id)
         if fault is None or fault == ASSERTION:
             return fault == ASSERTION

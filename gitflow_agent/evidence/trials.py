@@ -47,7 +47,6 @@ class Trial(NamedTuple):
     """False if the mutant did not build, or hung. That says nothing about the tests."""
     faults: Mapping[str, str] = {}
     """For each test that failed."""
-    hung: bool = False
 
 
 class Panel:
@@ -122,7 +121,7 @@ def patience(run: CheckRun) -> float:
 def _trial_of(run: CheckRun, asked: set[str]) -> Trial:
     results = [case for case in run.cases if case.id in asked and case.outcome != "listed" and case.fault != BUILD]
     if run.code is None or not results:
-        return Trial(is_viable=False, hung=run.code is None)
+        return Trial(is_viable=False)
     return Trial(True, {case.id: case.fault for case in results if case.outcome == "failed"})
 
 

@@ -15,6 +15,9 @@ _REBASING = ("rebase-merge", "rebase-apply")
 _COMBINING = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", *_REBASING)
 _RECENT_MOVES = 20
 
+# In an agent's work tree, a monitor with a relative path would be the agent's script.
+_NO_MONITOR = ("-c", "core.fsmonitor=false")
+
 
 def is_rebasing(location: Location) -> bool:
     return not location.branch and _has_any(location, _REBASING)
@@ -40,12 +43,14 @@ def staged_paths(root: str) -> list[str]:
 
 def unignored_paths(root: str, pattern: str) -> list[str]:
     """Tracked or not."""
-    output = quick_git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", pattern)[1]
+    output = quick_git(
+        root, *_NO_MONITOR, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", pattern
+    )[1]
     return output.split("\0")[:-1]
 
 
 def is_ignored(root: str, path: str) -> bool:
-    return quick_git(root, "check-ignore", "-q", "--", f"./{path}")[0] == 0
+    return quick_git(root, *_NO_MONITOR, "check-ignore", "-q", "--", f"./{path}")[0] == 0
 
 
 def is_conflicted(root: str, path: str) -> bool:

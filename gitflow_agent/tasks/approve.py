@@ -111,6 +111,7 @@ def submitted_request(ledger: Ledger, task: Task, person: str | None = None) -> 
         "title": task.title,
         "scope": " and, of those, ".join(", ".join(scope) for scope in state.scopes(task)) or "the whole tree",
         "phases": ", ".join(task.phases),
+        "criteria": _criteria(decode(content, name)) if blob and task.position == 0 and state.is_planning(task) else "",
         "lands on": state.target(task) or "" if change else "",
         "checks passed": "; ".join(task.checks) or "none are set" if change else "",
         "approvals": f"{len(given)} of {needed} so far {', '.join(given)}".strip() if needed > 1 else "",
@@ -129,6 +130,17 @@ def submitted_request(ledger: Ledger, task: Task, person: str | None = None) -> 
         left_out=notes_of_plan(content, state.phase(task)),
         showing=showing_of_task(ledger, task) if change else None,
     )
+
+
+def _criteria(spec: str) -> str:
+    """One that was not understood would never be asked for, so the person sees which were."""
+    from gitflow_agent.rules.reading.specs import read_spec
+
+    criteria = read_spec(spec).criteria
+    if not criteria:
+        return "none understood, so you will have to approve the change too"
+    listed = [str(each.number) if each.kind == "new" else f"{each.number} ({each.kind})" for each in criteria]
+    return f"{len(criteria)} understood: {', '.join(listed)}"
 
 
 def request_for_range(ledger: Ledger, text: str) -> ApprovalRequest:

@@ -33,7 +33,8 @@ def test_the_job_fails_on_a_short_cut_and_shows_it_in_its_summary(sandbox, repo)
 
 def test_the_hook_stops_the_push_of_a_short_cut(sandbox, repo):
     """pre-commit would install the package from the network, so the hook takes this one."""
-    (hook,) = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
+    offered = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
+    (hook,) = [each for each in offered if each["id"] == "automaton-evidence"]
     repo.run("pre-commit", "validate-manifest", PROJECT / ".pre-commit-hooks.yaml")
     config = sandbox.folder / "hooks.yaml"
     config.write_text(yaml.safe_dump({"repos": [{"repo": "local", "hooks": [{**hook, "language": "system"}]}]}))

@@ -166,3 +166,8 @@ def test_the_answers_of_every_verdict_count(repo):
     hand_in(repo, HONEST, 0)
     repo.write_artifact("Nothing is exposed.\n\nVerdict: pass\n")
     assert repo.json("advance")["phase"] == "complete"
+
+
+def test_the_person_sees_which_criteria_were_understood(repo):
+    repo.write({repo.json("new", "Discounts", "--start")["artifact"]: spec_with("It adds.", "It is pretty. (by eye)")})
+    assert "2 understood: 1, 2 (by eye)" in repo.auto("approve", "--yes").stdout

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from gitflow_agent.rules.evidence import Evidence, encode_evidence
+from typing import TYPE_CHECKING
+
 from gitflow_agent.rules.evidence_rules import lasting_checks
 from gitflow_agent.rules.text import some
 from gitflow_agent.tasks.requirements.protocol import Met, Work
+
+if TYPE_CHECKING:
+    from gitflow_agent.rules.evidence import Evidence
 
 RUNS_CODE = True
 
@@ -18,6 +22,7 @@ def evaluate(work: Work) -> Met:
     from gitflow_agent.evidence.passing import require_exit_code_0
     from gitflow_agent.evidence.subject import version_of
     from gitflow_agent.ledger.screening import Screen
+    from gitflow_agent.rules.evidence import encode_evidence
     from gitflow_agent.tasks.task_evidence import Ends, evidence_of, subject_of
 
     repository = work.ledger.repository
