@@ -15,6 +15,8 @@ CheckRunner = Callable[[str, Path, float], Finished]
 class CheckFailed(WorkFault):
     def __init__(self, command: str, finished: Finished) -> None:
         how = "ran out of time" if finished.code is None else f"failed with exit code {finished.code}"
+        if finished.code == 0:
+            how = "exits with 0, though a test fails"
         message = f"the check `{command}` {how}\n{finished.tail.rstrip()}".rstrip()
         super().__init__("check_failed", message, "fix the cause, commit, and run `git automaton advance`", mending="")
 

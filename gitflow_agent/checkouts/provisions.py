@@ -75,6 +75,11 @@ class Supplier:
         self.is_written_to = any("pip" in command for command in (*(setup or ()), *extra))
         """Whether a command may install Python packages, and so needs an environment of the checkout's own."""
 
+    @property
+    def needs_pytest(self) -> bool:
+        """People run pytest on projects that do not declare it. A `setup` of their own has the last word."""
+        return self.setup is None and any("pytest" in check for check in self.checks)
+
     def dependencies(self, tree: TreeId) -> str:
         given = [(path, self.lender.stamp(path)) for path in self.ignored_files(tree)]
         return digest([self.keys(tree, each) for each in ECOSYSTEMS], self.setup, self.needs, given, self._neighbours)
@@ -95,7 +100,7 @@ class Supplier:
         if ecosystem is OTHER and (self.setup or self.extra):
             declared = [self.declarations.key(tree, each) for each in ECOSYSTEMS]
             commands += self.extra
-        own = digest(ecosystem.name, declared, commands, self.setup is None)
+        own = digest(ecosystem.name, declared, commands, self.setup is None, ecosystem is PYTHON and self.needs_pytest)
         return [own, digest(own, self.may_lend(tree, ecosystem), self.loans.stamp(ecosystem))]
 
     def may_lend(self, tree: TreeId, ecosystem: Ecosystem) -> bool:
@@ -223,6 +228,9 @@ class Provisioning:
         for command in commands:
             self._premises.announce(f"installing dependencies: {command}")
             self._run(command, self._premises.run)
+        environment = own_environment(root) if ecosystem is PYTHON and self._supplier.needs_pytest else None
+        if environment and (environment / "bin/pip").exists() and not (environment / "bin/pytest").exists():
+            self._run(f"{shlex.quote(environment.name)}/bin/python -m pip install -q pytest", self._premises.run)
         made = [path for path in self._made_since(before) if _lasts(path, ecosystem)]
         if ecosystem is PYTHON:
             for path in made:

@@ -37,6 +37,7 @@ class Comparison:
         self.old_tests_on_new_code = Version(self.head.commit, self.sides.old_tests_on_new_code)
         self.new_tests_on_old_code = Version(self.base.commit, self.sides.new_tests_on_old_code)
         self.content = cache(self._content)
+        self.text_of = cache(self._text_of)
         self.definitions = cache(self._definitions)
 
     @property
@@ -71,7 +72,7 @@ class Comparison:
     def shapes(self, version: Version, test: Case) -> set[str]:
         return {each.shape for each in self.definitions(version, test.file) if each.name == test.name}
 
-    def text_of(self, version: Version, test: Case) -> str:
+    def _text_of(self, version: Version, test: Case) -> str:
         """The whole file, where the test's own definition cannot be found."""
         own = [each.text for each in self.definitions(version, test.file) if each.name == test.name]
         return "\n".join(own) or self.content(version, test.file).decode(errors="replace")

@@ -150,7 +150,8 @@ def _has_teeth(comparison: Comparison, code: ChangedCode, teeth: Teeth, tests: l
 
 def _missed(search: Search) -> str:
     more = f"; there was no time for {search.untried} more" if search.untried else ""
-    return f"no assertion of its tests notices any of {search.missed} faults put into the new code{more}"
+    faults = "the one fault" if search.missed == 1 else f"any of {search.missed} faults"
+    return f"no assertion of its tests notices {faults} put into the new code{more}"
 
 
 def _prove_by_commands(bench: Bench, comparison: Comparison, criterion: Criterion, commands: list[str]) -> Proof:

@@ -221,6 +221,10 @@ class _Inquiry:
                 self._survivors.append(Survivor(mutant.path, mutant.line, mutant.what))
         self._survivors.sort()
         self._counts = self._counts._replace(new_failing_before=len(failing), mutants=tried, noticed=noticed)
+        if code.mutants and any(not teeth.can_face_mutants(teeth.tests) for teeth in all_teeth):
+            self._notes.append(
+                "no mutant was tried, since the new tests do not pass by themselves, or not in the sandbox"
+            )
         if code.unparsed and not code.mutants:
             self._notes.append(f"we cannot mutate {some(code.unparsed)}")
         if not code.is_empty:

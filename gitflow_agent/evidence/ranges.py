@@ -14,7 +14,7 @@ from gitflow_agent.evidence.subject import Subject, subject_under, version_of
 from gitflow_agent.git import history
 from gitflow_agent.git.branch_names import known_branches
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.rules.errors import EXIT_USAGE, EnvironmentFault, Refusal
+from gitflow_agent.rules.errors import EXIT_USAGE, EnvironmentFault, Refusal, WorkFault
 from gitflow_agent.rules.evidence import Counts, Evidence
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.policy import Limits, Policy
@@ -71,7 +71,11 @@ def evidence_of_range(subject: Subject, site: Site) -> Evidence:
         return Evidence([], Counts(), [], [], [], [], [empty], [], [])
     with checkout_for(subject, site) as checkout:
         subject = subject._replace(checks=subject.checks or _detected(subject, checkout))
-        evidence = gather(subject, checkout, site.announce)
+        try:
+            evidence = gather(subject, checkout, site.announce)
+        except WorkFault as fault:
+            fault.hint = "fix the cause and commit; if that is not the project's test command, name it with --check"
+            raise
     if subject.checks:
         return evidence
     unknown = "no test command was found, so nothing was run; name one with --check"

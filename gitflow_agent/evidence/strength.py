@@ -64,18 +64,20 @@ def compare_strength(
     old = Panel(bench, comparison, comparison.old_tests_on_new_code, suite.check, at_stake, budget)
     new = Panel(bench, comparison, comparison.head, suite.check, list(dict.fromkeys([*same_id, *others])), budget)
     found = _try_mutants(mutants_for(comparison, old, new), old, new, suite, budget)
+    rows = Counter(map(definition_id, old_tests))
     weakened = []
     unjudged = []
     for test in {case.id: case for case in (*gone, *rewritten, *at_stake)}.values():
         is_vouched = definition_id(test) in found.vouched
         if mutant := found.missed.get(test.id):
-            weakened.append(
-                Weakened(test, f"noticed {mutant.what} at {mutant.path}:{mutant.line}, and now no test does")
-            )
-        elif test.id in passed and (is_vouched or not _is_rewritten(comparison, test)):
+            what = f"noticed {mutant.what} at {mutant.path}:{mutant.line}, and now no test does"
+            weakened.append(Weakened(test, what))
+        elif (is_vouched and found.is_exhaustive) or (test.id in passed and not _is_rewritten(comparison, test)):
             continue
-        elif doubt := _doubt_about(comparison, test, new_tests, is_vouched, found.is_exhaustive):
-            weakened.append(Weakened(test, doubt))
+        elif doubt := _doubt_about(comparison, test, rows[definition_id(test)], new_tests, is_vouched):
+            # Of a test that has only lost rows, those that remain are not in doubt.
+            if test.id not in passed or not any(definition_id(case) == definition_id(test) for case in gone):
+                weakened.append(Weakened(test, doubt))
         elif not is_vouched:
             unjudged.append(test)
     return Strength(weakened, unjudged, found.compared)
@@ -109,21 +111,20 @@ def _try_mutants(mutants: list[Mutant], old: Panel, new: Panel, suite: Suite, bu
     return found
 
 
-def _doubt_about(
-    comparison: Comparison, test: Case, new_tests: list[Case], is_vouched: bool, is_exhaustive: bool
-) -> str:
-    """For a test that is gone or rewritten, where mutants have not settled the matter. Then its text has to."""
-    if is_vouched and is_exhaustive:
-        return ""
+def _doubt_about(comparison: Comparison, test: Case, rows: int, new_tests: list[Case], is_vouched: bool) -> str:
+    """For a test that is gone or rewritten, where there was no mutant, or no time for all. Then its text decides."""
     text = comparison.text_of(comparison.base, test)
-    candidates = list({(case.file, case.name): case for case in new_tests}.values())
-    heirs = [case for case in candidates if (case.file, case.name) == (test.file, test.name)]
-    heirs = heirs or [case for case in candidates if _is_alike(text, comparison.text_of(comparison.head, case))]
+    definitions = {(case.file, case.name): case for case in new_tests}
+    alike = {key for key, case in definitions.items() if _is_alike(text, comparison.text_of(comparison.head, case))}
+    own = test.file, test.name
+    # Beside its own new version, only a test that is wholly new can have taken over a part of it.
+    alike = {key for key in alike if not comparison.shapes(comparison.base, definitions[key])}
+    heirs = [case for case in new_tests if (case.file, case.name) in {own, *alike}]
     if not heirs:
         return "" if is_vouched and new_tests else "is gone or skipped, and nothing was shown to replace it"
     assertions = sum(comparison.assertions_of(comparison.head, case) for case in heirs)
-    if not is_vouched and assertions < comparison.assertions_of(comparison.base, test):
-        return "has fewer assertions, and no mutant could show that it is as strong"
+    if assertions < rows * comparison.assertions_of(comparison.base, test):
+        return "has fewer assertions or rows, and the mutants that were tried cannot show that it is as strong"
     return ""
 
 
