@@ -85,11 +85,14 @@ class SandboxRunner:
         for path, rule in self._personal_rules(command, folder).items():
             is_overlaid = has_overlays and rule == "read" and path.is_dir() and is_within(path, [home])
             rules[path] = "overlay" if is_overlaid else rule
+        caches = self._cache_variables()
         if has_overlays:
-            rules |= self._rules(folder)
-        else:
-            env |= self._cache_variables()
-            rules |= self._rules(folder, self.cache)
+            # Only the home folder is overlaid, so a cache that the person has put elsewhere would be read-only.
+            caches = {
+                name: own for name, own in caches.items() if name in env and not is_within(Path(env[name]), [home])
+            }
+        env |= caches
+        rules |= self._rules(folder, self.cache) if caches else self._rules(folder)
         sources = {path.resolve(): copy for path, copy in self.scratch_copies}
         rules |= _each(sources, "write")
         mounts = [word for path in _outermost_first(rules) for word in _mount(path, rules[path], sources.get(path))]

@@ -203,3 +203,10 @@ def test_secrets_are_told_from_other_variables():
     secret = "ANTHROPIC_API_KEY GITHUB_TOKEN AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID PGPASSWORD npm_config__authToken"
     plain = "PATH PWD GIT_CONFIG_KEY_0 GIT_AUTHOR_NAME TOKENIZERS_PARALLELISM KEYBOARD MAX_TOKENS DATABASE_URL"
     assert [name for name in f"{secret} {plain}".split() if is_secret(name)] == secret.split()
+
+
+def test_a_cache_outside_the_home_folder_has_a_stand_in_that_can_be_written(sandbox, work):
+    (cache := sandbox.folder / "cache").mkdir()
+    sandbox.setenv(UV_CACHE_DIR=cache)
+    assert run(work, 'mkdir -p "$UV_CACHE_DIR" && touch "$UV_CACHE_DIR/lock"').code == 0
+    assert not any(cache.iterdir())
