@@ -20,11 +20,12 @@ from gitflow_agent.evidence.criteria import (
 from gitflow_agent.evidence.names import Roster, definition_id
 from gitflow_agent.evidence.passing import Suite, run_suite
 from gitflow_agent.evidence.regressions import OldSuite, run_old_tests
-from gitflow_agent.evidence.runners.cases import ASSERTION, Case
+from gitflow_agent.evidence.runners.cases import Case
 from gitflow_agent.evidence.strength import compare_strength
 from gitflow_agent.evidence.subject import Subject
 from gitflow_agent.evidence.teeth import ChangedCode, Teeth
 from gitflow_agent.evidence.trials import LEAST_SECONDS, TimeLeft
+from gitflow_agent.evidence.untested import find_untested
 from gitflow_agent.git.diffs import changed_files
 from gitflow_agent.rules.evidence import BROKEN, WEAKER, Counts, Evidence, OldTest, Proof, Survivor
 from gitflow_agent.rules.text import one_line, some
@@ -189,7 +190,7 @@ class _Inquiry:
                 proof = Proof(claim.criterion.number, claim.criterion.text, [], False, AWAITS_VERDICT)
             proofs.append(proof or prove_by_tests(self._bench, self._comparison, code, all_teeth, claim))
         if not subject.thorough:
-            self._find_the_untested(code, all_teeth)
+            self._report_the_untested(code, all_teeth)
         return proofs
 
     def _teeth(self, code: ChangedCode, claims: list[Claimed], budget: TimeLeft) -> list[Teeth]:
@@ -202,51 +203,22 @@ class _Inquiry:
                 all_teeth.append(Teeth(self._bench, self._comparison, code, suite, tests, budget))
         return all_teeth
 
-    def _find_the_untested(self, code: ChangedCode, all_teeth: list[Teeth]) -> None:
+    def _report_the_untested(self, code: ChangedCode, all_teeth: list[Teeth]) -> None:
         new = {test.id for tests in self._new_tests for test in tests}
-        failing = [t for teeth in all_teeth for t in teeth.tests if t.id in new and teeth.fault_on_old_code(t)]
-        for teeth in all_teeth:
-            teeth.try_the_rest()
-        tried = noticed = 0
-        is_asserted = any(teeth.hangs_on_old_code for teeth in all_teeth)
-        for mutant in code.mutants:
-            trials = [teeth.trials.get(mutant) for teeth in all_teeth]
-            faults = {test: fault for trial in trials if trial for test, fault in trial.faults.items()}
-            is_asserted = is_asserted or any(faults.get(test) == ASSERTION for test in new)
-            if faults:
-                tried += 1
-                noticed += 1
-            elif trials and all(trial and trial.is_viable for trial in trials):
-                tried += 1
-                self._survivors.append(Survivor(mutant.path, mutant.line, mutant.what))
-        self._survivors.sort()
-        self._counts = self._counts._replace(new_failing_before=len(failing), mutants=tried, noticed=noticed)
-        if code.mutants and any(not teeth.can_face_mutants(teeth.tests) for teeth in all_teeth):
-            self._notes.append(
-                "no mutant was tried, since the new tests do not pass by themselves, or not in the sandbox"
-            )
-        if code.unparsed and not code.mutants:
-            self._notes.append(f"we cannot mutate {some(code.unparsed)}")
-        if not code.is_empty:
-            self._warn_early(has_tests=bool(new), fails_before=bool(failing), has_teeth=is_asserted or not tried)
-
-    def _warn_early(self, has_tests: bool, fails_before: bool, has_teeth: bool) -> None:
-        """Before any verdict, while the author can still mend it cheaply."""
-        subject = self._subject
-        if subject.named is not None:
-            return
-        if not has_tests:
-            said = "the code has changed, and no test was added or changed with it"
-        elif not fails_before:
-            said = "no new test fails without the change"
-        elif not has_teeth:
-            said = "no assertion of the new tests notices a fault put into the new code"
-        else:
-            return
-        if not any(each.kind == "new" for each in subject.asked.criteria):
-            self._notes.append(said)
-        elif not self._mends_a_red_test():
-            self._concerns.append(said)
+        untested = find_untested(code, all_teeth, new)
+        self._survivors = untested.survivors
+        self._notes += untested.notes
+        self._counts = self._counts._replace(
+            new_failing_before=untested.failing_before,
+            mutants=untested.noticed + len(untested.survivors),
+            noticed=untested.noticed,
+        )
+        # Before any verdict, while the author can still mend it cheaply.
+        if untested.warning and self._subject.named is None:
+            if not any(each.kind == "new" for each in self._subject.asked.criteria):
+                self._notes.append(untested.warning)
+            elif not self._mends_a_red_test():
+                self._concerns.append(untested.warning)
 
     def _mends_a_red_test(self) -> bool:
         """Then the test that shows the change is there already."""

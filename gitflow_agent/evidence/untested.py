@@ -1,0 +1,58 @@
+"""What is untested? The mutants of the changed lines that the new tests do not notice."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gitflow_agent.evidence.runners.cases import ASSERTION
+from gitflow_agent.evidence.teeth import ChangedCode, Teeth
+from gitflow_agent.rules.evidence import Survivor
+from gitflow_agent.rules.text import some
+
+
+class Untested(NamedTuple):
+    survivors: list[Survivor]
+    noticed: int
+    failing_before: int
+    """New tests that fail on the old code."""
+    notes: list[str]
+    warning: str
+    """Why no criterion could be shown by the new tests, whichever a verdict were to name."""
+
+
+def find_untested(code: ChangedCode, all_teeth: list[Teeth], new_tests: set[str]) -> Untested:
+    """Takes whatever time is left for mutants."""
+    failing = [
+        test for teeth in all_teeth for test in teeth.tests if test.id in new_tests and teeth.fault_on_old_code(test)
+    ]
+    for teeth in all_teeth:
+        teeth.try_the_rest()
+    survivors = []
+    noticed = 0
+    has_teeth = any(teeth.hangs_on_old_code for teeth in all_teeth)
+    for mutant in code.mutants:
+        trials = [teeth.trials.get(mutant) for teeth in all_teeth]
+        faults = {test: fault for trial in trials if trial for test, fault in trial.faults.items()}
+        if faults:
+            noticed += 1
+            has_teeth = has_teeth or any(fault == ASSERTION and test in new_tests for test, fault in faults.items())
+        elif trials and all(trial and trial.is_viable for trial in trials):
+            survivors.append(Survivor(mutant.path, mutant.line, mutant.what))
+    warning = ""
+    if code.is_empty:
+        pass
+    elif not new_tests:
+        warning = "the code has changed, and no test was added or changed with it"
+    elif not failing:
+        warning = "no new test fails without the change"
+    elif (noticed or survivors) and not has_teeth:
+        warning = "no assertion of the new tests notices a fault put into the new code"
+    return Untested(sorted(survivors), noticed, len(failing), _notes(code, all_teeth), warning)
+
+
+def _notes(code: ChangedCode, all_teeth: list[Teeth]) -> list[str]:
+    if not code.mutants:
+        return [f"we cannot mutate {some(code.unparsed)}"] if code.unparsed else []
+    if all(teeth.can_face_mutants(teeth.tests) for teeth in all_teeth):
+        return []
+    return ["no mutant was tried, since the new tests do not pass by themselves, or not in the sandbox"]
