@@ -86,6 +86,12 @@ def commit(message: str, paths: list[str]) -> str:
 
 
 @_writes
+def evidence(task: str = "") -> str:
+    """Run the tests on the committed change, and say what they do not show."""
+    return _automaton("evidence", task)
+
+
+@_writes
 def advance(task: str = "") -> str:
     """Hand in the phase's work, run its checks, and move on."""
     return _automaton("advance", task)
