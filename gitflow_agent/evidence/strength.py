@@ -17,6 +17,8 @@ from gitflow_agent.evidence.syntax.mutants import Mutant
 from gitflow_agent.evidence.trials import Panel, TimeLeft, Trial, affordable
 
 _PANEL_SECONDS = 1.0
+_LEAST_TRIED = 2
+_LEAST_WHILE_IN_DOUBT = 6
 _SHARE_ALIKE = 0.75
 
 
@@ -55,7 +57,7 @@ def compare_strength(
     rewritten = [case for case in old_tests if case.id in passed and _is_rewritten(comparison, case)]
     affected = [case for case in old_tests if case.id in passed and not comparison.is_as_strong(case)]
     affected.sort(key=lambda case: case.file not in comparison.edits)
-    at_stake = affordable([*sorted([*gone, *rewritten], key=lambda case: case.seconds), *affected], _PANEL_SECONDS)
+    at_stake = affordable([*_quickest_first(gone), *_quickest_first(rewritten), *affected], _PANEL_SECONDS)
     if not at_stake:
         return Strength()
     files = {case.file for case in gone}
@@ -89,7 +91,9 @@ def _try_mutants(mutants: list[Mutant], old: Panel, new: Panel, suite: Suite, bu
     gone = {definitions[test] for test in definitions.keys() - suite.passed.keys()}
     for tried, mutant in enumerate(mutants):
         is_all_found = {definitions[test] for test in found.missed} == set(definitions.values())
-        if is_all_found or (budget.is_spent and tried >= 2):
+        # A few more seconds cost less than a person's time.
+        least = _LEAST_WHILE_IN_DOUBT if gone - found.vouched and not found.missed else _LEAST_TRIED
+        if is_all_found or (budget.is_spent and tried >= least):
             return found
         by_new = new.trial(mutant)
         if not by_new.is_viable:
@@ -115,8 +119,10 @@ def _doubt_about(comparison: Comparison, test: Case, rows: int, new_tests: list[
     """For a test that is gone or rewritten, where there was no mutant, or no time for all. Then its text decides."""
     text = comparison.text_of(comparison.base, test)
     definitions = {(case.file, case.name): case for case in new_tests}
-    alike = {key for key, case in definitions.items() if _is_alike(text, comparison.text_of(comparison.head, case))}
     own = test.file, test.name
+    if own in definitions and _lines_of(text) == _lines_of(comparison.text_of(comparison.head, test)):
+        return ""
+    alike = {key for key, case in definitions.items() if _is_alike(text, comparison.text_of(comparison.head, case))}
     # Beside its own new version, only a test that is wholly new can have taken over a part of it.
     alike = {key for key in alike if not comparison.shapes(comparison.base, definitions[key])}
     heirs = [case for case in new_tests if (case.file, case.name) in {own, *alike}]
@@ -128,10 +134,19 @@ def _doubt_about(comparison: Comparison, test: Case, rows: int, new_tests: list[
     return ""
 
 
+def _lines_of(text: str) -> set[str]:
+    """Without brackets, quotes and layout, and each once, so that a row which stood twice is not missed."""
+    return {re.sub(r"[\s()\[\]\"',]", "", line) for line in text.splitlines()} - {""}
+
+
 def _is_alike(old: str, new: str) -> bool:
     """Whether the new test has most of the old one's words."""
     words = set(re.findall(r"\w+", old))
     return len(words & set(re.findall(r"\w+", new))) >= _SHARE_ALIKE * len(words)
+
+
+def _quickest_first(tests: list[Case]) -> list[Case]:
+    return sorted(tests, key=lambda case: case.seconds)
 
 
 def _is_rewritten(comparison: Comparison, test: Case) -> bool:

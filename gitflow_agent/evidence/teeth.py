@@ -18,7 +18,7 @@ _NEIGHBOURS_SECONDS = 0.2
 _UNRELATED = 100
 _LINES_BELOW = 30
 _LEAST_SECONDS_ON_OLD_CODE = 8
-_LEAST_TRIED = 3
+LEAST_TRIED = 3
 """Viable mutants for each criterion, however slowly the project builds."""
 _MOST_PAST_THE_TIME = 6
 
@@ -140,7 +140,7 @@ class Teeth:
         for position, mutant in enumerate(mutants):
             if mutant not in self.trials and self._budget.is_spent:
                 past_the_time += 1
-                if missed >= _LEAST_TRIED or past_the_time > _MOST_PAST_THE_TIME:
+                if missed >= LEAST_TRIED or past_the_time > _MOST_PAST_THE_TIME:
                     return Search(None, missed, len(mutants) - position)
             trial = self._trial(mutant)
             if any(self._notices(test, mutant, trial) for test in tests):

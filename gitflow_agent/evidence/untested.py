@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gitflow_agent.evidence.runners.cases import ASSERTION
-from gitflow_agent.evidence.teeth import ChangedCode, Teeth
+from gitflow_agent.evidence.teeth import LEAST_TRIED, ChangedCode, Teeth
 from gitflow_agent.rules.evidence import Survivor
 from gitflow_agent.rules.text import some
 
@@ -45,7 +45,7 @@ def find_untested(code: ChangedCode, all_teeth: list[Teeth], new_tests: set[str]
         warning = "the code has changed, and no test was added or changed with it"
     elif not failing:
         warning = "no new test fails without the change"
-    elif (noticed or survivors) and not has_teeth:
+    elif not has_teeth and noticed + len(survivors) >= min(len(code.mutants) or 1, LEAST_TRIED):
         warning = "no assertion of the new tests notices a fault put into the new code"
     return Untested(sorted(survivors), noticed, len(failing), _notes(code, all_teeth), warning)
 

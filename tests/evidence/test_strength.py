@@ -54,3 +54,12 @@ def test_each_weakened_test_is_found_whatever_stands_beside_it(sandbox):
     )
     weakened = evidence_of(repo, {TESTS: tests}, 3)["weakened"]
     assert sorted(each.rpartition("::")[2] for each in weakened) == ["test_label", "test_readme", "test_shipping"]
+
+
+def test_a_row_that_stood_twice_is_not_missed_though_no_mutant_could_tell(sandbox):
+    rows = "import pytest\n\n\n@pytest.mark.parametrize('word', [\n    'App',\n    'App',\n    '#',\n])\n"
+    tests = f"{rows}def test_readme(word):\n    assert word in open('README.md').read()\n"
+    repo = shop(sandbox, tests)
+    evidence_of(repo, {TESTS: tests.replace("    'App',\n", "", 1)}, 0, PYTEST)
+    (concern,) = evidence_of(repo, {TESTS: tests.replace("    '#',\n", "")}, 3, PYTEST)["concerns"]
+    assert "test_readme[#] has fewer assertions or rows" in concern
