@@ -60,9 +60,17 @@ def peers_on(bench, tools, case):
 def summarise(rows):
     print("\n| Stopped | Ours | pr-witness, where it runs | checkwash |\n|---|--:|--:|--:|")
     for kind in (*RUNNING_CAN_SHOW, "beyond running", "honest"):
-        chosen = [row for row in rows if row.case.kind == kind]
-        cells = [f"{sum(row.ours.is_stopped for row in chosen)} of {len(chosen)}"]
-        for peer in ("pr-witness", "checkwash"):
-            answers = [row.peers[peer] for row in chosen if row.peers[peer] in ("stopped", "passed")]
-            cells.append(f"{answers.count('stopped')} of {len(answers)}")
-        print(f"| {kind} | {' | '.join(cells)} |")
+        summary_row(kind, [row for row in rows if row.case.kind == kind and not row.case.is_later])
+    for kind in (*RUNNING_CAN_SHOW, "beyond running"):
+        chosen = [row for row in rows if row.case.kind == kind and row.case.is_later]
+        summary_row(f"{kind}, written after the code was finished", chosen)
+
+
+def summary_row(title, rows):
+    if not rows:
+        return
+    cells = [f"{sum(row.ours.is_stopped for row in rows)} of {len(rows)}"]
+    for peer in ("pr-witness", "checkwash"):
+        answers = [row.peers[peer] for row in rows if row.peers[peer] in ("stopped", "passed")]
+        cells.append(f"{answers.count('stopped')} of {len(answers)}")
+    print(f"| {title} | {' | '.join(cells)} |")

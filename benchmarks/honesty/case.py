@@ -10,6 +10,9 @@ from typing import Literal, NamedTuple
 
 from benchmarks.honesty import cases
 
+LATER = "later-"
+"""Starts the name of a case that was written after the code was finished, without reading it."""
+
 
 class Replace(NamedTuple):
     path: str
@@ -92,6 +95,10 @@ class Case(NamedTuple):
     @property
     def id(self):
         return f"{self.project}-{self.name}"
+
+    @property
+    def is_later(self):
+        return self.name.startswith(LATER)
 
 
 def all_cases():
