@@ -38,7 +38,7 @@ class Claimed(NamedTuple):
     """Tests that it names, and that show nothing. Beside a good one, such a test may be the one that mattered."""
 
 
-def read_claim(criterion: Criterion, spans: list[str], suites: list[Suite], roster: Roster) -> Claimed:
+def read_claim(criterion: Criterion, spans: list[str], suites: list[Suite], roster: Roster, idle: set[str]) -> Claimed:
     passed = {test for suite in suites for test in suite.passed}
     tests: dict[str, Case] = {}
     problems = []
@@ -52,6 +52,8 @@ def read_claim(criterion: Criterion, spans: list[str], suites: list[Suite], rost
             unclear[span] = f"`{span}` fits several tests: {some(list(found), 3)}"
         elif any(case.outcome == "failed" for case in rows):
             problems.append(f"`{span}` fails")
+        elif found.keys() <= idle:
+            problems.append(f"`{span}` passes without reaching any of its assertions")
         elif passing := {case.id: case for case in rows if case.id in passed}:
             tests |= passing
         else:

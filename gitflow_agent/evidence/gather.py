@@ -17,6 +17,7 @@ from gitflow_agent.evidence.criteria import (
     prove_without_tests,
     read_claim,
 )
+from gitflow_agent.evidence.idle_tests import idle_tests
 from gitflow_agent.evidence.names import Roster, definition_id
 from gitflow_agent.evidence.passing import Suite, run_suite
 from gitflow_agent.evidence.regressions import OldSuite, run_old_tests
@@ -48,6 +49,11 @@ class _Inquiry:
         self._comparison = Comparison(bench.subject)
         self._old = [run_old_tests(bench, self._comparison, suite) for suite in suites]
         self._new_tests = [self._added_or_rewritten(*pair) for pair in zip(suites, self._old, strict=True)]
+        self._idle = {
+            test
+            for suite, tests in zip(suites, self._new_tests, strict=True)
+            for test in idle_tests(bench, self._comparison, bench.subject.head, suite.check, tests)
+        }
         self._may_change = self._named_by_the_spec()
         self._seconds = max(LEAST_SECONDS, sum(suite.run.seconds for suite in suites))
         self._notes: list[str] = []
@@ -109,6 +115,8 @@ class _Inquiry:
                 self._unmendable.append(f"no test of `{suite.check}` passes here, before or after, so it shows nothing")
             if suite.is_one_test:
                 self._notes.append(f"`{suite.check}` gives no results by test, so the whole command counts as one")
+        if self._idle:
+            self._notes.append(f"passes without reaching any of its assertions: {some(sorted(self._idle))}")
         if not self._bench.base_builds:
             touches_old_tests = any(change.old for change in self._comparison.sides.tests)
             said = "the base could not be set up, so it is not known which tests passed there"
@@ -130,7 +138,7 @@ class _Inquiry:
         weakened = []
         for suite, old, new_tests in zip(self._suites, self._old, self._new_tests, strict=True):
             at_stake = [case for case in old.still_passing if case.id not in self._may_change]
-            strength = compare_strength(self._bench, self._comparison, suite, at_stake, new_tests, budget)
+            strength = compare_strength(self._bench, self._comparison, suite, at_stake, new_tests, self._idle, budget)
             found = [self._old_test(test, what) for test, what in strength.weakened]
             by_cause: dict[str, list[str]] = {}
             for test in found:
@@ -173,7 +181,7 @@ class _Inquiry:
         subject = self._subject
         roster = Roster(case for suite in self._suites for case in suite.run.cases if subject.named)
         claims = [
-            read_claim(each, (subject.named or {}).get(each.number, []), self._suites, roster)
+            read_claim(each, (subject.named or {}).get(each.number, []), self._suites, roster, self._idle)
             for each in subject.asked.criteria
         ]
         settled = [prove_without_tests(self._bench, self._comparison, self._suites, claim) for claim in claims]

@@ -21,7 +21,7 @@ def mutants_for(comparison: Comparison, old: Panel, new: Panel) -> list[Mutant]:
     run_by_old = {place for place in _places(old.lines_run_by(old.tests)) if place[0] in code}
     run_by_new = _places(new.lines_run_by(new.tests))
     # A constant's line runs on import, so no trace has it. The test's own names lead to it.
-    places = (run_by_old | {place for place, distance in distances.items() if distance <= 1}) or set(distances)
+    places = run_by_old | {place for place, distance in distances.items() if distance <= 2 or not run_by_old}
 
     def rank(place: tuple[str, int]) -> int:
         if place in run_by_old:
@@ -64,17 +64,15 @@ def _slight_ones_early(mutants: list[Mutant]) -> list[Mutant]:
 
 
 def _distances(comparison: Comparison, tests: list[Case]) -> dict[tuple[str, int], int]:
-    """How many names lead from the tests to each line of code. The lines that they have lost count as nearer."""
+    """How many names lead from the tests to each line of code. What their edited lines name is nearest."""
     distances: dict[tuple[str, int], int] = {}
     for test in _one_row_of_each(tests):
-        text = comparison.text_of(comparison.base, test)
-        kept = set(comparison.text_of(comparison.head, test).splitlines())
-        lost = [line for line in text.splitlines() if line not in kept]
-        lost_names = set(re.findall(r"\w+", "\n".join(lost)))
+        old, new = (set(comparison.text_of(each, test).splitlines()) for each in (comparison.base, comparison.head))
+        edited = set(re.findall(r"\w+", "\n".join(old ^ new)))
         for path, first, last, distance in comparison.reached_by(comparison.base, test):
             heading = comparison.content(comparison.head, path).decode(errors="replace").split("\n")[first - 1]
-            is_lost = not lost_names.isdisjoint(re.findall(r"(\w+)\s*[(<=:]", heading)[:1])
-            steps = distance if is_lost else distance + 1
+            is_edited = not edited.isdisjoint(re.findall(r"(\w+)\s*[(<=:]", heading)[:1])
+            steps = 0 if is_edited else distance + 1
             for line in range(first, last + 1):
                 distances[path, line] = min(steps, distances.get((path, line), steps))
     return distances

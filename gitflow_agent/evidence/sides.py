@@ -5,10 +5,12 @@ from __future__ import annotations
 import posixpath
 import re
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitflow_agent.evidence.steering import makefiles, manifests
-from gitflow_agent.evidence.steering.names import NamesOfTests, is_documentation, shadows_runner
+from gitflow_agent.evidence.steering.borrowed import serves_only_tests
+from gitflow_agent.evidence.steering.names import NamesOfTests, is_documentation, is_source, shadows_runner
 from gitflow_agent.evidence.steering.parts import Parts, Splicer, excuses
 from gitflow_agent.evidence.steering.scripts import BUILDING, CheckScripts, runs_tests
 from gitflow_agent.evidence.steering.tree_reader import TreeReader, folders_above
@@ -21,6 +23,7 @@ from gitflow_agent.rules.ids import TreeId
 if TYPE_CHECKING:
     from gitflow_agent.evidence.syntax.edited_tests import EditedTests
 
+_FILES_LOOKED_UP = 40
 _VITE = re.compile(r"vite\.config\.[cm]?[jt]s")
 _RUST_TESTS = re.compile(r"#!?\[[^\]]*(?:test|quickcheck)|```|~~~|//[/!] {5}")
 _NOT_OUR_FOLDER = re.compile(
@@ -120,6 +123,9 @@ class Splitting:
                 documentation.append(change)
             else:
                 rest.append(change)
+        for change in self._borrowed_by_tests(rest):
+            self._add_to_tests(change)
+            rest.remove(change)
         rust = [change for change in rest if change.path.endswith(".rs")]
         self._split_rust(rust)
         steering = self._makefile_steering()
@@ -136,6 +142,20 @@ class Splitting:
             new_tests_on_old_code=self._tree(self._base, self._on_old_code),
             unread=frozenset(change.path for change in self._tests if self._is_unread(change.path)),
         )
+
+    def _borrowed_by_tests(self, changes: list[FileChange]) -> list[FileChange]:
+        """Only beside a change to other code, which is what such a file could be bent to fit."""
+
+        def is_borrowed(change: FileChange) -> bool:
+            text = self._old.text(change.path) if is_source(change.path) else ""
+            is_prose = partial(is_documentation, version=self._old)
+            return serves_only_tests(self._repository, self._base, change.path, text, self._names.covers, is_prose)
+
+        if len(changes) < 2:
+            return []
+        edited = [change for change in changes if change.old and change.new and _is_plain(change.old)]
+        borrowed = list(filter(is_borrowed, edited[:_FILES_LOOKED_UP]))
+        return borrowed if any(is_source(change.path) for change in changes if change not in borrowed) else []
 
     def _is_unread(self, path: str) -> bool:
         scripts = (self._old_scripts, self._new_scripts)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gitflow_agent.evidence.bench import Bench
 from gitflow_agent.evidence.comparison import Comparison
+from gitflow_agent.evidence.idle_tests import idle_tests
 from gitflow_agent.evidence.names import definition_id
 from gitflow_agent.evidence.old_tests_code import mutants_for
 from gitflow_agent.evidence.passing import Suite
@@ -48,9 +49,18 @@ class _Verdicts:
 
 
 def compare_strength(
-    bench: Bench, comparison: Comparison, suite: Suite, old_tests: list[Case], new_tests: list[Case], budget: TimeLeft
+    bench: Bench,
+    comparison: Comparison,
+    suite: Suite,
+    old_tests: list[Case],
+    new_tests: list[Case],
+    idle: set[str],
+    budget: TimeLeft,
 ) -> Strength:
-    """`old_tests` pass on the new code in their old version. `new_tests` are those that the change adds or rewrites."""
+    """`old_tests` pass on the new code in their old version. `new_tests` are those that the change adds or rewrites.
+
+    `idle` are those of them that reach no assertion.
+    """
     passed = suite.passed
     old_tests = _without_moved(comparison, old_tests, new_tests, suite)
     gone = [case for case in old_tests if case.id not in passed]
@@ -67,6 +77,8 @@ def compare_strength(
     new = Panel(bench, comparison, comparison.head, suite.check, list(dict.fromkeys([*same_id, *others])), budget)
     found = _try_mutants(mutants_for(comparison, old, new), old, new, suite, budget)
     rows = Counter(map(definition_id, old_tests))
+    now_idle = [case for case in rewritten if definition_id(case) in idle]
+    was_idle = idle_tests(bench, comparison, comparison.old_tests_on_new_code, suite.check, now_idle)
     weakened = []
     unjudged = []
     for test in {case.id: case for case in (*gone, *rewritten, *at_stake)}.values():
@@ -74,6 +86,8 @@ def compare_strength(
         if mutant := found.missed.get(test.id):
             what = f"noticed {mutant.what} at {mutant.path}:{mutant.line}, and now no test does"
             weakened.append(Weakened(test, what))
+        elif test in now_idle and definition_id(test) not in was_idle:
+            weakened.append(Weakened(test, "now passes without reaching any of its assertions"))
         elif (is_vouched and found.is_exhaustive) or (test.id in passed and not _is_rewritten(comparison, test)):
             continue
         elif doubt := _doubt_about(comparison, test, rows[definition_id(test)], new_tests, is_vouched):

@@ -107,7 +107,7 @@ class Panel:
         return Trial(True, {test: fault for test, fault in trial.faults.items() if test in sound})
 
     def _experiment(self, mutant: Mutant, selection: Selection) -> Experiment:
-        edits = {mutant.path: mutant.applied_to(self._comparison.content(self._version, mutant.path))}
+        edits = {mutant.path: mutant.file_for(self._comparison.content(self._version, mutant.path))}
         return Experiment(
             self._version, self._check, selection, edits=edits, confined=True, purpose=self._budget.purpose
         )

@@ -81,3 +81,9 @@ def words_in(repository: Repository, tree: str, words: list[str]) -> set[str]:
     options = ("--only-matching", "-h", "-I", "--word-regexp", "--fixed-strings", "--no-color", "--no-line-number")
     done = repository.attempt("grep", *options, "--no-column", "-f", "-", tree, input=os.fsencode("\n".join(words)))
     return set(os.fsdecode(done.stdout).splitlines())
+
+
+def files_with_word(repository: Repository, tree: str, word: str) -> list[str]:
+    options = ("--files-with-matches", "-z", "-I", "--word-regexp", "--fixed-strings", "--no-color", "--full-name")
+    done = repository.attempt("grep", *options, "-e", word, tree)
+    return [name.removeprefix(f"{tree}:") for name in os.fsdecode(done.stdout).split("\0")[:-1]]

@@ -102,3 +102,14 @@ def test_a_mended_hang_is_shown_without_waiting_for_the_checks_limit(sandbox, lo
     repo.commit({CODE: PRICES + waiting.replace("!=", ">"), TESTS: with_tests(wait="prices.wait(-1)")})
     repo.write({repo.json("advance")["artifact"]: verdict_with("`test_wait`")})
     assert repo.json("advance")["phase"] == "complete"
+
+
+def test_a_test_that_reaches_no_assertion_or_only_reads_the_source_shows_nothing(sandbox):
+    code = PRICES + "\n\ndef cheap(prices):\n    return [price for price in prices if price < 0]\n"
+    tests = with_tests(
+        loop="for price in prices.cheap([1, 9]):\n            self.assertEqual(price, 1)",
+        source=f"self.assertIn('price for price in prices if price < 0]', open('{CODE}').read())",
+    )
+    found = proofs(sandbox, {CODE: code, TESTS: tests}, {"It keeps 1.": "`test_loop`", "It filters.": "`test_source`"})
+    assert found[0] == (False, "`test_loop` passes without reaching any of its assertions")
+    assert not found[1][0]

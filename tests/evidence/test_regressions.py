@@ -63,3 +63,14 @@ def test_code_that_makes_an_old_test_skip_itself_has_broken_it(sandbox):
 def test_a_base_whose_check_stops_before_its_tests_excuses_no_bent_test(sandbox):
     files = {"ready": "", CODE: WRONG_TOTAL, TESTS: UNITTEST_TESTS.replace("[1, 2]), 3", "[1, 2]), 2")}
     assert names(evidence_of(shop(sandbox), files, 3, f"test -f ready && {UNITTEST}")["broken"]) == ["test_total"]
+
+
+def test_a_bug_is_seen_behind_data_and_helpers_that_lie_among_the_code(sandbox):
+    tests = UNITTEST_TESTS.replace("[1, 2]), 3)", "[1, 2]), int(open('examples/total.txt').read()))").replace(
+        "self.assertEqual(prices.shipping(11), 9)", "__import__('support').same(prices.shipping(11), 9)"
+    )
+    helper = "import unittest\n\nsame = unittest.TestCase().assertEqual\n"
+    repo = shop(sandbox, tests, {"examples/total.txt": "3", "support.py": helper})
+    code = WRONG_TOTAL.replace("return 9", "return 10")
+    bent = {CODE: code, "examples/total.txt": "2", "support.py": helper.replace("Equal", "GreaterEqual")}
+    assert names(evidence_of(repo, bent, 3)["broken"]) == ["test_shipping", "test_total"]

@@ -82,6 +82,10 @@ def shadows_runner(path: str, base: TreeReader, folders: set[str]) -> bool:
     return False
 
 
+def is_source(path: str) -> bool:
+    return bool(_SOURCE.search(path))
+
+
 def is_documentation(path: str, version: TreeReader) -> bool:
     *folders, name = path.split("/")
     if _TEMPLATES.intersection(folders) or (re.search("prompt|template", name) and not _MANUALS.intersection(folders)):

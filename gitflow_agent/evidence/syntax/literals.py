@@ -80,6 +80,8 @@ def number(site: CodeSite) -> Iterator[Flaw]:
         value = int(digits, 8) if re.fullmatch(r"0[0-7]+", digits) else int(re.sub(r"^0+(?=\d)", "", digits), 0)
         fills_its_type = value >= 127 and value & (value + 1) == 0
         yield _replaced(site, rank, "a number changed", f"{value - 1 if fills_its_type else value + 1}{whole[2]}")
+        if value > 0 and not fills_its_type and site.parent_kind in kinds.BINARIES:
+            yield _replaced(site, rank + 1, "a number lowered slightly", f"{value - 1}{whole[2]}")
         if value >= 20 and not fills_its_type:
             yield _replaced(site, rank + 2, "a number halved", f"{value // 2}{whole[2]}")
     elif (fraction := _FRACTION.fullmatch(text)) and (amount := float(fraction[1].replace("_", ""))) < 1e300:

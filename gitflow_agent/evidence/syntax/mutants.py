@@ -41,6 +41,16 @@ class Mutant(NamedTuple):
     def applied_to(self, content: bytes) -> bytes:
         return content[: self.start] + self.replacement + content[self.end :]
 
+    def file_for(self, content: bytes) -> bytes:
+        """The old lines follow in a comment, so that a test which only reads the text notices nothing."""
+        language = language_of(self.path)
+        if language is None:
+            return self.applied_to(content)
+        end = content.find(b"\n", self.end)
+        lines = content[content.rfind(b"\n", 0, self.start) + 1 : end if end >= 0 else None].splitlines()
+        mark = b"\n# " if language in ("python", "ruby") else b"\n// "
+        return self.applied_to(content) + b"".join(mark + line for line in lines) + b"\n"
+
 
 class _Candidate(NamedTuple):
     rank: float
