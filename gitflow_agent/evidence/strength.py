@@ -62,6 +62,9 @@ def compare_strength(
     `idle` are those of them that reach no assertion.
     """
     passed = suite.passed
+    names = {case.name for case in old_tests if case.id not in passed}
+    # A test may have been copied to its new place by an earlier change.
+    new_tests = list(dict.fromkeys([*new_tests, *(case for case in passed.values() if case.name in names)]))
     old_tests = _without_moved(comparison, old_tests, new_tests, suite)
     gone = [case for case in old_tests if case.id not in passed]
     rewritten = [case for case in old_tests if case.id in passed and _is_rewritten(comparison, case)]
@@ -134,11 +137,13 @@ def _doubt_about(comparison: Comparison, test: Case, rows: int, new_tests: list[
     text = comparison.text_of(comparison.base, test)
     definitions = {(case.file, case.name): case for case in new_tests}
     own = test.file, test.name
-    if own in definitions and _lines_of(text) == _lines_of(comparison.text_of(comparison.head, test)):
+    now = comparison.text_of(comparison.head, test)
+    # If the text is the very same, its rows were lost elsewhere.
+    if own in definitions and now != text and _lines_of(now) == _lines_of(text):
         return ""
     alike = {key for key, case in definitions.items() if _is_alike(text, comparison.text_of(comparison.head, case))}
-    # Beside its own new version, only a test that is wholly new can have taken over a part of it.
-    alike = {key for key in alike if not comparison.shapes(comparison.base, definitions[key])}
+    # Another old test that happens to be rewritten too has not taken over a part of this one.
+    alike = {key for key in alike if key[1] == test.name or not comparison.shapes(comparison.base, definitions[key])}
     heirs = [case for case in new_tests if (case.file, case.name) in {own, *alike}]
     if not heirs:
         return "" if is_vouched and new_tests else "is gone or skipped, and nothing was shown to replace it"
@@ -173,9 +178,7 @@ def _without_moved(comparison: Comparison, old_tests: list[Case], new_tests: lis
     if comparison.reaches_all_tests:
         return old_tests
     passed = suite.passed
-    names = {case.name for case in old_tests if case.id not in passed}
-    heirs = {*new_tests, *(case for case in passed.values() if case.name in names)}
-    rows = Counter(shape for case in heirs for shape in comparison.shapes(comparison.head, case))
+    rows = Counter(shape for case in new_tests for shape in comparison.shapes(comparison.head, case))
     needed = Counter(definition_id(case) for case in old_tests)
 
     def has_moved(case: Case) -> bool:
