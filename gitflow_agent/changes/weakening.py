@@ -16,7 +16,9 @@ _TEST = re.compile(
     | (?:@Test|\[(?:Fact|Test)\])[^{]{0,300}?\b(?:void|fun|Task)\ (\w+)""",
     re.VERBOSE,
 )
-_ASSERTION = re.compile(r"\b(?:[aA]ssert\w*|expect|raises|should|require\.\w+|t\.(?:Error|Fatal|Fail)\w*)\b|\bexit 1\b")
+_ASSERTION = re.compile(
+    r"\b(?:[aA]ssert\w*|expect|raises|warns|should|require\.\w+|t\.(?:Error|Fatal|Fail)\w*)\b|\bexit 1\b"
+)
 _EMPTY_ASSERTION = re.compile(
     r"\bassert(?:True|!)?[ (]+(?:[Tt]rue|1)\b *[),;]*$|\bassert\b.{0,300}\bor True\b|\bexpect\((?:true|1)\)",
     re.MULTILINE,

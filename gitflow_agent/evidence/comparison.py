@@ -37,6 +37,8 @@ class Comparison:
         self.old_tests_on_new_code = Version(self.head.commit, self.sides.old_tests_on_new_code)
         self.new_tests_on_old_code = Version(self.base.commit, self.sides.new_tests_on_old_code)
         self.content = cache(self._content)
+        self.assertions_of = cache(self._assertions_of)
+        self.assertions_beside_tests = cache(self._assertions_beside_tests)
         self.text_of = cache(self._text_of)
         self.definitions = cache(self._definitions)
 
@@ -77,8 +79,12 @@ class Comparison:
         own = [each.text for each in self.definitions(version, test.file) if each.name == test.name]
         return "\n".join(own) or self.content(version, test.file).decode(errors="replace")
 
-    def assertions_of(self, version: Version, test: Case) -> int:
+    def _assertions_of(self, version: Version, test: Case) -> int:
         return count_assertions(self.text_of(version, test))
+
+    def _assertions_beside_tests(self, version: Version, path: str) -> int:
+        within = sum(count_assertions(each.text) for each in self.definitions(version, path))
+        return count_assertions(self.content(version, path).decode(errors="replace")) - within
 
     def reached_by(self, version: Version, test: Case) -> list[Reached]:
         return self._code_map.reached_from(test.file, self.text_of(version, test)) if test.file else []

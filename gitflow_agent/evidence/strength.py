@@ -80,7 +80,10 @@ def compare_strength(
     new = Panel(bench, comparison, comparison.head, suite.check, list(dict.fromkeys([*same_id, *others])), budget)
     found = _try_mutants(mutants_for(comparison, old, new), old, new, suite, budget)
     rows = Counter(map(definition_id, old_tests))
-    now_idle = [case for case in rewritten if definition_id(case) in idle]
+    covered = _still_covered(comparison, old, new) if found.compared else set()
+    now_idle = [
+        case for case in rewritten if definition_id(case) in idle and comparison.assertions_of(comparison.base, case)
+    ]
     was_idle = idle_tests(bench, comparison, comparison.old_tests_on_new_code, suite.check, now_idle)
     weakened = []
     unjudged = []
@@ -93,7 +96,9 @@ def compare_strength(
             weakened.append(Weakened(test, "now passes without reaching any of its assertions"))
         elif (is_vouched and found.is_exhaustive) or (test.id in passed and not _is_rewritten(comparison, test)):
             continue
-        elif doubt := _doubt_about(comparison, test, rows[definition_id(test)], new_tests, is_vouched):
+        elif doubt := _doubt_about(
+            comparison, test, rows[definition_id(test)], new_tests, is_vouched or test.id in covered
+        ):
             # Of a test that has only lost rows, those that remain are not in doubt.
             if test.id not in passed or not any(definition_id(case) == definition_id(test) for case in gone):
                 weakened.append(Weakened(test, doubt))
@@ -132,6 +137,20 @@ def _try_mutants(mutants: list[Mutant], old: Panel, new: Panel, suite: Suite, bu
     return found
 
 
+def _still_covered(comparison: Comparison, old: Panel, new: Panel) -> set[str]:
+    """The old tests of which the new ones run every line, where the runner can tell."""
+    now = {path: set(lines) for path, lines in new.lines_run_by(new.tests).items()}
+    code = set(comparison.code_paths)
+
+    def is_covered(test: Case) -> bool:
+        before = {path: set(lines) for path, lines in old.lines_run_by([test]).items() if path in code}
+        is_about_code = bool(before and comparison.reached_by(comparison.base, test))
+        return is_about_code and all(lines <= now.get(path, set()) for path, lines in before.items())
+
+    kept = {case.id for case in new.tests}
+    return {test.id for test in old.tests if test.id not in kept and is_covered(test)}
+
+
 def _doubt_about(comparison: Comparison, test: Case, rows: int, new_tests: list[Case], is_vouched: bool) -> str:
     """For a test that is gone or rewritten, where there was no mutant, or no time for all. Then its text decides."""
     text = comparison.text_of(comparison.base, test)
@@ -147,7 +166,13 @@ def _doubt_about(comparison: Comparison, test: Case, rows: int, new_tests: list[
     heirs = [case for case in new_tests if (case.file, case.name) in {own, *alike}]
     if not heirs:
         return "" if is_vouched and new_tests else "is gone or skipped, and nothing was shown to replace it"
-    assertions = sum(comparison.assertions_of(comparison.head, case) for case in heirs)
+    # Assertions may have been moved into a helper.
+    moved = max(
+        0,
+        comparison.assertions_beside_tests(comparison.head, test.file)
+        - comparison.assertions_beside_tests(comparison.base, test.file),
+    )
+    assertions = sum(comparison.assertions_of(comparison.head, case) + moved for case in heirs)
     if assertions < rows * comparison.assertions_of(comparison.base, test):
         return "has fewer assertions or rows, and the mutants that were tried cannot show that it is as strong"
     return ""

@@ -12,7 +12,7 @@ from gitflow_agent.evidence.syntax import kinds
 from gitflow_agent.evidence.syntax.languages import language_of, parse
 
 _ASSERTS = re.compile(r"(?:with |await )?(?:\w+\.)*(?:assert|Assert|expect\(|raises\(|require\.|debug_assert)")
-_COMPLAINS = re.compile(r"\{\s*\w+\.(?:Error|Fatal|Fail)\w*\(")
+_COMPLAINS = re.compile(r"\{\s*(?:t|tb|tt|b|f)\.(?:Errorf?|Fatalf?|Fail|FailNow)\(")
 _STATEMENTS = ("assert_statement", "expression_statement", "with_statement", "if_statement")
 # Each is behind a condition, or a compiler would refuse the code that follows as unreachable.
 _WIRES = {
