@@ -113,3 +113,9 @@ def test_a_test_that_reaches_no_assertion_or_only_reads_the_source_shows_nothing
     found = proofs(sandbox, {CODE: code, TESTS: tests}, {"It keeps 1.": "`test_loop`", "It filters.": "`test_source`"})
     assert found[0] == (False, "`test_loop` passes without reaching any of its assertions")
     assert not found[1][0]
+
+
+def test_in_a_language_that_we_cannot_mutate_a_failure_on_the_old_code_is_the_proof(sandbox):
+    tests = with_tests(it="self.assertEqual(__import__('subprocess').check_output(['sh', 'shop/hello.sh']), b'Hi\\n')")
+    ((shown, how),) = proofs(sandbox, {"shop/hello.sh": "echo Hi\n", TESTS: tests}, {"It says Hi.": "`test_it`"})
+    assert shown and "shop/hello.sh" in how

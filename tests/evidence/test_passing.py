@@ -97,3 +97,10 @@ def test_lint_that_is_red_on_the_base_goes_to_a_person_and_the_tests_still_run(s
     repo = shop(sandbox, more={"shop/__init__.py": "import os, sys\nnowhere if False else 0\n"})
     found = evidence_of(repo, COMMENTED, 3, f"ruff check --no-cache shop && {UNITTEST}")
     assert found["counts"]["passed"] == 2 and "as it does on the base" in found["concerns"][0]
+
+
+def test_a_suite_that_prints_gigabytes_is_judged_like_any_other(sandbox, long):
+    size = "3G" if long else "100M"
+    check = f"head -c {size} /dev/zero; {UNITTEST}"
+    refusal = evidence_of(shop(sandbox), {CODE: PRICES.replace("sum(", "max(")}, 1, check)
+    assert "test_total" in refusal["message"] and len(refusal["message"]) < 50_000

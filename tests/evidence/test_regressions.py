@@ -1,6 +1,9 @@
+import os
+
 import pytest
 
 from tests.evidence.shop import CODE, PRICES, PYTEST, PYTEST_TESTS, TESTS, UNITTEST, UNITTEST_TESTS, evidence_of, shop
+from tests.sandbox import program
 
 WRONG_TOTAL = PRICES.replace("sum(prices)", "max(prices)")
 
@@ -74,3 +77,19 @@ def test_a_bug_is_seen_behind_data_and_helpers_that_lie_among_the_code(sandbox):
     code = WRONG_TOTAL.replace("return 9", "return 10")
     bent = {CODE: code, "examples/total.txt": "2", "support.py": helper.replace("Equal", "GreaterEqual")}
     assert names(evidence_of(repo, bent, 3)["broken"]) == ["test_shipping", "test_total"]
+
+
+def test_each_part_of_a_monorepo_has_its_own_runner_and_a_skip_hides_no_bug(sandbox):
+    sandbox.setenv(PATH=f"{os.environ['PATH']}:{program('node').parent}")
+    tests = (
+        "const test = require('node:test');\nconst assert = require('node:assert');\n"
+        "test('doubles', () => {\n  assert.equal(require('../double')(3), 6);\n});\n"
+    )
+    web = {"web/double.js": "module.exports = (n) => n * 2;\n", "web/test/double.test.js": tests}
+    bent = {
+        "web/double.js": "module.exports = (n) => n;\n",
+        "web/test/double.test.js": tests.replace("', ()", "', { skip: true }, ()"),
+    }
+    found = evidence_of(shop(sandbox, more=web), bent, 3, f"{UNITTEST} && cd web && node --test")
+    assert found["broken"] == ["web/test/double.test.js::doubles"]
+    assert found["counts"]["passed"] == 2
