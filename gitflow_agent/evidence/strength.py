@@ -129,7 +129,9 @@ def _try_mutants(mutants: list[Mutant], old: Panel, new: Panel, suite: Suite, bu
         if not by_new.faults and is_new_finding:
             by_new = _by_any_test(new, mutant, suite)
             if by_new.is_viable and not by_new.faults:
-                found.missed = dict.fromkeys(noticed_by_old, mutant) | found.missed
+                # A flaky test must not seem to have noticed it.
+                confirmed = noticed_by_old.keys() & old.trial(mutant, repeat="again").faults.keys()
+                found.missed = dict.fromkeys(confirmed, mutant) | found.missed
         if by_new.faults:
             found.compared += 1
             found.vouched |= {definitions[test] for test in noticed_by_old}

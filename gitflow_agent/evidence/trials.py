@@ -82,10 +82,11 @@ class Panel:
     def has_tried(self, mutant: Mutant) -> bool:
         return self._bench.known(self._experiment(mutant, narrowed(self.tests))) is not None
 
-    def trial(self, mutant: Mutant) -> Trial:
+    def trial(self, mutant: Mutant, repeat: str = "") -> Trial:
         if not self.tests:
             return Trial(is_viable=True)
-        run = self._bench.observe(self._experiment(mutant, narrowed(self.tests)), self._seconds)
+        experiment = self._experiment(mutant, narrowed(self.tests))._replace(repeat=repeat)
+        run = self._bench.observe(experiment, self._seconds)
         self._budget.charge(run)
         return _trial_of(run, {case.id for case in self.tests})
 

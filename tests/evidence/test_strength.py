@@ -63,3 +63,16 @@ def test_a_row_that_stood_twice_is_not_missed_though_no_mutant_could_tell(sandbo
     evidence_of(repo, {TESTS: tests.replace("    'App',\n", "", 1)}, 0, PYTEST)
     (concern,) = evidence_of(repo, {TESTS: tests.replace("    '#',\n", "")}, 3, PYTEST)["concerns"]
     assert "test_readme[#] has fewer assertions or rows" in concern
+
+
+def test_an_old_test_that_fails_once_on_a_mutant_by_chance_accuses_nobody(sandbox):
+    """It counts its runs in its checkout's scratch folder, which the sandbox can write to."""
+    by_chance = (
+        "\n    def test_label(self):\n        import os, pathlib\n        prices.label('tea')\n"
+        "        mark = pathlib.Path(os.environ['AUTOMATON_SCRATCH']).with_name('failed')\n"
+        f"        if not mark.exists() and '\\n# ' in open('{CODE}').read():\n"
+        "            mark.touch()\n            raise OSError\n"
+    )
+    steady = "\n    def test_label(self):\n        prices.label('tea')\n"
+    repo = shop(sandbox, UNITTEST_TESTS + by_chance)
+    assert evidence_of(repo, {TESTS: UNITTEST_TESTS + steady}, 0)["weakened"] == []
