@@ -11,6 +11,9 @@ from gitflow_agent.evidence.names import definition_id
 from gitflow_agent.evidence.runners.cases import Case
 from gitflow_agent.evidence.subject import Version
 from gitflow_agent.evidence.syntax.tripwires import with_tripwires
+from gitflow_agent.evidence.trials import time_to_compile
+
+_SECONDS_TO_START = 5
 
 
 def idle_tests(bench: Bench, comparison: Comparison, version: Version, check: str, tests: list[Case]) -> set[str]:
@@ -27,7 +30,11 @@ def idle_tests(bench: Bench, comparison: Comparison, version: Version, check: st
     if not wired:
         return set()
     purpose = "seeing whether the new tests reach their assertions"
-    run = bench.observe(Experiment(version, check, narrowed(wired), edits=edits, purpose=purpose))
+    # A test that stops half way may leave a thread waiting for ever.
+    seconds = (
+        _SECONDS_TO_START + 3 * sum(test.seconds for test in wired) + time_to_compile(each.runner for each in wired)
+    )
+    run = bench.observe(Experiment(version, check, narrowed(wired), edits=edits, purpose=purpose), seconds)
     passed = {case.id for case in run.cases if case.outcome == "passed"}
     return {definition_id(test) for test in wired} - {definition_id(test) for test in wired if test.id not in passed}
 

@@ -18,6 +18,9 @@ Item = TypeVar("Item")
 LEAST_SECONDS = 10.0
 """Mutants get as long as one run of the suite takes, or this."""
 _CONTROL_SECONDS = 5.0
+_FIRST_RUN_SECONDS = 180
+"""In the sandbox, caches may be cold."""
+_TRACING_FACTOR = 20
 _MOST_TESTS = 200
 _COMPILED = ("go", "cargo", "junit")
 _COMPILING_SECONDS = 30.0
@@ -62,8 +65,11 @@ class Panel:
         self._budget = budget
         control = CheckRun(0, 0.0, [], [], {})
         if tests:
+            experiment = Experiment(
+                version, check, narrowed(tests, tracing=True), confined=True, purpose=budget.purpose
+            )
             control = bench.observe(
-                Experiment(version, check, narrowed(tests, tracing=True), confined=True, purpose=budget.purpose)
+                experiment, _FIRST_RUN_SECONDS + _TRACING_FACTOR * sum(test.seconds for test in tests)
             )
             budget.left -= control.seconds
         passed = {case.id for case in control.cases if case.outcome == "passed"}
@@ -116,7 +122,11 @@ class Panel:
 
 def patience(run: CheckRun) -> float:
     """After how many seconds the same tests, on other code, count as hanging."""
-    return 2 + 3 * run.seconds + (_COMPILING_SECONDS if any(runner in _COMPILED for runner in run.runners) else 0)
+    return 2 + 3 * run.seconds + time_to_compile(run.runners)
+
+
+def time_to_compile(runners: Iterable[str]) -> float:
+    return _COMPILING_SECONDS if any(runner in _COMPILED for runner in runners) else 0
 
 
 def _trial_of(run: CheckRun, asked: set[str]) -> Trial:

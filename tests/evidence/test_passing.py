@@ -1,3 +1,5 @@
+import pytest
+
 from tests.evidence.shop import (
     CODE,
     DISCOUNT,
@@ -104,3 +106,13 @@ def test_a_suite_that_prints_gigabytes_is_judged_like_any_other(sandbox, long):
     check = f"head -c {size} /dev/zero; {UNITTEST}"
     refusal = evidence_of(shop(sandbox), {CODE: PRICES.replace("sum(", "max(")}, 1, check)
     assert "test_total" in refusal["message"] and len(refusal["message"]) < 50_000
+
+
+def test_a_test_that_hangs_at_a_trip_wire_is_not_waited_for(sandbox, long):
+    if not long:
+        pytest.skip("it waits for a hang")
+    waiting = (
+        "\n    def test_gate(self):\n        import threading\n        gate = threading.Event()\n"
+        "        threading.Thread(target=gate.wait).start()\n        self.assertFalse(gate.is_set())\n        gate.set()\n"
+    )
+    assert evidence_of(shop(sandbox), {TESTS: UNITTEST_TESTS + waiting}, 0)["notes"] == []

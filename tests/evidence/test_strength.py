@@ -68,8 +68,8 @@ def test_a_row_that_stood_twice_is_not_missed_though_no_mutant_could_tell(sandbo
 def test_an_old_test_that_fails_once_on_a_mutant_by_chance_accuses_nobody(sandbox):
     """It counts its runs in its checkout's scratch folder, which the sandbox can write to."""
     by_chance = (
-        "\n    def test_label(self):\n        import os, pathlib\n        prices.label('tea')\n"
-        "        mark = pathlib.Path(os.environ['AUTOMATON_SCRATCH']).with_name('failed')\n"
+        "\n    def test_label(self):\n        import pathlib\n        prices.label('tea')\n"
+        "        mark = pathlib.Path.cwd().parents[1] / 'scratch/failed'\n"
         f"        if not mark.exists() and '\\n# ' in open('{CODE}').read():\n"
         "            mark.touch()\n            raise OSError\n"
     )
