@@ -20,7 +20,8 @@ LEAST_SECONDS = 10.0
 _CONTROL_SECONDS = 5.0
 _FIRST_RUN_SECONDS = 180
 """In the sandbox, caches may be cold."""
-_TRACING_FACTOR = 20
+_MOST_SECONDS_TRACED = 0.5
+"""Tracing can make a test twenty times as slow. Without it, we go by the names that the tests use."""
 _MOST_TESTS = 200
 _COMPILED = ("go", "cargo", "junit")
 _COMPILING_SECONDS = 30.0
@@ -65,12 +66,10 @@ class Panel:
         self._budget = budget
         control = CheckRun(0, 0.0, [], [], {})
         if tests:
-            experiment = Experiment(
-                version, check, narrowed(tests, tracing=True), confined=True, purpose=budget.purpose
-            )
-            control = bench.observe(
-                experiment, _FIRST_RUN_SECONDS + _TRACING_FACTOR * sum(test.seconds for test in tests)
-            )
+            seconds = sum(test.seconds for test in tests)
+            selection = narrowed(tests, tracing=seconds <= _MOST_SECONDS_TRACED)
+            experiment = Experiment(version, check, selection, confined=True, purpose=budget.purpose)
+            control = bench.observe(experiment, _FIRST_RUN_SECONDS + 3 * seconds)
             budget.left -= control.seconds
         passed = {case.id for case in control.cases if case.outcome == "passed"}
         self.tests = [case for case in tests if case.id in passed]

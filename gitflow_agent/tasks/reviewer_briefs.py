@@ -18,7 +18,6 @@ from gitflow_agent.settings import load_settings
 from gitflow_agent.tasks.brief import brief_here, task_brief
 from gitflow_agent.tasks.hunts import as_if_in, early_reports, form_of_report, is_drafted, last_put_away
 from gitflow_agent.tasks.lookup import current_task
-from gitflow_agent.tasks.reviews import standing_review
 
 _ROLE = (
     "You are the reviewer of this change. If you wrote any of its code, stop here: `git automaton brief` says how to "
@@ -65,7 +64,7 @@ def addenda(ledger: Ledger, task: Task) -> list[str]:
     if not is_in_review(state, task):
         return [_EARLY.format(report=path.as_posix()) for path in early_reports(ledger, task)]
     earlier = last_put_away(ledger, task)
-    return [_PUT_AWAY.format(report=earlier.as_posix())] if earlier and not standing_review(ledger, task) else []
+    return [_PUT_AWAY.format(report=earlier.as_posix())] if earlier and not _review_stands(ledger, task) else []
 
 
 def reviewers_brief(ledger: Ledger, task: Task, phase_name: str | None) -> str:
@@ -79,7 +78,7 @@ def reviewers_brief(ledger: Ledger, task: Task, phase_name: str | None) -> str:
     reviewed = as_if_in(task, phase)
     form = [] if phase.name == task.phase else [form_of_report(ledger, reviewed)]
     brief = task_brief(ledger, reviewed, next_step=False)
-    if standing_review(ledger, reviewed):
+    if _review_stands(ledger, reviewed):
         return brief
     caller = shells_caller(os.environ)
     if caller and caller.id and not caller.loop:
@@ -89,6 +88,13 @@ def reviewers_brief(ledger: Ledger, task: Task, phase_name: str | None) -> str:
     then = _HAND_IN if caller and _must_hand_in(ledger, reviewed, caller) else _STOP
     ending = f"{_WRITE.format(report=reviewed.artifact)} {then}"
     return "\n\n".join([_ROLE, brief, *form, *addenda(ledger, reviewed), ending])
+
+
+def _review_stands(ledger: Ledger, task: Task) -> bool:
+    # The hook at a conversation's start asks for a brief, and outside a review it must not pay for this import.
+    from gitflow_agent.tasks.reviews import standing_review
+
+    return standing_review(ledger, task) is not None
 
 
 def _is_unwatched(ledger: Ledger, caller: Caller) -> bool:
@@ -106,7 +112,7 @@ def _must_hand_in(ledger: Ledger, task: Task, caller: Caller) -> bool:
 def _wants_a_reviewer(ledger: Ledger, task: Task) -> bool:
     if task.waiting:
         return waits_for_doubt(ledger.state, task)
-    return is_in_review(ledger.state, task) and not standing_review(ledger, task)
+    return is_in_review(ledger.state, task) and not _review_stands(ledger, task)
 
 
 def _open_reviews(ledger: Ledger, task: Task) -> list[Phase]:
@@ -114,7 +120,7 @@ def _open_reviews(ledger: Ledger, task: Task) -> list[Phase]:
 
 
 def _authors_brief(ledger: Ledger, task: Task, caller: Caller) -> str:
-    phases = [phase for phase in _open_reviews(ledger, task) if not standing_review(ledger, as_if_in(task, phase))]
+    phases = [phase for phase in _open_reviews(ledger, task) if not _review_stands(ledger, as_if_in(task, phase))]
     how = harness_named(caller.harness).fresh_context if caller.harness else Harness.fresh_context
     if is_reviewers_to_hand_in := _must_hand_in(ledger, task, caller):
         how = _SECOND_RUN

@@ -113,6 +113,7 @@ def test_a_test_that_hangs_at_a_trip_wire_is_not_waited_for(sandbox, long):
         pytest.skip("it waits for a hang")
     waiting = (
         "\n    def test_gate(self):\n        import threading\n        gate = threading.Event()\n"
-        "        threading.Thread(target=gate.wait).start()\n        self.assertFalse(gate.is_set())\n        gate.set()\n"
+        "        threading.Thread(target=gate.wait).start()\n"
+        "        self.assertFalse(gate.is_set())\n        gate.set()\n"
     )
     assert evidence_of(shop(sandbox), {TESTS: UNITTEST_TESTS + waiting}, 0)["notes"] == []
