@@ -11,7 +11,6 @@ from gitflow_agent.rules.review_phases import review_phases
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import visible
 from gitflow_agent.rules.workflows import Phase
-from gitflow_agent.tasks.artifacts import template_for, unsaved_drafts
 
 
 def as_if_in(task: Task, phase: Phase) -> Task:
@@ -21,11 +20,18 @@ def as_if_in(task: Task, phase: Phase) -> Task:
 
 def is_drafted(ledger: Ledger, task: Task, phase: Phase) -> bool:
     folder = ledger.repository.root / task.folder
+    # Every brief asks, and mostly there is no such file, so the hook is spared the import.
+    if not (folder / phase.artifact).exists():
+        return False
+    from gitflow_agent.tasks.artifacts import unsaved_drafts
+
     return phase.artifact in unsaved_drafts(folder) and bool((folder / phase.artifact).read_bytes().strip())
 
 
 def form_of_report(ledger: Ledger, task: Task) -> str:
     """For a hunter who writes ahead, and so finds no template in the task's folder."""
+    from gitflow_agent.tasks.artifacts import template_for
+
     template = template_for(ledger, task, task.artifact_name)
     lines = "\n".join(f"    {line}".rstrip() for line in visible(template).splitlines())
     return f"The other hunt runs beside yours, so do not wait for its report. Yours has this form:\n\n{lines}"
