@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from gitflow_agent.changes.weakening import count_assertions
 from gitflow_agent.evidence.runners.cases import Case
 from gitflow_agent.evidence.sides import code_paths, edits_of, split
+from gitflow_agent.evidence.steering.tree_reader import TreeReader
 from gitflow_agent.evidence.subject import Subject, Version
-from gitflow_agent.git.diffs import content_of
-from gitflow_agent.git.trees import TreeEditor, is_folder
 
 if TYPE_CHECKING:
     from gitflow_agent.evidence.syntax.edited_tests import Definition, EditedTests
@@ -27,7 +26,7 @@ _DEFINED = re.compile(
 
 
 class Comparison:
-    """Syntax trees are imported and built only when asked for, since a check with no results by test needs none."""
+    """Syntax trees are built only when asked for, since a check with no results by test needs none."""
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
@@ -36,6 +35,7 @@ class Comparison:
         self.sides = split(subject.repository, self.base.tree, self.head.tree, subject.test_globs, subject.checks)
         self.old_tests_on_new_code = Version(self.head.commit, self.sides.old_tests_on_new_code)
         self.new_tests_on_old_code = Version(self.base.commit, self.sides.new_tests_on_old_code)
+        self._reader = cache(partial(TreeReader, subject.repository))
         self.content = cache(self._content)
         self.assertions_of = cache(self._assertions_of)
         self.assertions_beside_tests = cache(self._assertions_beside_tests)
@@ -113,9 +113,7 @@ class Comparison:
         return (names(self.head) - names(self.new_tests_on_old_code)) | stems
 
     def _content(self, version: Version, path: str) -> bytes:
-        repository = self._subject.repository
-        entry = TreeEditor(repository.objects, version.tree).get(path) if path else None
-        return content_of(repository, entry) if entry and entry[0] and not is_folder(entry) else b""
+        return self._reader(version.tree).content(path)
 
     def _definitions(self, version: Version, path: str) -> list[Definition]:
         from gitflow_agent.evidence.syntax.edited_tests import definitions

@@ -73,10 +73,6 @@ def untracked_entries(repository: Repository, checkout: Path) -> list[str]:
     return _paths(repository.ask("-C", str(checkout), "ls-files", "-z", "--others", "--directory") or "")
 
 
-def has_tracked_changes(repository: Repository) -> bool:
-    return bool(repository.run("status", "--porcelain", "--untracked-files=no"))
-
-
 def staged_tree(repository: Repository) -> TreeId:
     return TreeId(repository.run("write-tree"))
 

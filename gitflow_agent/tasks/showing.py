@@ -26,7 +26,6 @@ class Excerpt(NamedTuple):
     """An old test that a person has to look at."""
 
     heading: str
-    path: str
     diff: str
     """From its old version to its new one. Empty if it is written as it was."""
 
@@ -56,9 +55,8 @@ class Showing(NamedTuple):
     def is_only_about_old_tests(self) -> bool:
         """Every criterion is shown, and each test at stake is among the excerpts."""
         evidence = self.evidence
-        at_stake = {(test.file, test.name) for test in (*evidence.broken, *evidence.weakened) if not test.may_change}
         return (
-            len(at_stake) == len(self.excerpts)
+            len(_at_stake(evidence)) == len(self.excerpts)
             and bool(self.excerpts)
             and all(proof.shown for proof in evidence.proofs)
             and all(reason.startswith((BROKEN, WEAKER)) for reason in self.reasons)
@@ -70,8 +68,7 @@ def showing_of_task(
 ) -> Showing | None:
     """By default with the recorded evidence, and then None if there is none. Code is quoted only if it is here."""
     state = ledger.state
-    recorded = recorded_evidence(state, task)
-    shown = evidence or recorded
+    shown = evidence or recorded_evidence(state, task)
     if shown is None:
         return None
     if changes is None:
@@ -98,12 +95,18 @@ def _people(ledger: Ledger, task: Task) -> list[str]:
 
 def showing_of(repository: Repository, title: str, evidence: Evidence, changes: list[FileChange]) -> Showing:
     files = {change.path: change for change in changes}
-    at_stake = {
-        (test.file, test.name): test for test in reversed([*evidence.broken, *evidence.weakened]) if not test.may_change
-    }
-    quoted = list(reversed(at_stake.values()))[:_TESTS_QUOTED]
-    excerpts = [Excerpt(f"{test.id} {test.what}", test.file, _test_diff(repository, test, files)) for test in quoted]
+    quoted = _at_stake(evidence)[:_TESTS_QUOTED]
+    excerpts = [Excerpt(f"{test.id} {test.what}", _test_diff(repository, test, files)) for test in quoted]
     return Showing(title, "", evidence, evidence.concerns, excerpts, _untested(repository, evidence.survivors, files))
+
+
+def _at_stake(evidence: Evidence) -> list[OldTest]:
+    """The first row of each test that the spec does not let change."""
+    first: dict[tuple[str, str], OldTest] = {}
+    for test in (*evidence.broken, *evidence.weakened):
+        if not test.may_change:
+            first.setdefault((test.file, test.name), test)
+    return list(first.values())
 
 
 def _test_diff(repository: Repository, test: OldTest, files: dict[str, FileChange]) -> str:

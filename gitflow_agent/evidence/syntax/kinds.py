@@ -31,9 +31,6 @@ CALLS = words(
     " macro_invocation"
 )
 ARGUMENTS = words("argument_list arguments")
-MEMBERS = words(
-    "attribute member_expression selector_expression field_expression field_access member_access_expression"
-)
 INDEXES = words(
     "subscript subscript_expression index_expression array_access element_reference bracketed_argument_list"
 )
