@@ -38,11 +38,11 @@ class FreePaths:
         is_moved_by_target = any(each.path in self and each.old and each.path not in landing_paths for each in judged)
         if is_moved_by_target and (moved := self.moved(judged, landing)):
             return [each.path for each in moved]
-        # The change itself may move it.
-        known = {entry for each in judged for entry in (each.old, each.new)}
-        if not any(each.path in self and each.new is None and each.old not in known for each in landing):
+        # The change itself may move it. Each file is held against its own judged version, not against any other's.
+        as_judged = set(judged)
+        if not any(each.path in self and each.new is None and each not in as_judged for each in landing):
             return []
-        return [each.path for each in self.others(landing) if each.old is None and each.new not in known]
+        return [each.path for each in self.others(landing) if each.old is None and each not in as_judged]
 
     def moved(self, judged: list[FileChange], landing: list[FileChange]) -> list[FileChange]:
         """The files, other than free ones, that a change reaches only by following renames."""

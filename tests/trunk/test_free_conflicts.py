@@ -162,3 +162,15 @@ def test_an_edit_to_a_free_file_does_not_follow_it_into_the_code(sandbox):
     repo.git("switch", "main")
     repo.commit({"docs/example.py": f"{text}unsigned\n"})
     assert "into src/example.py" in repo.refused("land", task)["message"]
+
+
+def test_nor_does_one_that_makes_it_like_another_file_of_the_change(sandbox):
+    repo = sandbox.repo()
+    text = (repo.path / "src/app.py").read_text()
+    repo.commit({"docs/example.py": text})
+    repo.init()
+    repo.set_policy("free = []", 'free = ["/docs/"]')
+    task = repo.completed({"docs/example.py": None, "src/example.py": text, "src/__init__.py": ""})
+    repo.git("switch", "main")
+    repo.commit({"docs/example.py": ""})
+    assert "into src/example.py" in repo.refused("land", task)["message"]
