@@ -16,11 +16,13 @@ from gitflow_agent.rules.errors import EnvironmentFault
 from gitflow_agent.system.folders import remove
 from gitflow_agent.system.locks import try_lock
 from gitflow_agent.system.platforms import named_folder, temporary_folder, user_number
+from gitflow_agent.system.supervisor import GRACE_SECONDS
 
 _NAME = "automaton-checkouts"
 _OWN = "own"
 _FOR_LOOPS = "loop"
 _SECONDS_UNUSED = 7 * 24 * 3600
+_SECONDS_TO_END = 0.3
 
 
 class Slot:
@@ -114,7 +116,10 @@ def _free_slot(pool: Path, kind: str, project: str) -> Slot:
     pool.mkdir(mode=0o700, parents=True, exist_ok=True)
     folders = (pool.resolve() / f"{kind}-{number}" for number in count(1))
     slot = next(Slot(folder, project, lock) for folder in folders if (lock := _try_lock(folder)) is not None)
-    remove(slot.scratch)
+    if slot.scratch.exists():
+        # Its last user was killed, perhaps just now. The check that it ran has this long to end, and may still write.
+        time.sleep(GRACE_SECONDS + _SECONDS_TO_END)
+        remove(slot.scratch)
     slot.scratch.mkdir(parents=True)
     slot.root.mkdir(parents=True, exist_ok=True)
     return slot

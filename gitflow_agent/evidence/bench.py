@@ -41,12 +41,16 @@ class Bench:
         self._announced = ""
         self.base_builds = True
         self._kept = subject.kept
-        self._failures: list[str] = []
-        self._has_tidied = False
+        self._failures: dict[str, CheckRun] = {}
+        """Those that this bench has seen or looked up. No other command may find one before it has been judged."""
         self._seen_on_base: dict[str, CheckRun] = {}
 
     def known(self, experiment: Experiment) -> CheckRun | None:
-        return self._kept.get(self._key(experiment))
+        key = self._key(experiment)
+        run = self._failures.get(key) or self._kept.get(key)
+        if run and _is_failure(run):
+            self._failures[key] = run
+        return run
 
     def observe(self, experiment: Experiment, seconds: float | None = None) -> CheckRun:
         """The kept result, or else a new one."""
@@ -85,20 +89,25 @@ class Bench:
 
     def keep(self, experiment: Experiment, run: CheckRun) -> None:
         """Not where the base could not be set up, and nothing ran."""
-        if run.seconds:
-            if not self._has_tidied:
-                self._kept.drop_old()
-                self._has_tidied = True
-            key = self._key(experiment)
+        if not run.seconds:
+            return
+        key = self._key(experiment)
+        if _is_failure(run):
+            self._failures[key] = run
+        else:
+            self._failures.pop(key, None)
             self._kept.keep(key, run)
-            outcomes = {case.outcome for case in run.cases}
-            if run.code != 0 or "failed" in outcomes or (run.runners and "passed" not in outcomes):
-                self._failures.append(key)
+
+    def keep_failures(self) -> None:
+        for key, run in self._failures.items():
+            if self._kept.get(key) is not run:
+                self._kept.keep(key, run)
 
     def forget_failures(self) -> None:
         """Their cause may lie outside the tree, and be mended before the next attempt."""
         for key in self._failures:
             self._kept.forget(key)
+        self._failures.clear()
 
     def results(
         self, version: Version, check: str, tests: Iterable[Case], repeat: str = "", purpose: str = ""
@@ -143,6 +152,11 @@ class Bench:
         )
 
 
+def _is_failure(run: CheckRun) -> bool:
+    outcomes = {case.outcome for case in run.cases}
+    return run.code != 0 or "failed" in outcomes or (bool(run.runners) and "passed" not in outcomes)
+
+
 def narrowed(tests: Iterable[Case], tracing: bool = False) -> Selection:
     """What does not build has no name to be chosen by, so then everything runs."""
     only = tuple(tests)
@@ -164,3 +178,4 @@ def bench_in(checkout: BuildingCheckout, subject: Subject, announce: Callable[[s
     except BaseException:
         bench.forget_failures()
         raise
+    bench.keep_failures()

@@ -10,7 +10,6 @@ from gitflow_agent.evidence.comparison import Comparison
 from gitflow_agent.evidence.names import definition_id
 from gitflow_agent.evidence.runners.cases import Case
 from gitflow_agent.evidence.subject import Version
-from gitflow_agent.evidence.syntax.tripwires import with_tripwires
 from gitflow_agent.evidence.trials import time_to_compile
 
 _SECONDS_TO_START = 5
@@ -18,9 +17,13 @@ _SECONDS_TO_START = 5
 
 def idle_tests(bench: Bench, comparison: Comparison, version: Version, check: str, tests: list[Case]) -> set[str]:
     """Their definitions' ids, from one run. A test that asserts only through helpers is never among them."""
+    if not tests:
+        return set()
+    from gitflow_agent.evidence.syntax.tripwires import with_tripwires
+
     edits = {}
     wired = []
-    for path in {test.file for test in tests}:
+    for path in sorted({test.file for test in tests}):
         own = [test for test in tests if test.file == path]
         lines = {name: _lines_of(comparison, version, path, name) for name in {test.name for test in own}}
         content, with_wires = with_tripwires(path, comparison.content(version, path), set().union(*lines.values()))

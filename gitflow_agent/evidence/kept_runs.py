@@ -21,6 +21,7 @@ class KeptRuns:
         self._folder = repository.private_dir / "results"
         self._afresh = afresh
         self._own: dict[str, CheckRun] = {}
+        self._has_tidied = False
 
     def get(self, key: str) -> CheckRun | None:
         if key not in self._own and not self._afresh:
@@ -30,6 +31,8 @@ class KeptRuns:
         return self._own.get(key)
 
     def keep(self, key: str, run: CheckRun) -> None:
+        if not self._has_tidied:
+            self._drop_old()
         self._own[key] = run
         content = json.dumps([run.code, run.seconds, run.cases, run.runners, run.traces])
         write_atomically(self._folder / key, content.encode())
@@ -38,7 +41,8 @@ class KeptRuns:
         self._own.pop(key, None)
         (self._folder / key).unlink(missing_ok=True)
 
-    def drop_old(self) -> None:
+    def _drop_old(self) -> None:
+        self._has_tidied = True
         for path in self._folder.glob("*"):
             with suppress(OSError):
                 if path.stat().st_mtime < time.time() - _SECONDS_KEPT:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from gitflow_agent.checkouts.base_trials import fault_of_the_setup, mend_for_base, withheld
 from gitflow_agent.checkouts.checks import CheckFailed
 from gitflow_agent.checkouts.site import Site
 from gitflow_agent.evidence.bench import Bench, Experiment, bench_in, checkout_for, narrowed
@@ -18,7 +19,8 @@ from gitflow_agent.rules.text import some
 from gitflow_agent.system.processes import Finished
 
 
-class Suite(NamedTuple):
+@dataclass(frozen=True)
+class Suite:
     """One check, on the new code."""
 
     check: str
@@ -38,20 +40,27 @@ class Suite(NamedTuple):
         """It gives no results by test, so the whole command is one."""
         return not self.is_by_test and not is_only_a_check(self.check)
 
-    @property
+    @cached_property
     def passed(self) -> dict[str, Case]:
         return {case.id: case for case in self.run.cases if case.outcome == "passed" and case.id not in self.flaky}
 
 
 def run_suite(bench: Bench, check: str) -> Suite:
     """Raises `CheckFailed`, or the fault of the set-up."""
+    if known := bench.known(Experiment(bench.subject.head, check)):
+        # A result that was kept has been through all that follows.
+        with suppress(CheckFailed):
+            return _judged(bench, check, known)
+        # Another base excused this failure. Its cause may be gone, and its output was not kept.
+        bench.forget_failures()
     while True:
-        known = bench.known(Experiment(bench.subject.head, check))
-        first = known or _run_whole(bench, check)
+        first = _run_whole(bench, check)
+        rewritten = bench.checkout.changed_files() if first.code else []
         suite = _judged(bench, check, first)
-        is_red = bool(suite.red_before or suite.concerns)
-        # A result that was kept has been through all this.
-        if not is_red or known or not mend_setup(bench, check):
+        if not suite.red_before and not suite.concerns:
+            return suite
+        if not mend_setup(bench, check):
+            _require_rewritten_on_base(bench, check, rewritten)
             return suite
 
 
@@ -78,7 +87,7 @@ def _run_whole(bench: Bench, check: str) -> CheckRun:
     experiment = Experiment(bench.subject.head, check, purpose=f"running {check}")
     run = bench.carry_out(experiment)
     if run.code == 0:
-        _require_files_unchanged(bench, check)
+        _require_rewritten_on_base(bench, check, bench.checkout.changed_files())
     if run.code is not None:
         bench.keep(experiment, run)
     return run
@@ -109,7 +118,7 @@ def _judged(bench: Bench, check: str, first: CheckRun) -> Suite:
 
 
 def _held_against_base(bench: Bench, suite: Suite) -> Suite:
-    return _with_later_steps(bench, suite._replace(red_before=_red_before(bench, suite.check, suite.run, suite.flaky)))
+    return _with_later_steps(bench, replace(suite, red_before=_red_before(bench, suite.check, suite.run, suite.flaky)))
 
 
 def _red_before(bench: Bench, check: str, run: CheckRun, flaky: Sequence[str] = ()) -> list[str]:
@@ -130,9 +139,9 @@ def _with_later_steps(bench: Bench, suite: Suite) -> Suite:
     if rest.code != 0:
         if bench.observe(Experiment(bench.subject.base, check, listing, repeat=head.tree)).code == 0:
             raise _failure(bench, check, rest)
-        suite = suite._replace(concerns=[_red_on_both(check)])
+        suite = replace(suite, concerns=[_red_on_both(check)])
     if lint := only_lint(check):
-        suite = suite._replace(concerns=[*suite.concerns, *run_suite(bench, lint).concerns])
+        suite = replace(suite, concerns=[*suite.concerns, *run_suite(bench, lint).concerns])
     known = {case.id for case in suite.run.cases}
     unrun = [case for case in rest.cases if case.name and case.id not in known]
     if not unrun:
@@ -140,7 +149,7 @@ def _with_later_steps(bench: Bench, suite: Suite) -> Suite:
     later = bench.observe(Experiment(head, check, narrowed(unrun)))
     cases = [*suite.run.cases, *(case for case in later.cases if case.id not in known and case.outcome != "listed")]
     run = suite.run._replace(cases=cases, runners=list(dict.fromkeys([*suite.run.runners, *later.runners])))
-    return suite._replace(run=run, red_before=[*suite.red_before, *_red_before(bench, check, later)])
+    return replace(suite, run=run, red_before=[*suite.red_before, *_red_before(bench, check, later)])
 
 
 def _red_on_both(check: str) -> str:
@@ -154,10 +163,10 @@ def _failed_as_a_whole(bench: Bench, check: str, run: CheckRun) -> Suite:
         raise _failure(bench, check, run)
     if lint := only_lint(check):
         tests = run_suite(bench, without_lint(check).strip())
-        return tests._replace(concerns=[*tests.concerns, *run_suite(bench, lint).concerns])
+        return replace(tests, concerns=[*tests.concerns, *run_suite(bench, lint).concerns])
     suite = Suite(check, run)
     if not suite.is_one_test:
-        return suite._replace(concerns=[_red_on_both(check)])
+        return replace(suite, concerns=[_red_on_both(check)])
     if mend_setup(bench, check):
         return run_suite(bench, check)
     raise _failure(bench, check, run, "It fails on the base too, and gives no results by test to tell the two apart.")
@@ -165,6 +174,8 @@ def _failed_as_a_whole(bench: Bench, check: str, run: CheckRun) -> Suite:
 
 def mend_setup(bench: Bench, check: str) -> bool:
     """Whether our checkout lacked something that it now has. Raises if it lacks what it cannot get."""
+    from gitflow_agent.checkouts.base_trials import fault_of_the_setup, mend_for_base
+
     if mend_for_base(bench.checkout, check):
         bench.forget_failures()
         return True
@@ -173,9 +184,8 @@ def mend_setup(bench: Bench, check: str) -> bool:
     return False
 
 
-def _require_files_unchanged(bench: Bench, check: str) -> None:
+def _require_rewritten_on_base(bench: Bench, check: str, rewritten: list[str]) -> None:
     """A check that rewrites files has tested something other than the commit, unless it always does that."""
-    rewritten = bench.checkout.changed_files()
     if not rewritten:
         return
     bench.carry_out(Experiment(bench.subject.base, check))
@@ -190,6 +200,8 @@ def _failed(run: CheckRun) -> dict[str, Case]:
 
 
 def _failure(bench: Bench, check: str, run: CheckRun, remark: str = "") -> CheckFailed:
+    from gitflow_agent.checkouts.base_trials import withheld
+
     # Its reader has the same files in another folder.
     failure = CheckFailed(check, Finished(run.code, run.tail.replace(f"{bench.checkout.root}/", "")))
     if remark:

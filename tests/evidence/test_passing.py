@@ -117,3 +117,18 @@ def test_a_test_that_hangs_at_a_trip_wire_is_not_waited_for(sandbox, long):
         "        self.assertFalse(gate.is_set())\n        gate.set()\n"
     )
     assert evidence_of(shop(sandbox), {TESTS: UNITTEST_TESTS + waiting}, 0)["notes"] == []
+
+
+def test_a_test_that_is_red_on_the_base_does_not_let_a_check_rewrite_the_code(sandbox):
+    repo = shop(sandbox, UNITTEST_TESTS + "\n    def test_online(self):\n        raise ConnectionError\n")
+    check = f"sed s/max/sum/ {CODE} >mended && cat mended >{CODE} && {UNITTEST}"
+    assert f"rewrites {CODE}" in evidence_of(repo, {CODE: PRICES.replace("sum(", "max(")}, 1, check)["message"]
+
+
+def test_a_failure_that_one_base_excused_is_seen_anew_before_it_refuses_a_change_on_another(sandbox):
+    mark = sandbox.folder / "online"
+    repo = shop(sandbox, UNITTEST_TESTS + f"\n    def test_online(self):\n        open('{mark}').close()\n")
+    repo.commit({"README.md": "# Shop\n"})
+    assert "fails on the base too" in evidence_of(repo, COMMENTED, 0)["notes"][0]
+    mark.touch()
+    assert repo.json("evidence", "main^..work", "--check", UNITTEST)["notes"] == []

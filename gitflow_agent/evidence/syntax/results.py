@@ -29,7 +29,8 @@ def returned(site: CodeSite) -> Iterator[Flaw]:
     if site.language == "go":
         yield from _go_results(site, kinds.parts(values[0]) if values else [])
     elif values and not site.node.text().startswith("yield from"):
-        yield from _result(site, kinds.parts(values[0])[0] if values[0].kind() == "argument_list" else values[0])
+        for value in kinds.parts(values[0])[:1] if values[0].kind() == "argument_list" else values[:1]:
+            yield from _result(site, value)
 
 
 def last_value(site: CodeSite) -> Iterator[Flaw]:
@@ -141,6 +142,8 @@ def _go_results(site: CodeSite, values: list[SgNode]) -> Iterator[Flaw]:
             if (declared := each.field("type"))
             for _ in each.field_children("name") or [each]
         ]
+    if not types:
+        return
     if len(values) == len(types):
         # What comes with an error is seldom looked at.
         fails = types[-1] == "error" and re.match(r"err$|errors\.|fmt\.Errorf|Err[A-Z]", values[-1].text())

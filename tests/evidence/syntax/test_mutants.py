@@ -117,3 +117,8 @@ def test_rusts_matches_stay_whole_and_its_lints_are_no_code():
     text = "fn f(a: A) { match a { (true, b'0'..=b'9') => {} _ => {} } }"
     assert versions("a.rs", text) == []
     assert changed_code_lines("a.rs", text.encode(), f"#![allow(unused)]\n{text}".encode()) == set()
+
+
+def test_a_return_with_nothing_where_a_value_belongs_gives_no_mutant():
+    assert versions("a.rb", "def f\n  return()\nend\n") == []
+    assert versions("a.go", "package a\nfunc f() () { return g() }\n") == []
