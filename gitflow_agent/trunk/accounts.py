@@ -16,7 +16,7 @@ from gitflow_agent.rules.state import ApprovedChange, Task, WitnessedExemption
 from gitflow_agent.rules.targets import guarded_since
 from gitflow_agent.trunk.attributions import Attribution, Signature
 from gitflow_agent.trunk.gate import Explained, Gate, Unexplained
-from gitflow_agent.trunk.landed_parts import landed_parts
+from gitflow_agent.trunk.landed_parts import LandedParts
 from gitflow_agent.trunk.signoffs import finished_task, is_same_change, record_signatures, task_signatures
 
 
@@ -120,7 +120,7 @@ def account_of_range(
     gate = Gate(ledger, actor, branch=branch, looks_back=has_landed)
     judgement = gate.judge(old, new)
     # The gate knows only whole changes, and a range may hold a part of one that has landed.
-    parts = landed_parts(ledger, gate, old, [each.commit for each in judgement.unexplained])
+    parts = LandedParts(ledger, gate, branch, old).among([each.commit for each in judgement.unexplained])
     changes = [
         ChangeAccount(each.commit, each.before, each.after, each.by, _facts(ledger, each))
         for each in judgement.explained

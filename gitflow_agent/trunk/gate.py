@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from gitflow_agent.changes.concerns import protected_paths
 from gitflow_agent.changes.layers import Layer, layers_of
 from gitflow_agent.changes.line import UNMADE, CommitLine
 from gitflow_agent.changes.matching import Fit, Matcher
@@ -379,9 +380,18 @@ class Gate:
         for step in (part.parts or [part]) if moved else ():
             if left.isdisjoint(changed_paths(self._repository, step.before, step.after)):
                 continue
-            if step.signed is None or self._signed_changes.lacking_people(step.signed, trunk, moved):
+            if step.signed is None or not self._may_reach(step.signed, trunk, moved):
                 return False
         return True
+
+    def _may_reach(self, signed: SignedChange, trunk: CommitId, moved: list[FileChange]) -> bool:
+        """For a change that passed on another branch, whose files have other names on the trunk."""
+        if signed.exemption:
+            return all(matches(signed.exemption["paths"], each.path) for each in moved)
+        rests_on_its_spec = len(signed.people) < self._policy.change_approvals
+        if signed.task and rests_on_its_spec and protected_paths(self._ledger, signed.task, moved):
+            return False
+        return self._signed_changes.lacking_people(signed, trunk, moved) is None
 
     def _by_side(self, before: Revision, merge: Revision, trunk: CommitId, used: set[str], depth: int) -> Judgement:
         """A merge of several things is explained if they, put onto the trunk in turn, give exactly its tree."""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.forges.witness.test_reports import Watched
 from tests.loop.agents import Script
 from tests.replay import replayed
 from tests.sandbox import UNHOOKED
@@ -400,3 +401,35 @@ def test_a_release_is_accounted_for_across_the_point_where_its_branch_was_cut(re
     repo.commit({"d": "1\n"}, hooks=False)
     repo.auto("approve", "--change", "HEAD^..HEAD", "--yes")
     assert repo.refused("attest", "origin/main..main")["error"] == "not_landed"
+
+
+def merged_after_a_rename(repo, old, new):
+    """Whether the trunk takes the release branch, once it has moved the file that was edited there."""
+    repo.git("switch", "main")
+    signed_commit(repo, "main", {old: None, new: (repo.path / old).read_text()}, "Move it")
+    repo.git(*UNHOOKED, "merge", "--no-edit", "release/2")
+    return repo.run("git", "push", "origin", "main", code=None).returncode == 0
+
+
+@pytest.mark.usefixtures("only_when_long")
+@pytest.mark.parametrize(("place", "is_taken"), [("lib/app.py", True), (".githooks/app.py", False)])
+def test_a_rename_carries_no_task_of_another_branch_into_a_protected_path(repo_with_stable, place, is_taken):
+    repo = repo_with_stable
+    repo.git("push", "origin", "main:refs/heads/release/2")
+    repo.git("branch", "release/2")
+    repo.auto("land", repo.completed(app(l3="fixed"), "Fix", "--onto", "release/2"))
+    repo.git("push", "origin", "release/2")
+    assert merged_after_a_rename(repo, "src/app.py", place) == is_taken
+
+
+@pytest.mark.usefixtures("only_when_long")
+@pytest.mark.parametrize(("place", "is_taken"), [("src/moved.py", True), ("lib/app.py", False)])
+def test_a_rename_carries_no_bots_edit_out_of_its_paths(repo_with_stable, place, is_taken):
+    repo = repo_with_stable
+    repo.set_policy("[limits]", '[[exemptions]]\nname = "updates"\nactor = "bot"\npaths = ["src/"]\n\n[limits]')
+    repo.git("push", "origin", "main:refs/heads/release/2")
+    watched = Watched(repo, app(l3="updated"))
+    watched.report(target="release/2", reviews=[], bot="bot", exemption="updates")
+    repo.git("branch", "release/2")
+    repo.git("push", "origin", "release/2")
+    assert merged_after_a_rename(repo, "src/app.py", place) == is_taken

@@ -463,3 +463,25 @@ def test_a_base_that_is_merged_late_does_not_let_a_task_land_twice(repo):
     repo.git(*UNHOOKED, "merge", "--no-ff", "--no-edit", base)
     repo.commit({"src/app.py": CHANGED}, "Again", hooks=False)
     assert "landed before" in repo.refused("verify", f"{reverted}..main")["message"]
+
+
+@pytest.mark.parametrize("recorded", ["on the task's branch", "later on the trunk"])
+def test_half_of_a_task_has_not_landed_because_a_worker_says_so(repo, remote, recorded):
+    repo.set_policy("free = []", 'free = ["/notes/"]')
+    task = repo.approved()
+    repo.commit({"src/open.py": "never judged\n"})
+    half = repo.head()
+    repo.finish({"src/open.py": None, "src/a.py": "1\n"})
+    repo.git("push", "--no-verify", "origin", f"{half}:main")
+    if recorded == "later on the trunk":
+        repo.git("switch", "-C", "main", half)
+        repo.commit({"b": "1\n"}, hooks=False)
+        repo.auto("approve", "--change", "HEAD^..HEAD", "--yes")
+        repo.git("push", "--no-verify", "origin", "main")
+        repo.auto("sync")
+        repo.commit({"notes/a": "1\n"})
+        repo.git("push", "origin", "main")
+    ledger = repo.ledger()
+    ledger.append("land", {"task": task, "step": ledger.state.task(task).step, "commit": repo.head()})
+    report = repo.json("review", f"{half}^..{half}")
+    assert (report["accepted"], report["parts"]) == (False, [])

@@ -17,9 +17,9 @@ BY_BOB = [{"id": "1", "login": "bob"}]
 class Watched:
     """A branch that nobody has signed, in a ledger that lists a witness and Bob's login."""
 
-    def __init__(self, repo):
+    def __init__(self, repo, files=None):
         repo.git("switch", "-qc", "greet")
-        repo.commit({"src/greet.py": "hello\n"}, hooks=False)
+        repo.commit(files or {"src/greet.py": "hello\n"}, hooks=False)
         self.base, self.head = repo.head("main"), repo.head()
         self.admin = repo.sandbox.signer("ada")
         self.witness = signer_of(new_secret())
