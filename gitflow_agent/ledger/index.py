@@ -18,7 +18,7 @@ from gitflow_agent.rules.workflows import COMPLETE, LANDED
 
 # Raise the number when the schema or any rule changes: an index made by other code is rebuilt, and a
 # checkpoint is passed over.
-RULES_VERSION = f"10 {__version__}"
+RULES_VERSION = f"11 {__version__}"
 _LOCK_SECONDS = 180
 _TABLES = {
     "meta": "(key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID",

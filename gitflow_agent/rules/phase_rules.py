@@ -97,8 +97,9 @@ def add_approval(state: State, task: Task, event: Event, review: WitnessedReview
     if blob:
         task.last_approved[f"{task.artifact_name} {person}"] = blob
     if len(approvers(state, task)) >= approvals_needed(state, task):
-        if "proposed" in subject:
-            mark_as_signed(state, task)
+        # The approval of a revision may leave them out, and its signer has then not seen them.
+        if "proposed" in subject and event.fields.values.get("proposed") == subject["proposed"]:
+            mark_as_signed(state, task, key)
         _leave_phase(state, task, event)
 
 

@@ -32,9 +32,7 @@ def commands_of(state: State, task: Task | None) -> TaskCommands:
     proposed = proposal_for(state, task) if task else None
     if task is None or proposed is None:
         return TaskCommands(policy.checks, policy.setup)
-    return TaskCommands(
-        proposed["checks"], setup_with(policy, proposed), not state.record(_key(state, task))["is_signed"]
-    )
+    return TaskCommands(proposed["checks"], setup_with(policy, proposed), not _are_signed(state, task))
 
 
 def setup_with(policy: Policy, proposed: ProposedCommands) -> list[str] | None:
@@ -76,7 +74,7 @@ def keep_proposal(state: State, task: Task, fields: Fields) -> None:
     for name, lines in commands.items():
         if len(lines) > MOST_COMMANDS or not all(line.isprintable() and len(line) <= LINE_LIMIT for line in lines):
             raise table.wrong(name, f"must be at most {MOST_COMMANDS} short lines of printable text")
-    state.put(_key(state, task), {**commands, "is_founding": table.flag("is_founding"), "is_signed": False})
+    state.put(_key(state, task), {**commands, "is_founding": table.flag("is_founding"), "signed_with": ""})
 
 
 def is_founding(state: State, task: Task) -> bool:
@@ -85,9 +83,20 @@ def is_founding(state: State, task: Task) -> bool:
     return bool(record and record["is_founding"])
 
 
-def mark_as_signed(state: State, goal: Task) -> None:
+def mark_as_signed(state: State, goal: Task, signing_key: str) -> None:
     key = _key(state, goal)
-    state.put(key, {**state.record(key), "is_signed": True})
+    state.put(key, {**state.record(key), "signed_with": signing_key})
+
+
+def _are_signed(state: State, task: Task) -> bool:
+    """Like any approval, that lapses if its key leaves the policy before the goal has landed."""
+    goal = state.lineage(task)[-1]
+    signing_key = state.record(_key(state, goal))["signed_with"]
+    if not signing_key:
+        return False
+    if goal.landing and any(given["key"] == signing_key for given in goal.approvals):
+        return signing_key not in goal.distrusted
+    return state.policy.person(signing_key) is not None
 
 
 def _key(state: State, task: Task) -> str:

@@ -323,3 +323,10 @@ def test_doctor_says_when_a_checkpoint_would_pay(sandbox, repo, remote, monkeypa
     assert "sync --checkpoint" in str(basics.examine(repo.ledger()))
     sign_checkpoint(repo.ledger(), sandbox.signer("ada"))
     assert "sync --checkpoint" not in str(basics.examine(repo.ledger()))
+
+
+def test_a_void_event_that_names_a_file_does_not_stop_a_runner(team):
+    path = "tasks/4/5/6/first-123456/task.toml"
+    forge(team.repo, "policy", {"file": path, "blob": team.repo.head(f"{LEDGER}:{path}")}, BOB)
+    event = sign_checkpoint(team.repo.ledger(), WITNESS)
+    assert team.runner().index.get("began_at") == event
