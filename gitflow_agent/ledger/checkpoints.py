@@ -12,6 +12,7 @@ from gitflow_agent.git.trees import FILE, write_tree
 from gitflow_agent.ledger.commits import build_commit
 from gitflow_agent.ledger.draft import Draft
 from gitflow_agent.ledger.index import RULES_VERSION
+from gitflow_agent.ledger.log import fields_of
 from gitflow_agent.ledger.order import continues
 from gitflow_agent.ledger.saved_state import documented_events, save_state
 from gitflow_agent.ledger.signers import Signer
@@ -73,7 +74,8 @@ def sign_checkpoint(ledger: Ledger, signer: Signer) -> str:
     sync.run()
     # On the side of a merge, other events come before it than those that its state has.
     if not event or not continues(repository, ledger.tip, event):
-        _remove(transport, [] if ref in older else [ref])
+        is_in_use = ref in older or _is_named_by_another(ledger, blob, event, tip)
+        _remove(transport, [] if is_in_use else [ref])
         message = "the ledger moved while the checkpoint was being signed"
         raise Overtaken("overtaken", message, "run the command again")
     _remove(transport, [each for each in older if each != ref])
@@ -90,6 +92,13 @@ def vouchers(ledger: Ledger) -> list[str]:
 def events_since_checkpoint(ledger: Ledger) -> int:
     latest = "SELECT coalesce(max(seq), 0) FROM events WHERE kind = 'checkpoint' AND void IS NULL"
     return ledger.index.length() - int(ledger.index.query(latest)[0][0])
+
+
+def _is_named_by_another(ledger: Ledger, blob: str, own: str | None, tip: str) -> bool:
+    """Whoever has won the race may have begun at the same `tip`, and so have vouched for the same state."""
+    since = "kind = 'checkpoint' AND void IS NULL AND seq > (SELECT seq FROM events WHERE id = ?)"
+    others = (entry for entry in ledger.index.entries(since, (tip,)) if entry.id != own)
+    return any(fields_of(ledger, entry).line("state") == blob for entry in others)
 
 
 def _commit_of(ledger: Ledger, blob: str) -> str:

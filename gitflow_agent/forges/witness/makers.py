@@ -55,9 +55,10 @@ class Makers:
         ledger = self._ledger
         bot = self._pull.author
         change = self._work.change
-        if change is None or not self._written or any(commit.vouched_for != bot for commit in self._written):
+        # A deleted account has no login, and neither has an exemption that goes by a key.
+        if not bot or change is None or not self._written:
             return None
-        if any(login != bot for login in self._pushers):
+        if any(login != bot for login in (*self._pushers, *(commit.vouched_for for commit in self._written))):
             return None
         files = FreePaths(ledger).others(changed_files(ledger.repository, change["base"], change["result"]))
         own = (each for each in ledger.policy.exemptions if each.actor == bot)

@@ -13,7 +13,7 @@ from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.ids import CommitId, TaskId
 from gitflow_agent.rules.policy import Exemption, witnessed_key
-from gitflow_agent.rules.pulls import CLOSED, MERGED, OPEN, PullRecord, Shown, pull_record
+from gitflow_agent.rules.pulls import OPEN, PullRecord, Shown, pull_record
 from gitflow_agent.rules.state import Change
 from gitflow_agent.rules.text import one_line, shorten
 
@@ -57,10 +57,8 @@ def report_open(ledger: Ledger, seen: PullSighting) -> None:
     ledger.append("witness", {**_naming(pull, last, OPEN), **fields})
 
 
-def report_ended(ledger: Ledger, pull: Pull, last: PullRecord, has_landed: bool) -> None:
-    """A merge into another branch than the one that was approved ends the approval, as closing does."""
-    is_merged = has_landed or (pull.state == MERGED and pull.target == last["target"])
-    ledger.append("witness", _naming(pull, last, MERGED if is_merged else CLOSED))
+def report_ended(ledger: Ledger, pull: Pull, last: PullRecord, state: str) -> None:
+    ledger.append("witness", _naming(pull, last, state))
 
 
 def has_landed(ledger: Ledger, last: PullRecord, tip: CommitId | None) -> bool:

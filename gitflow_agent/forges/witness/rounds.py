@@ -28,11 +28,12 @@ from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.fold import not_authorised
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.policy import WITNESS
-from gitflow_agent.rules.pulls import MERGED, OPEN, open_pulls, pull_record
+from gitflow_agent.rules.pulls import CLOSED, MERGED, OPEN, PullRecord, open_pulls, pull_record
 from gitflow_agent.trunk.sync import sync
 
 _ATTEMPTS = 4
 _HEADS = "refs/automaton/pulls"
+_WAS_CLOSED = "its pull request was closed"
 
 
 def ledger_of_witness(repository: Repository, root: str | None, say: Callable[[str], None]) -> Ledger:
@@ -88,7 +89,9 @@ class Round:
             has_taken_back = True
             pulls = self._passed_pulls()
         found = list(seen.values())
-        return [*found, *self._judge_queues_again(found)] if has_taken_back else found
+        # A round over everything makes up for one that was cut short, and for a rejection at a terminal.
+        sees_to_everything = not (numbers or heads or self._report_only)
+        return [*found, *self._judge_queues_again(found)] if has_taken_back or sees_to_everything else found
 
     def judge_queue(self, commit: CommitId, branch: str) -> list[Seen]:
         """It looks at all that is approved first, so that a review which was dismissed meanwhile is gone."""
@@ -136,7 +139,8 @@ class Round:
         checks = self._api.checks_run(commit, None)
         # Nobody reviews a queue, so there is nothing to wait for.
         status = status_of(ledger, gate._replace(is_fault=True), checks)
-        if unread := next((each for each in seen if each.fault), None):
+        approved = open_pulls(ledger.state)
+        if unread := next((each for each in seen if each.fault and each.url in approved), None):
             status = GateStatus("failed", f"the witness could not read {unread.url}")
         self._statuses.set(commit, None, status, checks.url if checks else "")
         return Seen(commit, "queued", status)
@@ -180,21 +184,15 @@ class Round:
         if last and last["state"] == OPEN:
             if last["head"] != pull.head:
                 self._end_pass(last["head"], pull, "its pull request has moved on")
-            if pull.state != OPEN:
-                # It may have landed by hand since the round began.
-                self._fetch_tips()
-            is_there = has_landed(ledger, last, self._tip(last["target"]))
-            if is_there or pull.state != OPEN:
-                report_ended(ledger, pull, last, is_there)
-                take_back_approvals(ledger, pull.url, None)
-                last = pull_record(ledger.state, pull.url)
+            self._report_if_ended(pull, last)
+            last = pull_record(ledger.state, pull.url)
         tip = self._tip(pull.target)
         # The forge has yet to notice. One that was squashed by hand stays open, and could be merged a second time.
         has_landed_as_it_is = bool(last and last["state"] == MERGED and tip and self._is_in(pull.head, [tip]))
         if pull.state != OPEN or has_landed_as_it_is:
             is_merged = pull.state == MERGED or has_landed_as_it_is
             # Or a new pull request for the same commit would begin with a pass.
-            status = None if is_merged else GateStatus("pending", "its pull request was closed")
+            status = None if is_merged else GateStatus("pending", _WAS_CLOSED)
             return Seen(pull.url, MERGED if is_merged else pull.state, status) if self._publish() else None
         if tip is None:
             raise EnvironmentFault("missing_history", f"the remote has no branch {pull.target}", "change the target")
@@ -206,6 +204,22 @@ class Round:
         if status is None:
             self._end_pass(pull.head, pull, f"{pull.target} is not guarded")
         return Seen(pull.url, OPEN, status, link=link) if self._publish() else None
+
+    def _report_if_ended(self, pull: Pull, last: PullRecord) -> None:
+        """A merge into another branch than the one that was approved ends the approval, as closing does."""
+        ledger = self._ledger
+        if pull.state != OPEN:
+            # It may have landed by hand since the round began.
+            self._fetch_tips()
+        is_merged_as_approved = pull.state == MERGED and pull.target == last["target"]
+        if has_landed(ledger, last, self._tip(last["target"])) or is_merged_as_approved:
+            report_ended(ledger, pull, last, MERGED)
+        elif pull.state != OPEN:
+            # No round comes back to it after the report, so that goes last.
+            take_back_approvals(ledger, pull.url, None)
+            if pull.state == CLOSED:
+                self._end_pass(pull.head, pull, _WAS_CLOSED)
+            report_ended(ledger, pull, last, CLOSED)
 
     def _publish(self) -> bool:
         """Whether all that this job has signed counts."""

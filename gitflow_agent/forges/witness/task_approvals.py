@@ -62,7 +62,7 @@ def approve_change(ledger: Ledger, pull: Pull, work: PullWork, task: Task, revie
 
 
 def take_back_approvals(ledger: Ledger, url: str, history: PullHistory | None) -> None:
-    """Those whose review no longer stands. Without a `history`, only those of a change."""
+    """Those whose review no longer stands. With no `history` it is being closed, which ends all those of a change."""
     record = pull_record(ledger.state, url)
     if record is None or record["state"] == MERGED:
         return
@@ -89,7 +89,8 @@ def _first_lost(task: Task, record: PullRecord, history: PullHistory | None) -> 
         if review is None or review["pull"] != record["url"]:
             continue
         is_withdrawn = history is not None and _is_withdrawn(review, history)
-        if is_withdrawn or (given["change"] and not _has_reviewer(record, review)):
+        counts_for_the_change = history is not None and _has_reviewer(record, review)
+        if is_withdrawn or (given["change"] and not counts_for_the_change):
             return given, f"the review by {given['person']} in {record['url']} no longer stands"
     return None
 

@@ -103,14 +103,22 @@ class Visit:
         standing = self._standing()
         markdown, has_document = write(standing)
         body = f"{_WITH_DOCUMENT if has_document else MARKER}\n{markdown}"
-        comment = self._comment
+        comment = self._comment or self._first_comment(body)
         # Forges store line ends as they like.
-        if comment is None or comment.body.splitlines() != body.splitlines():
+        if comment.body.splitlines() != body.splitlines():
             comment = self._api.write_comment(self._pull, body, comment)
         subject = task_approvals.awaited_document(self._ledger.state, self._task)
         shown = task_approvals.shown_in(comment, subject, self._seen.shown) if subject and has_document else None
         report_open(self._ledger, self._seen._replace(shown=shown))
         return standing.status if standing.gate else None, comment.url
+
+    def _first_comment(self, body: str) -> ForgeComment:
+        """If another run has just written one too, only the earlier is kept up to date. The other must not mislead."""
+        written = self._api.write_comment(self._pull, body, None)
+        first = self._api.own_comment(self._pull, MARKER) or written
+        if first.id != written.id:
+            self._api.write_comment(self._pull, "Two runs wrote at once. See the earlier comment.", written)
+        return first
 
     def _reviews_of_a_document(self) -> list[ForgeReview]:
         """The new approvals of a draft that shows documents. One may be seen only after it was marked as ready."""
