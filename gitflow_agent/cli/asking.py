@@ -15,6 +15,7 @@ from gitflow_agent.cli.app import App
 from gitflow_agent.cli.signing import PersonsKey
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.text import visible
+from gitflow_agent.system.environment import colour_choice
 from gitflow_agent.system.terminals import TERMINAL, read_line
 from gitflow_agent.tasks.approval_request import ApprovalRequest
 from gitflow_agent.tasks.approve import sign
@@ -95,7 +96,7 @@ class SigningDialogue:
         import shutil
 
         if self._text.count("\n") < shutil.get_terminal_size().lines - _LINES_OF_QUESTION:
-            click.echo(f"\n{self._text}\n", color=_colour())
+            click.echo(f"\n{self._text}\n", color=colour_choice())
             self._is_shown = True
 
     @property
@@ -105,17 +106,13 @@ class SigningDialogue:
     def sign(self) -> bool:
         """False if the person has read it and declines."""
         if not self._is_shown:
-            click.echo_via_pager(self._text, color=_colour())
+            click.echo_via_pager(self._text, color=colour_choice())
             if not choose("Sign this?", "y"):
                 return False
         signer = unlock(self._app, self._key)
         for request in self._requests:
             sign(self._app.ledger, request, signer)
         return True
-
-
-def _colour() -> bool | None:
-    return False if os.environ.get("NO_COLOR") else None
 
 
 def _read_answer(prompt: str) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import io
 import json
-import os
 import sys
 from importlib import import_module
 from itertools import takewhile
@@ -20,6 +19,7 @@ from gitflow_agent.git.location import GitCall
 from gitflow_agent.git.repository import READ_ONLY_HINT
 from gitflow_agent.rules.errors import EXIT_INTERRUPTED, EXIT_USAGE, EnvironmentFault, Refusal, did_you_mean
 from gitflow_agent.rules.text import refusal_text
+from gitflow_agent.system.environment import colour_choice
 
 # The sections of the help. Each word is a command, and the name of its file in `commands/`.
 _SECTIONS = {
@@ -88,7 +88,7 @@ def run(arguments: list[str], locating: GitCall | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     app = App(as_json="--json" in takewhile(lambda word: word != "--", arguments), locating=locating)
     try:
-        colour = False if os.environ.get("NO_COLOR") else None
+        colour = colour_choice()
         code = cli.main(
             arguments, "git automaton", "_GIT_AUTOMATON_COMPLETE", standalone_mode=False, obj=app, color=colour
         )

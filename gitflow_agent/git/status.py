@@ -13,12 +13,16 @@ from gitflow_agent.system.files import read_if_present
 
 # Many projects do not ignore these, and merely running their tests must not count as changing something.
 _CACHES = frozenset(
-    ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".coverage", ".DS_Store", "node_modules")
+    (
+        *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".coverage"),
+        *(".DS_Store", "node_modules"),
+    )
 )
+_MARKS_AN_ENVIRONMENT = "/pyvenv.cfg"
 
 
 def uncommitted_paths(root: str, env: dict[str, str] | None = None) -> list[str]:
-    """Staged, changed and untracked paths. Left out are ignored files, the usual caches and litter."""
+    """Staged, changed and untracked paths, less ignored files, the usual caches, virtual environments and litter."""
     # Looking into a submodule's files would run commands that its own config names, which sandboxed code can write.
     options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
     code, output = quick_git(root, "--no-optional-locks", "status", *options, env=env)
@@ -27,7 +31,11 @@ def uncommitted_paths(root: str, env: dict[str, str] | None = None) -> list[str]
             "git_failed", f"git could not list the changes in {root}", "run `git status` there to see why"
         )
     entries = output.split("\0")[:-1]
-    return [entry[3:] for entry in entries if _is_work(root, entry[:2], entry[3:])]
+    # Before Python 3.13, a virtual environment does not ignore itself.
+    marks = (entry for entry in entries if entry.startswith("??") and entry.endswith(_MARKS_AN_ENVIRONMENT))
+    environments = tuple(mark.removesuffix(_MARKS_AN_ENVIRONMENT) + "/" for mark in marks)
+    others = (entry for entry in entries if not entry.startswith(environments))
+    return [entry[3:] for entry in others if _is_work(root, entry[:2], entry[3:])]
 
 
 def _is_work(root: str, state: str, path: str) -> bool:

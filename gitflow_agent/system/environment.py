@@ -27,6 +27,11 @@ def automaton_home() -> str:
     return os.path.abspath(os.environ.get("AUTOMATON_HOME") or os.path.expanduser("~/.automaton"))
 
 
+def colour_choice() -> bool | None:
+    """As click takes it: None leaves it to whether the stream is a terminal."""
+    return False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
+
+
 def at_terminal() -> bool:
     """Whether a person can be asked."""
     return os.isatty(0) and os.isatty(2)
