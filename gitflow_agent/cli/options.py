@@ -19,6 +19,12 @@ approver_key_option = click.option(
 )
 
 
+def with_all(options: tuple[Callable[[Callback], Callback], ...], function: Callback) -> Callback:
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
 def root_option(required: bool = False) -> Callable[[Callback], Callback]:
     return click.option(
         "--root", metavar="ID", required=required, callback=_whole_id, help="The ledger's first commit."
@@ -33,9 +39,7 @@ def forge_options(function: Callback) -> Callback:
         click.option("--api", metavar="URL", help="The address of the forge's API."),
         click.option("--project", metavar="OWNER/NAME", help="The repository's name on the forge."),
     )
-    for option in reversed(options):
-        function = option(function)
-    return function
+    return with_all(options, function)
 
 
 def checkpoint_options(function: Callback) -> Callback:
@@ -65,9 +69,7 @@ def task_options(function: Callback) -> Callback:
         click.option("--text", help="The request, from which the spec is written."),
         click.option("--link", metavar="URL", help="The address of its issue elsewhere. `none` removes it."),
     )
-    for option in reversed(options):
-        function = option(function)
-    return function
+    return with_all(options, function)
 
 
 def _whole_id(context: click.Context, parameter: click.Parameter, given: str | None) -> str | None:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from gitflow_agent.cli.app import App, Callback
+from gitflow_agent.cli.options import with_all
 from gitflow_agent.harnesses import RUNNABLE
 from gitflow_agent.loop.caps import Caps
 from gitflow_agent.rules.fields import NUMBER_LIMIT
@@ -40,12 +40,6 @@ def _dollars(context: click.Context, parameter: click.Parameter, amount: float |
 
 def duration(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
     return None if text is None else parse_duration(text)
-
-
-def _add_all(options: tuple[Callable[[Callback], Callback], ...], function: Callback) -> Callback:
-    for option in reversed(options):
-        function = option(function)
-    return function
 
 
 source_option = click.option("--source", metavar="GIT_URL", help="The tool's git repository. It is remembered.")
@@ -91,7 +85,7 @@ def agent_options(function: Callback) -> Callback:
             choices["sandbox.enabled"] = False
         return function(app, choices=choices, **arguments)
 
-    return _add_all(_AGENT_OPTIONS, with_choices)
+    return with_all(_AGENT_OPTIONS, with_choices)
 
 
 def limit_options(function: Callback) -> Callback:
@@ -108,4 +102,4 @@ def limit_options(function: Callback) -> Callback:
         )
         return function(app, caps=caps, **arguments)
 
-    return _add_all(_LIMIT_OPTIONS, with_caps)
+    return with_all(_LIMIT_OPTIONS, with_caps)

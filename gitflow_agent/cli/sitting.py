@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import click
 
 from gitflow_agent.changes.backers import is_ready_to_land
@@ -11,10 +13,10 @@ from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.state import Task
-from gitflow_agent.rules.text import refusal_text
+from gitflow_agent.rules.text import counted, refusal_text
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.tasks import steering
-from gitflow_agent.tasks.approval_outcomes import request_unless_complete, waiting_for
+from gitflow_agent.tasks.approval_outcomes import ready_drafts, request_unless_complete, waiting_for
 from gitflow_agent.tasks.approval_request import ApprovalRequest
 from gitflow_agent.tasks.approve import sign
 from gitflow_agent.tasks.signed_commands import fate_of_commands
@@ -54,24 +56,32 @@ class Sitting:
         if request and request.kind == "approve-widening" and task.submitted and not task.widening:
             return self.approve(task_id)
         if self._land and is_ready_to_land(ledger, task):
-            from gitflow_agent.trunk.attended_landing import land_and_leave
+            from gitflow_agent.trunk.attended_landing import land_with_foundations
 
-            task = land_and_leave(ledger, task, app.say)
+            task = land_with_foundations(ledger, task, app.say)
         return task
 
     def go_through_all(self) -> list[Task]:
         """Those that were shown, as they are afterwards. One that is declined or refused does not stop the rest."""
         ledger = self._app.ledger
         waiting = waiting_for(ledger, self._person.name)
-        for number, task in enumerate(waiting, 1):
-            self._app.say(f"\n[{number} of {len(waiting)}]")
+        drafts = [] if self._yes else ready_drafts(ledger)
+        self._in_turn(waiting, self._settle)
+        question = f"Also read {counted(len(drafts), 'draft spec')} that nobody has handed in?"
+        if drafts and click.confirm(question, err=True):
+            self._in_turn(drafts, self.approve)
+            waiting += drafts
+        return [ledger.state.task(task.id) for task in waiting]
+
+    def _in_turn(self, tasks: list[Task], settle: Callable[[TaskId], object]) -> None:
+        for number, task in enumerate(tasks, 1):
+            self._app.say(f"\n[{number} of {len(tasks)}]")
             try:
-                self._settle(task.id)
+                settle(task.id)
             except Refusal as refusal:
                 if self._is_unlocking:
                     raise
                 self._pass_over(task, refusal)
-        return [ledger.state.task(task.id) for task in waiting]
 
     def _signer(self) -> Signer:
         """If this fails, nothing else can be signed either."""

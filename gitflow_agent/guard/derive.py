@@ -33,7 +33,7 @@ def permit_for(state: State, task: Task | None) -> Permit:
     permit.task = task.id
     permit.phase = task.phase
     permit.artifact = task.artifact or ""
-    permit.hint = next_step(state, task)
+    permit.hint = next_step(state, task) + after_a_teammate(state, task)
     permit.step = task.step
     permit.is_workable = task.phase not in ENDED and (not task.waiting or bool(task.widening))
     if task.phase not in ENDED and not state.is_planning(task):
@@ -91,6 +91,12 @@ def named_protected(state: State, task: Task) -> list[str]:
 
 def naming_protected(policy: Policy, globs: list[str]) -> list[str]:
     return [glob for glob in literal(globs) if matches(policy.protected, glob.removeprefix("./").strip("/") + "/_")]
+
+
+def after_a_teammate(state: State, task: Task) -> str:
+    """Hooks and `status` use no network, so they cannot know what somebody has signed in another clone."""
+    is_waiting_in_a_team = task.waiting and len(state.policy.people) > 1
+    return "; if that is done in another clone, run `git automaton sync` here" if is_waiting_in_a_team else ""
 
 
 def next_step(state: State, task: Task) -> str:

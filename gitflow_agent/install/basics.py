@@ -16,7 +16,7 @@ from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.fold import not_authorised
 from gitflow_agent.rules.policy import APPROVER, WORKER
-from gitflow_agent.rules.text import some
+from gitflow_agent.rules.text import counted, some
 from gitflow_agent.settings import read_choices
 from gitflow_agent.system.diagnosis import Diagnosis
 from gitflow_agent.system.processes import run_bounded
@@ -26,9 +26,11 @@ from gitflow_agent.tasks.trunk_name import ask_remote, remote_problem, trunk_pro
 
 def examine(ledger: Ledger) -> list[Diagnosis]:
     policy = ledger.policy
-    found = [Diagnosis("ledger", "ok", f"{ledger.index.length()} events from {ledger.root}")]
+    found = [Diagnosis("ledger", "ok", f"{counted(ledger.index.length(), 'event')} from {ledger.root}")]
     if count := unpublished(ledger):
-        found.append(Diagnosis("ledger", "note", f"{count} events are not published", "run `git automaton sync`"))
+        found.append(
+            Diagnosis("ledger", "note", f"the remote lacks {counted(count, 'event')}", "run `git automaton sync`")
+        )
     if ledger.remote and not policy.witnesses and (count := events_since_checkpoint(ledger)) >= WORTH_A_SIGNATURE:
         upgrade = "`git automaton policy upgrade`, then " if policy.format < 2 else ""
         remedy = f"an admin runs {upgrade}`git automaton sync --checkpoint`"
@@ -78,7 +80,7 @@ def _examine_trunk(ledger: Ledger) -> Diagnosis:
 
 
 def _examine_settings(ledger: Ledger) -> Diagnosis:
-    return Diagnosis("settings", "ok", f"{len(read_choices(ledger.repository.project))} keys are set")
+    return Diagnosis("settings", "ok", f"{counted(len(read_choices(ledger.repository.project)), 'key')} set")
 
 
 def _examine_key(ledger: Ledger) -> Diagnosis:

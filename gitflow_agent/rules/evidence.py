@@ -75,6 +75,10 @@ class Evidence(NamedTuple):
     mendable: list[str]
     """Those of the concerns that the author may be able to do something about."""
 
+    @property
+    def untested_places(self) -> list[str]:
+        return list(dict.fromkeys(f"{each.path}:{each.line}" for each in self.survivors))
+
     def public(self) -> dict[str, Any]:
         """As `--json` shows it."""
         return {

@@ -260,8 +260,11 @@ class Task:
     @property
     def is_finished(self) -> bool:
         """Whether only a person's approval of its change, or its landing, is left."""
-        is_last = self.phase == self.phases[-1]
-        return self.change is not None and (self.phase == COMPLETE or (is_last and self.submitted))
+        return self.change is not None and (self.phase == COMPLETE or (self.is_in_last_phase and self.submitted))
+
+    @property
+    def is_in_last_phase(self) -> bool:
+        return self.phase == self.phases[-1]
 
     @property
     def stacked_on(self) -> list[TaskId]:

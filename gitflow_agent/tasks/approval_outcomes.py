@@ -12,11 +12,12 @@ from gitflow_agent.rules.backing import is_of_use
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.lapses import record_signers
-from gitflow_agent.rules.phase_rules import approvers, awaited_people, only_lacks_an_event
+from gitflow_agent.rules.phase_rules import approvals_needed, approvers, awaited_people, only_lacks_an_event
 from gitflow_agent.rules.state import Change, State, Task, change_key
 from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.tasks.approval_request import ApprovalRequest
 from gitflow_agent.tasks.approve import request_for_task
+from gitflow_agent.tasks.blanks import has_criteria
 
 
 class ChangeApproval(TypedDict):
@@ -42,6 +43,14 @@ def waiting_for(ledger: Ledger, person: str | None) -> list[Task]:
     lapsed = [task for task, awaited in complete if awaited and is_of_use(person, awaited)]
     waiting = [task for task in queries.tasks(ledger, queries.WAITING) if _is_theirs(state, task, person)]
     return sorted(waiting + lapsed, key=lambda task: len(task.stacked_on))
+
+
+def ready_drafts(ledger: Ledger) -> list[Task]:
+    """Tasks that nobody has started, and whose text is fit to be signed as the spec, as an imported one's may be."""
+    candidates = queries.tasks(ledger, queries.UNFINISHED & queries.TOP_LEVEL)
+    untouched = (task for task in candidates if not (task.position or task.branch or task.waiting or task.artifacts))
+    to_sign = (task for task in untouched if task.artifact and approvals_needed(ledger.state, task))
+    return [task for task in to_sign if has_criteria(task.text)]
 
 
 def _is_theirs(state: State, task: Task, person: str | None) -> bool:

@@ -47,8 +47,7 @@ def request_for_task(
     state.phase(task)
     if task.widening:
         return _widening_request(ledger, task)
-    is_last = task.position == len(task.phases) - 1
-    if not task.submitted and not is_last and not approvals_needed(state, task):
+    if not task.submitted and not task.is_in_last_phase and not approvals_needed(state, task):
         raise _nothing_to_approve(task)
     is_ours = task.claim is None or task.claim["key"] == ledger.worker.key
     if not task.submitted or (is_ours and ledger.repository.project and not task.questions and not task.parked):

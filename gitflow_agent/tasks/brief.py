@@ -270,9 +270,8 @@ def _open_evidence(ledger: Ledger, task: Task) -> list[BriefPart]:
         return []
     is_review = is_in_review(state, task)
     lines = [f"- {one_line(concern)}" for concern in (evidence.concerns if is_review else evidence.mendable)]
-    untested = list(dict.fromkeys(f"{each.path}:{each.line}" for each in evidence.survivors))
-    if untested and is_review:
-        lines.append(f"- no new test notices a fault at {one_line(some(untested, 8))}")
+    if evidence.untested_places and is_review:
+        lines.append(f"- no new test notices a fault at {one_line(some(evidence.untested_places, 8))}")
     return [BriefPart("What the evidence left open", _quoted("\n".join(lines)), "`git automaton evidence`")]
 
 

@@ -20,8 +20,7 @@ _POLLS_PER_SYNC = 20
 
 def reasons_to_ask(ledger: Ledger, submitted: Task) -> list[str]:
     """Why the change itself needs a person, which is asked only in the last phase."""
-    is_last = submitted.position == len(submitted.phases) - 1
-    return change_reasons(ledger.state, submitted) if is_last else []
+    return change_reasons(ledger.state, submitted) if submitted.is_in_last_phase else []
 
 
 def is_undecided(ledger: Ledger, submitted: Task) -> bool:

@@ -9,7 +9,7 @@ import tomlkit
 
 from gitflow_agent.ledger.view import POLICY_FILE
 from gitflow_agent.rules import policy
-from gitflow_agent.stacks.detect import detect_setup
+from gitflow_agent.stacks.detect import detect_junit, detect_setup
 from gitflow_agent.system.templates import shipped
 
 
@@ -19,6 +19,7 @@ class PolicyUpgrade(NamedTuple):
     offered_workflows: list[str]
     """Those that came with the later formats, unless the policy has one of that name."""
     offered_setup: list[str]
+    junit: list[str]
 
 
 def plan_upgrade(current: policy.Policy, project: Path | None = None) -> PolicyUpgrade | None:
@@ -26,20 +27,18 @@ def plan_upgrade(current: policy.Policy, project: Path | None = None) -> PolicyU
     if current.format == policy.FORMAT:
         return None
     newer = [name for name, since in policy.WORKFLOWS_SINCE.items() if since > current.format]
+    workflows = [name for name in newer if name not in current.workflows]
     setup = detect_setup(project) if project and current.format < policy.KEYS_SINCE["setup"] else []
-    return PolicyUpgrade(
-        current.format, policy.FORMAT, [name for name in newer if name not in current.workflows], setup
-    )
+    junit = detect_junit(project) if project and current.format < policy.KEYS_SINCE["junit"] else []
+    return PolicyUpgrade(current.format, policy.FORMAT, workflows, setup, junit)
 
 
 def upgrade_policy(text: str, upgrade: PolicyUpgrade, with_workflows: bool, takes_setup: bool = True) -> str:
-    """The policy for an admin to sign, with its comments kept.
-
-    `policy upgrade` fetches first, and if there is nothing to raise it says so and asks for no key. Otherwise it warns
-    that older versions will stop at this ledger, offers what is new, and shows and signs like `policy set`.
-    """
+    """The policy for an admin to sign, with its comments kept."""
     document = tomlkit.parse(text)
     document["format"] = upgrade.new_format
+    if upgrade.junit:
+        document["junit"] = upgrade.junit
     template = tomlkit.parse((shipped("templates") / POLICY_FILE).read_text(encoding="utf-8"))
     for name in upgrade.offered_workflows if with_workflows else ():
         document["workflows"][name] = template["workflows"][name]

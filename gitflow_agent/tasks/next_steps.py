@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from gitflow_agent.changes.backers import awaited_for_task
-from gitflow_agent.guard.derive import next_step
+from gitflow_agent.guard.derive import after_a_teammate, next_step
 from gitflow_agent.harnesses import shells_caller
 from gitflow_agent.harnesses.facts import Caller
 from gitflow_agent.ledger import queries
@@ -36,7 +36,9 @@ def next_for(ledger: Ledger, task: Task, stale: bool = False, caller: Caller | N
         return step
     if task.waiting == "approval" and state.policy.witnesses:
         return next_step(state, task) + _on_the_forge(state, task)
-    if task.closed or task.waiting or is_here:
+    if is_here:
+        return next_step(state, task) + (after_a_teammate(state, task) if ledger.remote else "")
+    if task.closed or task.waiting:
         return next_step(state, task)
     if blocker := state.blocker(task):
         if task.artifact and not task.parent:

@@ -140,7 +140,7 @@ def _is_unwatched(ledger: Ledger, caller: Caller) -> bool:
 
 def _must_hand_in(ledger: Ledger, task: Task, caller: Caller) -> bool:
     """Where only the id in its shell can show who the last reviewer was."""
-    return bool(caller.id) and task.phase == task.phases[-1] and _is_unwatched(ledger, caller)
+    return bool(caller.id) and task.is_in_last_phase and _is_unwatched(ledger, caller)
 
 
 def _wants_a_reviewer(ledger: Ledger, task: Task) -> bool:
@@ -165,14 +165,13 @@ def _how_to_get_reviewed(ledger: Ledger, task: Task, caller: Caller) -> str:
     if task.submitted:
         instead = f"Without a new one, a person has to read the change and run `git automaton approve {task.id}`."
         steps.append(f"The report that was handed in does not count as another's. {instead}")
-    is_last = task.phase == task.phases[-1]
-    if not caller.id and is_last and _is_unwatched(ledger, caller):
+    if not caller.id and task.is_in_last_phase and _is_unwatched(ledger, caller):
         steps.append(_UNSEEN.format(harness=caller.harness))
     steps.append(_NOT_YOURSELF)
     if is_reviewers_to_hand_in:
         steps.append("Next: wait for that run, which hands the report in itself.")
     else:
-        steps.append(f"Next: run `git automaton advance`{_LANDING if is_last else ''}.")
+        steps.append(f"Next: run `git automaton advance`{_LANDING if task.is_in_last_phase else ''}.")
     return "\n".join([*steps, *pace(ledger, task)])
 
 

@@ -13,6 +13,7 @@ from gitflow_agent.rules.errors import EXIT_USAGE, Refusal, Unreadable
 from gitflow_agent.rules.ids import CommitId, TaskId
 from gitflow_agent.rules.proposed_commands import commands_of
 from gitflow_agent.rules.state import Task
+from gitflow_agent.rules.workflows import COMPLETE
 from gitflow_agent.settings import REBASE, load_settings
 from gitflow_agent.tasks.lookup import at_work_tree_of
 from gitflow_agent.trunk import landing
@@ -30,6 +31,16 @@ def land_and_leave(
     ledger: Ledger, task: Task, tell: Callable[[str], None], method: str | None = None, message: str = ""
 ) -> Task:
     lander = _Lander(ledger, tell, method, message)
+    return lander.finish(lander.land(task), "it")
+
+
+def land_with_foundations(ledger: Ledger, task: Task, tell: Callable[[str], None]) -> Task:
+    """The complete tasks that it is built on land first, since it cannot land without them."""
+    lander = _Lander(ledger, tell, None, "")
+    below = [other for other in map(ledger.state.task, task.stacked_on) if not other.closed]
+    if all(other.phase == COMPLETE for other in below):
+        for other in _dependencies_first(below):
+            lander.finish(lander.land(other), other.id)
     return lander.finish(lander.land(task), "it")
 
 

@@ -25,7 +25,7 @@ from gitflow_agent.rules.lapses import awaited_renewals
 from gitflow_agent.rules.pulls import has_witness_at
 from gitflow_agent.rules.state import ARTIFACT_FOLDER, phrase
 from gitflow_agent.rules.targets import guarded_since
-from gitflow_agent.rules.text import some
+from gitflow_agent.rules.text import counted, some
 from gitflow_agent.rules.workflows import CANCELLED, COMPLETE, ENDED
 from gitflow_agent.tasks import claims
 from gitflow_agent.tasks.artifacts import edited_after_approval
@@ -82,7 +82,10 @@ def _in_ledger(ledger: Ledger) -> Iterator[Finding]:
         yield Finding(refusal.code, ledger.tip, refusal.message, refusal.hint)
     if count := unpublished(ledger):
         yield Finding(
-            "unpublished", ledger.remote or "", f"{count} events are not published", "run `git automaton sync`"
+            "unpublished",
+            ledger.remote or "",
+            f"the remote lacks {counted(count, 'event')}",
+            "run `git automaton sync`",
         )
 
 

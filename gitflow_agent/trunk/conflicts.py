@@ -47,8 +47,11 @@ def _merging(ledger: Ledger, task: Task) -> str:
     repository = ledger.repository
     branch = task.branch or ""
     target = ledger.state.target(task) or ""
-    if repository.resolve(f"refs/heads/{target}") is None:
-        target = f"{ledger.remote or 'origin'}/{target}"
+    local = repository.resolve(f"refs/heads/{target}")
+    at_remote = f"{ledger.remote or 'origin'}/{target}"
+    fetched = repository.resolve(f"refs/remotes/{at_remote}")
+    if local is None or (fetched and fetched != local and repository.is_ancestor(local, fetched)):
+        target = at_remote
     merge = ["merge", "--no-edit", target]
     if repository.branch == branch:
         return f"`{shlex.join(['git', *merge])}`"

@@ -13,7 +13,9 @@ def conflict_ahead(ledger: Ledger, task: Task) -> Refusal | None:
     state = ledger.state
     if task.change is None or not (task.phase == COMPLETE or (task.submitted and not state.is_planning(task))):
         return None
-    if ledger.repository.resolve(f"refs/heads/{state.target(task)}") == task.change["commit"]:
+    places = ["refs/heads", *([f"refs/remotes/{ledger.remote}"] if ledger.remote else [])]
+    tips = (ledger.repository.resolve(f"{place}/{state.target(task)}") for place in places)
+    if all(tip in (None, task.change["commit"]) for tip in tips):
         return None
     from gitflow_agent.trunk.landing import conflict_with_target
 

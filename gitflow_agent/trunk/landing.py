@@ -18,6 +18,7 @@ from gitflow_agent.changes.measure import (
     change_between,
     is_same_change,
     judged_tree,
+    newest_target,
     replay_change,
     target_tips,
 )
@@ -129,12 +130,16 @@ def conflict_with_target(ledger: Ledger, task: Task) -> Refusal | None:
     tips = history.branch_tips(repository, target) if target else []
     if not tips or task.closed or ledger.state.landing_blocker(task) or not has_judged_change(ledger, task):
         return None
-    merged = replay_change(repository, task.change, repository.tree(tips[0]))
+    tip = newest_target(ledger, task)
+    merged = replay_change(repository, task.change, repository.tree(tip))
     if not merged.conflicts or FreePaths(ledger).has_all_conflicts(merged):
         return None
     head = branch_head(ledger, task)
+    # The change was made on a newer target than this clone has.
+    if task.change and repository.is_ancestor(tip, task.change["commit"]):
+        return None
     # A branch that has the target has been mended already, and its change is about to be recorded anew.
-    if (head and repository.is_ancestor(tips[0], head)) or arrival_of(ledger, task, tips[0]):
+    if (head and repository.is_ancestor(tip, head)) or arrival_of(ledger, task, tip):
         return None
     return conflict(ledger, task, merged)
 

@@ -64,7 +64,7 @@ def sections(showing: Showing) -> list[ScreenSection]:
             ScreenItem(f"{line.place}  {line.code}".strip(), f"not noticed: {', '.join(line.faults)}")
             for line in showing.untested
         ],
-        "Needs your eyes": [ScreenItem(reason, mark=NEEDS_A_PERSON) for reason in showing.reasons],
+        "Needs your eyes": [ScreenItem(_briefly(reason, evidence), mark=NEEDS_A_PERSON) for reason in showing.reasons],
     }
     return [ScreenSection(title, each) for title, each in items.items() if each]
 
@@ -84,6 +84,12 @@ def showing_markdown(showing: Showing) -> str:
     parts += [f"**{title}**\n\n" + "\n".join(map(_item_markdown, items)) for title, items in sections(showing)]
     parts += [f"{inline(each.heading)}:\n\n{fenced(each.diff, 'diff')}" for each in showing.excerpts if each.diff]
     return "\n\n".join(parts)
+
+
+def _briefly(reason: str, evidence: Evidence) -> str:
+    """Why a criterion is not shown stands with the criterion already."""
+    headings = (f"criterion {proof.number} is not shown" for proof in evidence.proofs if not proof.shown)
+    return next((heading for heading in headings if reason.startswith(f"{heading}: ")), reason)
 
 
 def _proof_item(proof: Proof) -> ScreenItem:

@@ -9,7 +9,7 @@ from click import style
 
 from gitflow_agent.rules.loop_rules import RUNNING
 from gitflow_agent.rules.policy import Limits
-from gitflow_agent.rules.text import one_line
+from gitflow_agent.rules.text import counted, one_line
 from gitflow_agent.views.story import spend_line, step_with, story_sections
 from gitflow_agent.views.terminal import facts, moment, next_line, quoted, standing, table
 
@@ -127,7 +127,7 @@ def _state(loop: Row) -> str:
 
 
 def _used(used: Row) -> str:
-    iterations = "1 iteration" if used["iterations"] == 1 else f"{used['iterations']} iterations"
+    iterations = counted(used["iterations"], "iteration")
     return f"{iterations}, ${used['cost_usd']:.2f}, {used['tokens']:,} tokens"
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from gitflow_agent.rules.text import counted
 from gitflow_agent.trunk.sync import SyncReport
 
 
 def sync_text(report: SyncReport) -> str:
-    moved = "mirrored" if report["mirror"] else f"received {report['received']} events, sent {report['sent']}"
+    moved = (
+        "mirrored" if report["mirror"] else f"received {counted(report['received'], 'event')}, sent {report['sent']}"
+    )
     return f"{report['remote']}: {moved}"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gitflow_agent.rules.text import one_line
+from gitflow_agent.rules.text import counted, one_line
 
 if TYPE_CHECKING:
     from gitflow_agent.trunk.verify import VerifyReport
@@ -14,7 +14,7 @@ _SHOWN = 10
 
 def verification_text(report: VerifyReport) -> str:
     pinned = "" if report["root_pinned"] else " (not pinned: give --root to check it)"
-    lines = [f"root {report['root']}{pinned}", f"{report['events']} events, {report['void']} void"]
+    lines = [f"root {report['root']}{pinned}", f"{counted(report['events'], 'event')}, {report['void']} void"]
     for event in report["void_events"][-_SHOWN:]:
         lines.append(f"void {event['id'][:12]} {event['summary']}: {event['void']}")
     for commit in report["lying_views"][-_SHOWN:]:

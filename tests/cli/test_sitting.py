@@ -1,5 +1,6 @@
 """`approve --all`."""
 
+from tests.loop.agents import Script, approved
 from tests.sandbox import SPEC
 from tests.terminal import converse
 
@@ -65,3 +66,22 @@ def test_the_agent_hears_of_a_conflict_before_anybody_signs(repo):
     repo.auto("approve", first, "--land", "--yes")
     assert "conflicts with main in README.md: run `git merge --no-edit main`" in repo.json("status")["next"]
     assert "before anybody signs" in repo.auto("advance", code=3).stderr
+
+
+def test_drafts_with_criteria_are_offered_last_and_only_to_a_person(repo):
+    drafted = repo.new("Drafted", "--text", SPEC)
+    repo.new("Vague", "--text", "Make it nice.")
+    assert repo.json("approve", "--all", "--yes") == []
+    command = ["git", "automaton", "approve", "--all"]
+    converse(repo, command, ("Also read 1 draft spec", "n"))
+    assert repo.json("list", "--waiting") == []
+    converse(repo, command, ("Also read 1 draft spec", "y"), ("Sign this?", "y"))
+    assert [task["id"] for task in repo.json("list", "--phase", "implement")] == [drafted]
+
+
+def test_a_task_lands_with_the_complete_one_that_it_is_built_on(sandbox, repo):
+    first = approved(repo, "First")
+    second = approved(repo, "Second", after=[first], spec="It is pretty.\n")
+    Script(sandbox).run(repo, "--continuous", code=3)
+    repo.auto("approve", "--all", "--land", "--yes")
+    assert {task["id"] for task in repo.json("list", "--phase", "landed")} == {first, second}

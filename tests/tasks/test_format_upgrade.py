@@ -65,3 +65,10 @@ def test_the_keys_of_the_second_format_are_unknown_in_the_first_until_it_is_rais
     draft.text = upgrade_policy(draft.text, plan_upgrade(ledger.policy, repo.path), with_workflows=True)
     draft.sign(sandbox.signer("ada"))
     assert (ledger.policy.format, ledger.policy.setup) == (2, ["npm ci"])
+
+
+def test_an_upgrade_names_the_reports_that_the_projects_tests_write(repo):
+    repo.write({"pom.xml": "<project/>", "src/test/java/AppTest.java": ""})
+    planned = plan_upgrade(repo.ledger().policy._replace(format=1), repo.path)
+    upgraded = policy.read_policy(upgrade_policy(repo.auto("policy", "show").stdout, planned, True).encode())
+    assert any("surefire-reports" in glob for glob in upgraded["junit"])

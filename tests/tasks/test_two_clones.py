@@ -88,3 +88,36 @@ def test_a_task_does_not_start_without_the_code_that_it_comes_after(repo, other)
     repo.git("push")
     other.auto("start", later)
     assert (other.path / "a").exists()
+
+
+def test_an_agent_that_hears_of_an_approval_in_another_clone_is_led_to_it(sandbox, repo, other):
+    repo.auto("trust", "add", "Bob", f"{sandbox.key('bob')}.pub", "--yes")
+    task = repo.new("Greet", "--start")
+    repo.write_artifact(SPEC)
+    repo.auto("advance", code=3)
+    other.auto("approve", task, "--yes")
+    assert "`git automaton sync`" in repo.json("status")["next"]
+    assert "`git automaton sync`" in repo.commit({"a": "1\n"}, code=1).text
+    assert repo.json("advance")["phase"] == "implement"
+    assert repo.finish({"a": "1\n"})["phase"] == "complete"
+
+
+def test_an_approver_whose_trunk_is_behind_hears_of_no_conflict(repo, other):
+    repo.auto("land", repo.completed({"a": "1\n"}))
+    repo.git("push", "-q", "origin", "main")
+    task = repo.new("Edit it", "--quick")
+    repo.commit({"a": "2\n"})
+    repo.auto("advance", code=3)
+    repo.git("push", "-q", "origin", "HEAD")
+    assert "conflicts" not in other.auto("approve", task, "--yes").text
+
+
+def test_a_conflict_with_the_remotes_trunk_is_told_with_the_merge_that_mends_it(repo, other):
+    task = repo.new("Edit it", "--quick")
+    repo.commit({"a": "1\n"})
+    other.auto("land", other.completed({"a": "2\n"}))
+    other.git("push", "-q", "origin", "main")
+    repo.git("fetch", "-q")
+    assert (
+        f"{task} conflicts with main in a; run `git merge --no-edit origin/main`" in repo.auto("advance", code=3).text
+    )

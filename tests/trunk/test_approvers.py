@@ -51,7 +51,7 @@ def test_own_spec_calls_a_second_person_to_the_change_and_anothers_does_not(team
     task = started(ada, "ada")
     assert ada.finish({"src/a.py": "a\n"}, code=3)["waiting"] == "approval"
     status = ada.json("status")
-    assert status["next"] == f"Bob or Carol runs `git automaton approve {task}`"
+    assert status["next"].startswith(f"Bob or Carol runs `git automaton approve {task}`")
     assert "it was made in a clone of Ada, so somebody else must approve it" in status["concerns"]
     assert ada.json("approve", "--all", "--yes") == []
     assert ada.json("approve", task, "--yes", "--land")["waiting"] == "approval"
@@ -135,7 +135,7 @@ def test_owners_are_those_of_the_target_and_of_both_sides_of_a_rename(team):
     assert status["next"].startswith("an admin runs `git automaton policy edit`")
     ada.set_policy("[teams]", '[teams]\n"@Acme/Pay" = ["Carol"]')
     signed_by(ada, "bob", task)
-    assert ada.json("status")["next"] == f"Carol runs `git automaton approve {task}`"
+    assert ada.json("status")["next"].startswith(f"Carol runs `git automaton approve {task}`")
     signed_by(ada, "carol", task, "--land")
     push(ada)
     ada.set_policy('["Carol"]', '["Ada"]')
@@ -192,7 +192,9 @@ def test_a_run_waits_for_the_second_person_and_tries_no_landing(only_when_long, 
     assert ada.json("show", earlier)["waiting"] is None
     ada.auto("cancel", earlier)
     task = approved(ada, "Add more")
-    assert agent.run(ada, task, "--land", code=3)["next"] == f"Bob or Carol runs `git automaton approve {task}`"
+    assert agent.run(ada, task, "--land", code=3)["next"].startswith(
+        f"Bob or Carol runs `git automaton approve {task}`"
+    )
 
 
 def test_one_witnessed_review_is_enough_and_a_bot_needs_nobody(repo):

@@ -6,7 +6,7 @@ import click
 
 from gitflow_agent.cli.app import App, command, task_argument
 from gitflow_agent.ledger.sharing import try_exchange
-from gitflow_agent.rules.errors import EXIT_REFUSED, EXIT_WAITING
+from gitflow_agent.rules.errors import EXIT_REFUSED, EXIT_WAITING, Drift
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.workflows import COMPLETE
 
@@ -25,10 +25,16 @@ def advance(app: App, name: str | None, wait: bool, land: bool) -> int:
     from gitflow_agent.tasks.advance import advance_with_hunts
 
     app.say(*equip_with_hooks(app.repository))
-    task = advance_with_hunts(app.ledger, app.task(name), app.site, app.say)
-    code = 0
-    if task.waiting:
-        task, code = _put_to_a_person(app, task, wait)
+    task = app.task(name)
+    try:
+        task = advance_with_hunts(app.ledger, task, app.site, app.say)
+    except Drift:
+        # An agent that was told of an approval in another clone has begun on the next phase.
+        if not _is_decided_elsewhere(app, task):
+            raise
+        task, code = _outcome(app, task)
+    else:
+        task, code = _put_to_a_person(app, task, wait) if task.waiting else (task, 0)
     if land and task.phase == COMPLETE:
         from gitflow_agent.trunk.attended_landing import land_and_leave
 
@@ -52,7 +58,21 @@ def _put_to_a_person(app: App, submitted: Task, wait: bool) -> tuple[Task, int]:
         app.say(f"waiting for a person to run: git automaton approve {submitted.id}")
     if wait:
         decisions.wait_for_decision(ledger, submitted)
-    task = decisions.task_since(ledger, submitted)
+    return _outcome(app, submitted)
+
+
+def _is_decided_elsewhere(app: App, task: Task) -> bool:
+    from gitflow_agent.tasks import decisions
+
+    if task.submitted:
+        app.say(*try_exchange(app.ledger, push=False))
+    return task.submitted and not decisions.is_undecided(app.ledger, task)
+
+
+def _outcome(app: App, submitted: Task) -> tuple[Task, int]:
+    from gitflow_agent.tasks import decisions
+
+    task = decisions.task_since(app.ledger, submitted)
     if decisions.was_turned_down(submitted, task):
         reason = f": {task.feedback[-1]['text']}" if task.feedback else ""
         app.say(f"{task.id} was not approved{reason}")

@@ -37,7 +37,7 @@ def approve(
 ) -> int:
     """Show what is to be signed, sign it, and move the task on once enough people have.
 
-    With `--all`, questions and parked tasks take their turn too. `--yes` leaves those two as they are.
+    With `--all`, questions, parked tasks and draft specs with criteria take their turn too. `--yes` leaves those alone.
     """
     app.read_config_ahead()
     from gitflow_agent.cli.sitting import Sitting

@@ -90,7 +90,8 @@ def upgrade(app: App, key: str | None, yes: bool) -> None:
     """Raise the ledger to the newest format, and sign the result.
 
     Versions of git automaton that do not know that format then stop at this ledger, so upgrade every clone, server and
-    CI job first. It offers the detected setup and any new workflows, and `--yes` takes them.
+    CI job first. It adds the detected JUnit reports. It offers the detected setup and any new workflows, and
+    `--yes` takes them.
     """
     from gitflow_agent.tasks.format_upgrade import plan_upgrade, upgrade_policy
     from gitflow_agent.tasks.policy import PolicyDraft

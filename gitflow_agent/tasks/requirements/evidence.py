@@ -57,7 +57,7 @@ def _is_due(work: Work) -> bool:
     task = work.task
     if work.runner.pays_for_reviews and _leaves_new_work_to_reviews(work):
         return True
-    return task.position == len(task.phases) - 1 or set(lasting_checks(work.ledger.state, task)) <= set(work.checks)
+    return task.is_in_last_phase or set(lasting_checks(work.ledger.state, task)) <= set(work.checks)
 
 
 def _leaves_new_work_to_reviews(work: Work) -> bool:
@@ -68,13 +68,12 @@ def _leaves_new_work_to_reviews(work: Work) -> bool:
 
 def _for_the_author(work: Work, evidence: Evidence) -> list[str]:
     mendable = evidence.mendable
-    untested = list(dict.fromkeys(f"{each.path}:{each.line}" for each in evidence.survivors))
     task = work.task
-    is_last = task.position == len(task.phases) - 1
     # In the last phase the concerns are told with the request for a person.
-    notices = [] if is_last else [f"not shown: {concern}" for concern in mendable]
-    if untested and work.phase.edit == "scope":
-        notices.append(f"no new test notices a fault at {some(untested)}; `git automaton evidence` shows which")
+    notices = [] if task.is_in_last_phase else [f"not shown: {concern}" for concern in mendable]
+    if evidence.untested_places and work.phase.edit == "scope":
+        places = some(evidence.untested_places)
+        notices.append(f"no new test notices a fault at {places}; `git automaton evidence` shows which")
     if mendable and not task.change_approvers:
         mending = f"run `git automaton reopen {task.id}`"
         if work.phase.verdict and any(not proof.shown for proof in evidence.proofs):

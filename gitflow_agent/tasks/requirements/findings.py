@@ -27,7 +27,7 @@ def evaluate(work: Work) -> Met:
     else:
         checked = check_review(work.reviews, decode(work.document or b"", name), work.change, is_by_a_new_call(work))
     # Without a referee to answer them, they are left to a person.
-    left_open = checked.blocking if task.position == len(task.phases) - 1 else []
+    left_open = checked.blocking if task.is_in_last_phase else []
     notices = [f"a blocking finding sends {task.id} back: {each.describe()}" for each in checked.sending_back]
     if work.standing:
         notices.append(f"this very change has been reviewed in {task.phase}, so that {name} stands")

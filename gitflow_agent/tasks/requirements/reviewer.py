@@ -155,7 +155,7 @@ def _independence(writer: Contributor, authors: list[Contributor]) -> Independen
 
 def _concerns(work: Work, reviews: list[ReviewCredit]) -> tuple[str, ...]:
     """Only those of the last phase count. A verdict that can be trusted has weighed the reports before it."""
-    if work.phase.name != work.task.phases[-1]:
+    if not work.task.is_in_last_phase:
         return ()
     phases = {phase.name: phase for phase in work.ledger.state.phases(work.task)}
     concerns: list[str] = []

@@ -10,11 +10,12 @@ from gitflow_agent.rules.documents import decode, marked_lines, parse_verdict
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.review_phases import review_phases
-from gitflow_agent.rules.text import counted, some
+from gitflow_agent.rules.text import counted, shorten, some
 from gitflow_agent.rules.workflows import Phase
 from gitflow_agent.tasks.wording.protocol import Happening
 
 _SEVERITY = r"(?i)block|critical|major|high|severe|must|minor"
+_CONCERN_LENGTH = 100
 _WORK = {
     "spec": "the spec",
     "decompose": "the plan of subtasks",
@@ -60,7 +61,8 @@ def handed_in(event: Happening) -> str:
 
 def submitted(event: Happening) -> str:
     concerns = event.fields.lines("concerns")
-    return handed_in(event) + (f"; needs a person: {some(concerns, 3)}" if concerns else "")
+    reasons = some([shorten(concern, _CONCERN_LENGTH) for concern in concerns], 3)
+    return handed_in(event) + (f"; needs a person: {reasons}" if concerns else "")
 
 
 def approved(event: Happening) -> str:
