@@ -215,7 +215,7 @@ def change_reasons(state: State, task: Task) -> list[str]:
 
 def _reasons_in_the_work(state: State, task: Task) -> list[str]:
     has_spec = any(phase.artifact or phase.approvals for phase in state.phases(task)[: state.work_position(task)])
-    unsigned = "no person approved its spec" if has_spec else "it has no spec, so the change is signed"
+    unsigned = "no person approved its spec" if has_spec else "it has no spec, so only the change itself can be signed"
     rules = {
         unsigned: not task.intent_signed,
         "a loop made it": task.mandate is not None,

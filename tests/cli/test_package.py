@@ -8,7 +8,10 @@ import venv
 
 import pytest
 
+from tests.hints.parsing import our_commands, usage_error
 from tests.sandbox import PROJECT, Repo
+
+PAGES = [PROJECT / "README.md", PROJECT / "CHANGELOG.md", *sorted(PROJECT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -57,7 +60,7 @@ def test_the_reference_is_current():
 
 
 def test_links_in_the_docs_lead_somewhere():
-    for page in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]:
+    for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"
@@ -66,3 +69,19 @@ def test_links_in_the_docs_lead_somewhere():
                 assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], (
                     page.name
                 )
+
+
+def test_no_cell_of_a_table_holds_a_paragraph():
+    for page in PAGES:
+        for row in re.findall(r"(?m)^ *\|.*", page.read_text(encoding="utf-8")):
+            for cell in re.sub(r"`[^`]*`|\]\([^)]*\)", "x", row).split("|"):
+                assert len(cell.split()) <= 25 and not re.search(r"\S\. +[A-Z]", cell), f"{page.name}: {row}"
+
+
+def test_the_command_line_takes_each_command_of_the_docs():
+    for page in PAGES:
+        for block in re.findall(r"(?ms)^ *```sh\n(.*?)^ *```", page.read_text(encoding="utf-8")):
+            for line in block.splitlines():
+                for words in our_commands(re.sub(r"  +#.*", "", line).strip()):
+                    is_a_form = any(word.startswith(("[", "$")) for word in words)
+                    assert is_a_form or usage_error(words) is None, f"{page.name}: {line}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gitflow_agent.rules.workflows import ENDED
 import click
 
 from gitflow_agent.cli.app import App, command, complete_task
@@ -86,6 +87,8 @@ def _emit_all(app: App, tasks: list[Task]) -> None:
     summaries = [summary_of(task) for task in tasks]
     commands = ["git automaton land --all"] if any(is_ready_to_land(app.ledger, task) for task in tasks) else []
     commands += [wait.command for wait in stopped_runs(app.ledger)]
+    if not commands and any(not task.claim and not task.waiting and task.phase not in ENDED for task in tasks):
+        commands = ["git automaton run --continuous"]
     ending = [next_line(step_with(commands))] if commands else []
     app.emit(summaries, "\n".join(["", task_rows(summaries), *ending]) if tasks else "nothing waits for you")
 
