@@ -27,6 +27,7 @@ NOT_COMPARED = (
     "requests",
     "night",
     "pull_requests",
+    "upkeep",
 )
 
 

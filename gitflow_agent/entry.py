@@ -31,8 +31,10 @@ def main() -> None:
         from gitflow_agent.hooks.commit import run_commit_hook
 
         code = run_commit_hook(hook, arguments[2:], _offer)
-        gc.freeze()
-        sys.exit(code)
+        # Python's own clean-up would take a twentieth of a commit's time.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)
     if hook and not {"-h", "--help"} & set(arguments):
         from gitflow_agent.harnesses import NAMES, harness_named
 

@@ -1,16 +1,38 @@
 """The installed pre-tool hook, started through a shell as Claude Code starts it, beside tdd-guard's."""
 
 import json
+import re
 
 from benchmarks.kit import Command
 
 TDD_GUARD = "tdd-guard@1.7.0"
+OTHERS = {
+    "codex": (".codex/hooks.json", "Write"),
+    "gemini": (".gemini/settings.json", "write_file"),
+    "copilot": (".github/hooks/git-automaton.json", "create"),
+    "cursor": (".cursor/hooks.json", "Write"),
+}
 
 
 def run(bench):
     peer = bench.npm(TDD_GUARD) / ".bin" / "tdd-guard"
     for size in bench.sizes:
         compare(bench, size, peer)
+        if not bench.turns:
+            other_harnesses(bench, size)
+
+
+def other_harnesses(bench, size):
+    """Each one's own command, from the settings that `connect` wrote."""
+    project = bench.project(size)
+    bench.implementing(project)
+    bench.auto(project, "connect", *OTHERS)
+    commands = {}
+    for name, (settings, tool) in OTHERS.items():
+        lines = re.findall(r'"(?:command|bash)": (".* before.*")', (project / settings).read_text())
+        sent = {"session_id": "s", "cwd": str(project), "tool_name": tool, "tool_input": {"file_path": "src/new.py"}}
+        commands[name] = Command(["sh", "-c", json.loads(lines[0])], project, json.dumps(sent).encode())
+    bench.compare(f"An allowed write in other harnesses, at {size:,} tasks", commands)
 
 
 def compare(bench, size, peer):

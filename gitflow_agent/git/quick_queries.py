@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from gitflow_agent.git.location import quick_git
+from gitflow_agent.git.location import GitCall, quick_git
 from gitflow_agent.rules.errors import EnvironmentFault
 
 TYPE_CHECKING = False
@@ -32,10 +32,14 @@ def is_combining(location: Location) -> bool:
     return _has_any(location, _COMBINING)
 
 
-def staged_paths(root: str) -> list[str]:
+def start_listing_staged(folder: str) -> GitCall:
     """Git's environment names the index, which is a temporary one during `commit -a` and `commit PATH`."""
     options = ("--cached", "--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
-    code, output = quick_git(root, "diff", *options)
+    return GitCall(folder, "diff", *options)
+
+
+def staged_paths(listing: GitCall) -> list[str]:
+    code, output = listing.result()
     if code:
         raise EnvironmentFault("git_failed", "git could not list the staged files", "run `git status` to see why")
     return output.split("\0")[:-1]

@@ -6,7 +6,7 @@ import os
 import sys
 
 from gitflow_agent.git.location import locate
-from gitflow_agent.git.quick_queries import is_rebasing, staged_paths
+from gitflow_agent.git.quick_queries import is_rebasing, staged_paths, start_listing_staged
 from gitflow_agent.guard import commits, messages
 from gitflow_agent.guard.by_products import judge_staged
 from gitflow_agent.guard.current_permit import load_permit
@@ -15,7 +15,7 @@ from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from gitflow_agent.git.location import Location
+    from gitflow_agent.git.location import GitCall, Location
     from gitflow_agent.guard.permit import Denial, Permit
     from gitflow_agent.hooks.refused_commit import Offer
 
@@ -33,6 +33,8 @@ def run_commit_hook(name: str, arguments: list[str], offer: Offer) -> int:
 
 
 def _check(name: str, arguments: list[str], offer: Offer) -> None:
+    # `--no-verify` skips the other two, so prepare-commit-msg judges the paths as well.
+    listing = start_listing_staged(".") if name != "commit-msg" else None
     location = locate(".")
     if location is None:
         raise EnvironmentFault("no_repository", f"the {name} hook found no repository", "run it through `git commit`")
@@ -43,8 +45,7 @@ def _check(name: str, arguments: list[str], offer: Offer) -> None:
         return
     permit = load_permit(location)
     source = arguments[1] if arguments[1:] else os.environ.get("PRE_COMMIT_COMMIT_MSG_SOURCE")
-    # `--no-verify` skips the other two, so prepare-commit-msg judges the paths as well.
-    if name != "commit-msg" and (denials := _judge_staged(location, permit)):
+    if listing and (denials := _judge_staged(location, permit, listing)):
         from gitflow_agent.system.startup import enable_installed_packages
 
         enable_installed_packages()
@@ -60,10 +61,10 @@ def _check(name: str, arguments: list[str], offer: Offer) -> None:
         messages.finish_message(location, permit.task, arguments[0])
 
 
-def _judge_staged(location: Location, permit: Permit) -> list[Denial]:
+def _judge_staged(location: Location, permit: Permit, listing: GitCall) -> list[Denial]:
     if commits.by_hand(permit):
         return []
-    return judge_staged(location.root, permit, staged_paths(location.root))
+    return judge_staged(location.root, permit, staged_paths(listing))
 
 
 def _refuse_unless_allowed(

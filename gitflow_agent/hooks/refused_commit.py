@@ -9,7 +9,7 @@ from functools import cached_property
 
 from gitflow_agent.checkouts.excused import OURS, excused
 from gitflow_agent.git import sequencer
-from gitflow_agent.git.quick_queries import staged_paths
+from gitflow_agent.git.quick_queries import staged_paths, start_listing_staged
 from gitflow_agent.guard.commits import refusal_of
 from gitflow_agent.guard.derive import BEGINNING_A_TASK
 from gitflow_agent.guard.permit import Denial, Permit
@@ -102,7 +102,7 @@ class RefusedCommit:
         index = os.path.basename(os.environ.get("GIT_INDEX_FILE", ""))
         if not index.endswith(".lock"):
             return f"`{approve}` and commits again"
-        paths = [f":/{path}" for path in staged_paths(repository.location.root)]
+        paths = [f":/{path}" for path in staged_paths(start_listing_staged(repository.location.root))]
         chosen = paths if index.startswith("next-index") and len(paths) <= _PATHS_NAMED else []
         return f"`{shlex.join(['git', 'add', '-u', *chosen])} && {approve}` and commits again"
 

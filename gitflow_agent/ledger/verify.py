@@ -13,7 +13,7 @@ from gitflow_agent.ledger.index import RULES_VERSION, Index
 from gitflow_agent.ledger.replay import Progress, Replay
 from gitflow_agent.ledger.saved_state import save_state
 from gitflow_agent.ledger.store import Ledger, no_ledger
-from gitflow_agent.ledger.view import update_view
+from gitflow_agent.ledger.view import true_view, update_view
 from gitflow_agent.rules.checkpoints import Checkpoint, read_checkpoint
 from gitflow_agent.rules.events import Event
 from gitflow_agent.rules.state import Record
@@ -24,6 +24,14 @@ class Verified(NamedTuple):
     """Reads from the fresh replay."""
     lying_views: list[str]
     lying_checkpoints: list[Checkpoint]
+
+
+def shows_true_state(ledger: Ledger) -> bool:
+    """Of the latest event's tree, going by the index."""
+    repository = ledger.repository
+    with ledger.index.locked():
+        view = true_view(ledger.index, repository.objects, repository.object_format.id_of, {})[1]
+        return view == repository.tree(ledger.tip)
 
 
 def verify_ledger(repository: Repository, root: str | None, progress: Progress | None = None) -> Verified:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
+from gitflow_agent.git.objects import MissingObject, Objects
 from gitflow_agent.git.trees import FILE, FOLDER, Store, TreeEditor, write_tree
-from gitflow_agent.rules.state import Record, Task
+from gitflow_agent.ledger.index import Index
+from gitflow_agent.rules.state import Record, Task, decode_record
 
 POLICY_FILE = "policy.toml"
 # A commit's id depends on its tree, so the view cannot show fields that may hold the id of the event being written.
@@ -41,6 +44,22 @@ def update_view(editor: TreeEditor, store: Store, changed: Mapping[str, Record])
             shown = {field: value for field, value in record.items() if field not in _NOT_IN_FORMAT_1}
             editor.put(f"{_FOLDERS[kind]}/{fan}{name}.toml", (FILE, bytes.fromhex(store("blob", _toml(shown)))))
     return editor.write(store)
+
+
+def true_view(index: Index, objects: Objects, store: Store, changed: Mapping[str, Record]) -> tuple[TreeEditor, str]:
+    """Builds on the last view that this clone wrote, never on the tip's, which is how a lie gets repaired."""
+
+    def build(base: str | None, rows: list[tuple[str, str]]) -> tuple[TreeEditor, str]:
+        editor = TreeEditor(objects, base)
+        behind = {key: decode_record(key, text) for key, text in rows if is_shown(key)}
+        return editor, update_view(editor, store, {**behind, **changed})
+
+    if last := index.get("view"):
+        rows = index.query("SELECT key, value FROM unviewed LEFT JOIN records USING (key)")
+        with suppress(MissingObject):
+            if all(text is not None for key, text in rows if is_shown(key)):
+                return build(last, rows)
+    return build(None, index.query("SELECT key, value FROM records"))
 
 
 def _task_values(task: Task) -> dict[str, Any]:

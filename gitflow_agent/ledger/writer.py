@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from gitflow_agent.git.location import LEDGER_REF
-from gitflow_agent.git.objects import MissingObject
 from gitflow_agent.git.repository import GitFailed, Repository
 from gitflow_agent.git.trees import TreeEditor
 from gitflow_agent.ledger.commits import build_commit
@@ -15,12 +14,12 @@ from gitflow_agent.ledger.index import Index
 from gitflow_agent.ledger.reading import read
 from gitflow_agent.ledger.replay import Replay, signer_name
 from gitflow_agent.ledger.signers import Signer
-from gitflow_agent.ledger.view import is_shown, update_view
+from gitflow_agent.ledger.view import true_view, update_view
 from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.events import EVENT_LIMIT, Event, format_message
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.fold import judge
-from gitflow_agent.rules.state import Record, State, decode_record
+from gitflow_agent.rules.state import Record, State
 
 if TYPE_CHECKING:
     from gitflow_agent.ledger.draft import Draft
@@ -83,21 +82,9 @@ class Writer:
             raise
 
     def _view(self, changed: dict[str, Record]) -> str:
-        """Builds on the last view that this clone wrote, never on the parent's, which is how a lie gets repaired."""
-        if self._editor is None and self._index.get("view"):
-            rows = self._index.query("SELECT key, value FROM unviewed LEFT JOIN records USING (key)")
-            with suppress(MissingObject):
-                if all(text is not None for key, text in rows if is_shown(key)):
-                    return self._start_view(self._index.get("view"), rows, changed)
-        if self._editor is None:
-            return self._start_view(None, self._index.query("SELECT key, value FROM records"), changed)
-        return update_view(self._editor, self._objects.add, changed)
-
-    def _start_view(self, base: str | None, rows: list[tuple[str, str]], changed: dict[str, Record]) -> str:
-        editor = TreeEditor(self._objects, base)
-        behind = {key: decode_record(key, text) for key, text in rows if is_shown(key)}
-        tree = update_view(editor, self._objects.add, behind | changed)
-        self._editor = editor
+        if self._editor:
+            return update_view(self._editor, self._objects.add, changed)
+        self._editor, tree = true_view(self._index, self._objects, self._objects.add, changed)
         return tree
 
     def _clear_stale_lock(self) -> bool:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
+from gitflow_agent.git.repository import Repository
 from gitflow_agent.ledger.signers import Signer
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.ids import TaskId
@@ -64,3 +67,21 @@ def resume_loop(ledger: Ledger, loop: Loop, signer: Signer) -> Loop:
 
 def goal_task(loop: Loop) -> TaskId | None:
     return loop["tasks"][0] if loop["source"] == "goal" and loop["tasks"] else None
+
+
+@contextmanager
+def ticking(repository: Repository, loop: str | None, seconds: float = 0) -> Iterator[bool]:
+    """The loop's lock, if it can be had within `seconds`. The system releases it when a process dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(repository.private_dir / "loop" / f"{loop}.lock")
+    try:
+        if loop:
+            lock.acquire(timeout=seconds)
+    except Timeout:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        lock.release()

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from threading import Event
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
-from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.unattended import Hookless
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop import brakes, branches, control, sources, task_job, workspaces
 from gitflow_agent.loop.chains import Chains, send_back_to_merge
+from gitflow_agent.loop.control import ticking
 from gitflow_agent.loop.job import Stopped
 from gitflow_agent.loop.merged_checks import check_commit
 from gitflow_agent.loop.notifications import call_person
@@ -63,22 +61,6 @@ def _drive(run: Run, ledger: Ledger) -> Summary:
         dispatcher.work()
         _close(run, ledger)
         return summarise(run, ledger)
-
-
-@contextmanager
-def ticking(repository: Repository, loop: str | None, seconds: float = 0) -> Iterator[bool]:
-    """The loop's lock, if it can be had within `seconds`. The system releases it when a process dies."""
-    lock = FileLock(repository.private_dir / "loop" / f"{loop}.lock")
-    try:
-        if loop:
-            lock.acquire(timeout=seconds)
-    except Timeout:
-        yield False
-        return
-    try:
-        yield True
-    finally:
-        lock.release()
 
 
 class RunningJob(NamedTuple):

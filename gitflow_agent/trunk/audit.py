@@ -17,7 +17,7 @@ from gitflow_agent.ledger.guarded_branches import guarded_names
 from gitflow_agent.ledger.log import void_events
 from gitflow_agent.ledger.sharing import exchange, try_fetch_commits, unpublished
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.ledger.verify import verify_ledger
+from gitflow_agent.ledger.verify import shows_true_state
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.ids import CommitId
@@ -69,15 +69,14 @@ def _findings(ledger: Ledger) -> list[Finding]:
 
 def _in_ledger(ledger: Ledger) -> Iterator[Finding]:
     since = time.time() - RECENT_DAYS * 86400
-    verified = verify_ledger(ledger.repository, None, ledger.progress)
-    for entry in void_events(verified.ledger, since)[-100:]:
+    for entry in void_events(ledger, since)[-100:]:
         remedy = "it changed nothing; do it again if it is still wanted, or find out who pushed it"
         yield Finding("void_event", entry.id, f"{entry.summary}: {entry.void}", remedy)
-    if ledger.tip in verified.lying_views:
+    if not shows_true_state(ledger):
         message = "the latest event's tree does not show the true state"
         yield Finding("lying_view", ledger.tip, message, "any new event repairs it, such as a comment")
     try:
-        check_anchors(verified.ledger, [])
+        check_anchors(ledger, [])
     except Refusal as refusal:
         yield Finding(refusal.code, ledger.tip, refusal.message, refusal.hint)
     if count := unpublished(ledger):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from gitflow_agent.rules.workflows import ENDED
 import click
 
 from gitflow_agent.cli.app import App, command, complete_task
@@ -12,6 +11,7 @@ from gitflow_agent.ledger import queries
 from gitflow_agent.rules.errors import EXIT_REFUSED, Refusal
 from gitflow_agent.rules.state import Change, Task
 from gitflow_agent.rules.text import one_line
+from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.tasks.lookup import current_task
 
 

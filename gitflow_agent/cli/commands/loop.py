@@ -115,11 +115,10 @@ def daemon(app: App, name: str, interval: float | None, time_limit: float | None
 @_name
 def pause(app: App, name: str) -> None:
     """Stop a loop until an approver resumes it. A tick that is running ends, and its work is saved."""
-    from gitflow_agent.loop.engine import ticking
 
     paused = control.pause_loop(app.ledger, name)
     app.say(*try_exchange(app.ledger))
-    with ticking(app.repository, name, _PAUSE_SECONDS) as has_ended:
+    with control.ticking(app.repository, name, _PAUSE_SECONDS) as has_ended:
         if not has_ended:
             app.say("its last tick is still saving its work")
     _show(app, require_loop(app.ledger.state, paused["name"]), f"a person runs `git automaton loop resume {name}`")
@@ -130,13 +129,12 @@ def pause(app: App, name: str) -> None:
 @signing_options
 def resume(app: App, name: str, key: str | None, yes: bool) -> None:
     """Let a paused or halted loop go on. A halted one gets a fresh allowance."""
-    from gitflow_agent.loop.engine import ticking
     from gitflow_agent.loop.going_on import command_for_loop
 
     fetch(app)
     found = require_loop(app.ledger.state, name)
     signer = PersonsKey(app, key).signer
-    with ticking(app.repository, name, _PAUSE_SECONDS if found["halt"] else 0):
+    with control.ticking(app.repository, name, _PAUSE_SECONDS if found["halt"] else 0):
         resumed = control.resume_loop(app.ledger, found, signer)
     publish(app)
     _show(app, resumed, f"run `{command_for_loop(app.ledger, resumed)}`")

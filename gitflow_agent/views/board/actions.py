@@ -161,9 +161,7 @@ class Actions:
 
 def _let_run_end(name: str, ledger: Ledger) -> None:
     """A run that was told to stop may still be saving its work."""
-    from gitflow_agent.loop.engine import ticking
-
-    with ticking(ledger.repository, name, _STOPPING_SECONDS):
+    with control.ticking(ledger.repository, name, _STOPPING_SECONDS):
         pass
 
 
