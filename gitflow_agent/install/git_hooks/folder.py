@@ -32,7 +32,7 @@ class HookFolder:
             return []
         done = []
         for name in names:
-            slot = self._slot(name)
+            slot = slot_for(self.path / name)
             if not self._is_stub(slot):
                 done += self._withdraw(name)
                 done += self._occupy(name, slot)
@@ -51,10 +51,6 @@ class HookFolder:
     def has_only_stubs(self) -> bool:
         hooks = [path for path in self.path.glob("*") if path.suffix != ".sample"]
         return all(script(hook) == self._stub for hook in hooks) and not any(map(self._is_kept, ALL_HOOKS))
-
-    def _slot(self, name: str) -> Path:
-        """The pre-commit framework runs `NAME.legacy` itself, and keeps it when it installs again."""
-        return self.path / (f"{name}.legacy" if FRAMEWORK_MARK in script(self.path / name) else name)
 
     def _is_stub(self, path: Path) -> bool:
         return not path.is_symlink() and self._our_line in script(path)
@@ -77,7 +73,8 @@ class HookFolder:
         added = b"".join(script(place).replace(self._our_line, b"").removeprefix(SHEBANG) for place in stubs)
         for place in stubs:
             place.unlink()
-        home = stubs[0] if stubs else places[0]
+        # With no stub, another tool has written over it, or a kill came just as it and the kept hook changed places.
+        home = stubs[0] if stubs else slot_for(places[0])
         done = []
         if self._is_kept(name):
             done += self._put_back(name, home)
@@ -114,7 +111,7 @@ class HookFolder:
         for entry in self.path.iterdir():
             link = self.kept / entry.name
             # Our stub runs whatever is kept under its hook's name, which must never be the framework that called it.
-            is_ours = self._is_stub(self._slot(entry.name))
+            is_ours = self._is_stub(slot_for(entry))
             if entry.suffix != ".sample" and not is_ours and not os.path.lexists(link):
                 # A link to one of the moved hooks must lead to it here, and not back to our stub.
                 is_alias = entry.is_symlink() and entry.name not in ALL_HOOKS
@@ -124,6 +121,11 @@ class HookFolder:
         for link in self.kept.glob("*"):
             if is_link(link) and not (link.name in ALL_HOOKS and self._is_kept(link.name)):
                 link.unlink()
+
+
+def slot_for(hook: Path) -> Path:
+    """Where a hook of that name goes. The pre-commit framework runs `NAME.legacy`, and keeps it when it installs."""
+    return hook.with_name(f"{hook.name}.legacy") if FRAMEWORK_MARK in script(hook) else hook
 
 
 def _vacant(path: Path) -> Path:

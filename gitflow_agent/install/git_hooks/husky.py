@@ -7,7 +7,7 @@ from pathlib import Path
 from gitflow_agent.git.files import is_tracked
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
-from gitflow_agent.install.git_hooks.shim import CLIENT_HOOKS, LINE, SHEBANG, SHIM, remove_if_empty, script
+from gitflow_agent.install.git_hooks.shim import CLIENT_HOOKS, LINE, SHEBANG, SHIM, remove_if_empty, rewrite, script
 from gitflow_agent.install.scripts import shipped_script
 from gitflow_agent.system.files import write_atomically
 
@@ -53,7 +53,7 @@ def leave(repository: Repository) -> None:
             if rest == SHEBANG:
                 hook.unlink()
             else:
-                hook.write_bytes(rest)
+                rewrite(hook, rest)
         if ours and [entry.name for entry in folder.iterdir()] == [".gitignore"]:
             (folder / ".gitignore").unlink()
             folder.rmdir()

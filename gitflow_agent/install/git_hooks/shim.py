@@ -48,6 +48,13 @@ def script(path: Path) -> bytes:
     return (read_if_present(path) or b"") if path.is_file() else b""
 
 
+def rewrite(path: Path, content: bytes) -> None:
+    """A file of the user's, which keeps its mode and is never seen half written."""
+    mode = path.stat().st_mode
+    write_atomically(path.resolve(), content, mode)
+    path.chmod(mode)
+
+
 def remove_if_empty(folder: Path) -> None:
     if folder.is_dir() and not any(folder.iterdir()):
         folder.rmdir()

@@ -8,18 +8,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from gitflow_agent.checkouts.excused import OURS, excuse, excuse_installed
+from gitflow_agent.checkouts.excused import OURS, excuse, excused
 from gitflow_agent.git import tracking
 from gitflow_agent.git.excludes import exclude
 from gitflow_agent.git.files import is_tracked
 from gitflow_agent.git.lookout import Lookout
 from gitflow_agent.git.placeholders import is_placeholder
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.git.worktrees import checkouts
+from gitflow_agent.git.worktrees import checkouts, fingerprint
 from gitflow_agent.guard.traces import FOLDER
 from gitflow_agent.harnesses import NAMES, harness_named
 from gitflow_agent.harnesses.facts import MARK, Harness
-from gitflow_agent.install.git_hooks.shim import remove_if_empty
+from gitflow_agent.install.git_hooks.shim import remove_if_empty, rewrite
 from gitflow_agent.install.harnesses.edits import Edit, WholeFile, is_outdated
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.events import DOCUMENT_LIMIT
@@ -73,11 +73,20 @@ class Inventory:
                 # Else `git add -A` would stage a protected file, and `git stash -u` would switch the guard off.
                 exclude(self.repository, [self._real(path)])
             self._write(path, change.after)
-        excuse_installed(self.repository, map(self._real, changes))
-        # People and harnesses go on to add settings of their own.
-        untracked = [self._real(path) for path in changes if not (_is_private(path) or self.is_tracked(path))]
-        excuse(self.repository, OURS, dict.fromkeys(untracked, "any"))
+        self._excuse([*changes, *self._unexcused(edits.keys() - changes.keys())])
         return list(changes)
+
+    def _unexcused(self, paths: set[str]) -> list[str]:
+        """Those that are as we wrote them, in a run that was killed before it could excuse them."""
+        written = [path for path in paths if path in self._files and self.read(path) == self._files[path].after]
+        marks = excused(self.repository, OURS)
+        return [path for path in written if marks.get(self._real(path)) not in ("any", fingerprint(self.place(path)))]
+
+    def _excuse(self, paths: list[str]) -> None:
+        # People and harnesses go on to add settings of their own.
+        shared = [path for path in paths if not (_is_private(path) or self.is_tracked(path))]
+        marks = {self._real(path): "any" if path in shared else fingerprint(self.place(path)) for path in paths}
+        excuse(self.repository, OURS, marks)
 
     def _change(self, path: str, edit: Edit, name: str | None) -> EditedFile | None:
         with _explained(self.place(path)):
@@ -157,7 +166,7 @@ class Inventory:
             elif text != before:
                 self._write(path, before)
                 done.append(f"removed {path}" if before is None else f"took our part out of {path}")
-            elif text is not None:
+            elif text not in (None, self._files[path].before):
                 done.append(f"left {path}, which somebody has edited")
         for path in self._unseen:
             tracking.notice_changes(self.repository, path)
@@ -206,9 +215,7 @@ class Inventory:
         if text is None:
             place.unlink(missing_ok=True)
         elif place.exists():
-            mode = place.stat().st_mode
-            write_atomically(place, text.encode(), mode)
-            place.chmod(mode)
+            rewrite(place, text.encode())
         else:
             write_atomically(place, text.encode())
 

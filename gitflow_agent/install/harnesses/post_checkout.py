@@ -8,10 +8,10 @@ from pathlib import Path
 from gitflow_agent.git.abilities import reads_config_hooks
 from gitflow_agent.git.hooks import active_folder
 from gitflow_agent.git.repository import Repository
-from gitflow_agent.install.git_hooks.folder import FRAMEWORK_MARK
+from gitflow_agent.install.git_hooks.folder import slot_for
 from gitflow_agent.install.git_hooks.husky import generated_folder
 from gitflow_agent.install.git_hooks.probe import config_section
-from gitflow_agent.install.git_hooks.shim import remove_if_empty, script
+from gitflow_agent.install.git_hooks.shim import remove_if_empty, rewrite, script
 from gitflow_agent.install.harnesses.settings import LAUNCHER
 from gitflow_agent.system.files import write_atomically
 
@@ -41,7 +41,7 @@ def install(repository: Repository) -> bool:
         for key, value in _CONFIG.items():
             repository.set_config(key, value)
     elif _is_ours_to_change(repository):
-        _occupy(repository.common_dir / "hooks" / _HOOK, repository.common_dir / _KEPT / _HOOK)
+        _occupy(slot_for(repository.common_dir / "hooks" / _HOOK), repository.common_dir / _KEPT / _HOOK)
     return is_installed(repository)
 
 
@@ -66,7 +66,7 @@ def uninstall(repository: Repository) -> list[str]:
         repository.set_config(key, None)
     hooks = repository.common_dir / "hooks"
     kept = repository.common_dir / _KEPT / _HOOK
-    home = hooks / _HOOK
+    home = slot_for(hooks / _HOOK)
     # Hook managers rename what they find.
     for path in hooks.glob(f"{_HOOK}*") if not hooks.is_symlink() else ():
         content = script(path)
@@ -74,7 +74,7 @@ def uninstall(repository: Repository) -> list[str]:
             path.unlink()
             home = path
         elif _FILE in content:
-            path.write_bytes(content.replace(f"{LINE}\n".encode(), b"").replace(_RUN_KEPT, b""))
+            rewrite(path, content.replace(f"{LINE}\n".encode(), b"").replace(_RUN_KEPT, b""))
     for link in kept.parent.glob("*"):
         if link != kept and link.is_symlink():
             link.unlink()
@@ -90,8 +90,6 @@ def _is_ours_to_change(repository: Repository) -> bool:
 
 def _occupy(hook: Path, kept: Path) -> None:
     """A hook that is there moves to a folder of the same depth, so that its name and relative links still hold."""
-    if FRAMEWORK_MARK in script(hook):
-        hook = hook.with_suffix(".legacy")
     if LINE.encode() in script(hook):
         return
     if not os.path.lexists(hook):
