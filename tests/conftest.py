@@ -45,6 +45,12 @@ def long(request):
     return request.config.getoption("--long")
 
 
+@pytest.fixture
+def only_when_long(long):
+    if not long:
+        pytest.skip("needs --long")
+
+
 @pytest.fixture(scope="session")
 def warm_start(tmp_path_factory):
     with closing(WarmStart(tmp_path_factory.mktemp("warm-start"))) as started:

@@ -16,6 +16,7 @@ from gitflow_agent.ledger.store import Ledger, no_ledger
 from gitflow_agent.ledger.view import true_view, update_view
 from gitflow_agent.rules.checkpoints import Checkpoint, read_checkpoint
 from gitflow_agent.rules.events import Event
+from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Record
 
 
@@ -31,7 +32,7 @@ def shows_true_state(ledger: Ledger) -> bool:
     repository = ledger.repository
     with ledger.index.locked():
         view = true_view(ledger.index, repository.objects, repository.object_format.id_of, {})[1]
-        return view == repository.tree(ledger.tip)
+        return view == repository.tree(CommitId(ledger.tip))
 
 
 def verify_ledger(repository: Repository, root: str | None, progress: Progress | None = None) -> Verified:

@@ -25,7 +25,7 @@ from gitflow_agent.loop.foundations import can_build_on, lay_foundation, put_tog
 from gitflow_agent.loop.run import Run
 from gitflow_agent.rules.errors import Refusal, Unreadable
 from gitflow_agent.rules.fold import RULES
-from gitflow_agent.rules.ids import CommitId, TreeId
+from gitflow_agent.rules.ids import CommitId, TaskId, TreeId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import LANDED
@@ -76,10 +76,14 @@ class Chains:
         for onto in self._targets():
             self._unless_refused(partial(self._test_whole, onto))
 
+    def _worked_on(self) -> list[TaskId]:
+        state = self._ledger.state
+        return list(dict.fromkeys([*filter(state.find_task, self._run.left_by_crashes), *self._run.worked]))
+
     def _targets(self) -> list[str]:
         """Only tasks that land on one branch have to go together."""
         state = self._ledger.state
-        return sorted({state.task(name).onto for name in self._run.worked}) if state.policy.guarded else [""]
+        return sorted({state.task(name).onto for name in self._worked_on()}) if state.policy.guarded else [""]
 
     def _unless_refused(self, step: Callable[..., object], *tasks: Task) -> None:
         """What is wrong with one chain must not end the night for the other tasks."""
@@ -100,7 +104,9 @@ class Chains:
         return (task for task in found if not (task.parent or task.closed or self._has_job(task)))
 
     def _is_ours(self, task: Task) -> bool:
-        return not sources.why_not_ours(self._run, self._ledger, self._ledger.state, task)
+        ledger = self._ledger
+        is_for_others = sources.why_not_ours(self._run, ledger, ledger.state, task)
+        return not is_for_others and not sources.is_with_another_run(ledger, task)
 
     def _stacked(self) -> list[Task]:
         stacked = (task for task in self._open_tasks(queries.STACKED) if task.stack and self._is_ours(task))
@@ -141,10 +147,10 @@ class Chains:
         if has_to_follow(state, task) or is_missing or is_left_behind:
             if self._build_on(task, below):
                 self._bring_up_to_date(task)
-        elif below and self._lacks_its_foundation(task):
+        elif self._lacks_its_foundation(task, below):
             self._bring_up_to_date(task)
 
-    def _lacks_its_foundation(self, task: Task) -> bool:
+    def _lacks_its_foundation(self, task: Task, below: list[Task]) -> bool:
         """With no merge of it under way. A run may have died after it laid one."""
         assert task.stack
         repository = self._ledger.repository
@@ -152,8 +158,16 @@ class Chains:
         commit = task.stack["commit"]
         if head is None or repository.find_tree(commit) is None or repository.is_ancestor(commit, head):
             return False
+        # With nothing below it, the merge is worth making only to take a cancelled task's work out.
+        if not below and (task.stacked_on or not self._would_change_files(head, commit)):
+            return False
         is_sent_back = read_feedback(repository, task.id).must_merge and not self._ledger.state.is_handed_in(task)
         return not (is_sent_back or task.change_approvers or checkout_of(repository, task.branch or ""))
+
+    def _would_change_files(self, head: CommitId, other: CommitId) -> bool:
+        repository = self._ledger.repository
+        merged = merge_commits(repository, head, other)
+        return merged is not None and merged.tree != repository.tree(head)
 
     def _build_on(self, task: Task, below: list[Task]) -> bool:
         ledger = self._ledger
@@ -212,20 +226,16 @@ class Chains:
 
     def _finished(self, onto: str) -> list[Task]:
         """In the order in which they could land, with the earlier runs' before this one's."""
-        run = self._run
         ledger = self._ledger
-        if not run.worked:
-            return []
         state = ledger.state
-        own = [
-            task for task in map(state.task, run.worked) if task.is_finished and not task.parent and task.onto == onto
-        ]
+        worked = self._worked_on()
+        own = [task for task in map(state.task, worked) if task.is_finished and not task.parent and task.onto == onto]
         if not own:
             return []
         others = (
             task
             for task in self._open_tasks(queries.FINISHED)
-            if task.id not in run.worked and task.is_finished and task.onto == onto
+            if task.id not in worked and task.is_finished and task.onto == onto
         )
         # Of two that clash, the one to be mended is the unsigned, or else the less urgent.
         own.sort(key=lambda task: (not task.change_approvers, task.priority, task.created))
@@ -272,7 +282,7 @@ class Chains:
 
     def _may_rework(self, task: Task) -> bool:
         """Never a change that a person has signed."""
-        return task.id in self._run.worked and not task.change_approvers and self._is_ours(task)
+        return task.id in self._worked_on() and not task.change_approvers and self._is_ours(task)
 
     def _rework(self, task: Task, rivals: list[Task], cause: str) -> None:
         below = with_all_below(self._ledger.state, [*task.stacked_on, *(each.id for each in rivals)])

@@ -61,6 +61,10 @@ class _Recorder:
             self._remember_for(run.root)
         elif not run.once:
             going_on.remember(self._repository, going_on.CONTINUOUS, run.choices)
+        if not run.root:
+            run.left_by_crashes = [
+                task for crashed in self._crashed if crashed.loop == run.loop for task in crashed.tasks
+            ]
         self._save(self._record._replace(command=self._command(), tasks=[run.root] if run.root else []))
         run.log.listeners.append(self._hear)
 

@@ -98,6 +98,8 @@ class Run:
         self.brake: Brake | None = None
         self.worked: dict[TaskId, None] = {}
         """In the order in which it took them."""
+        self.left_by_crashes: list[TaskId] = []
+        """What the runs that it takes over from had worked on. It sees to their conflicts as to those of its own."""
         self.skipped: dict[TaskId, str] = {}
         """Tasks that this run cannot take, and why."""
         self.passed_on: dict[TaskId, set[str]] = {}

@@ -11,7 +11,7 @@ from gitflow_agent.git.worktrees import checkout_of
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.run import Run
-from gitflow_agent.loop.workspaces import PREFIX
+from gitflow_agent.loop.workspaces import PREFIX, Workspace
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import FINISHED, find_loop
@@ -98,6 +98,12 @@ def persons_checkout(ledger: Ledger, task: Task) -> Path | None:
     """The work tree that has the task's branch, unless that is a run's."""
     folder = checkout_of(ledger.repository, task.branch) if task.branch else None
     return None if folder is None or folder.name.startswith(PREFIX) else folder
+
+
+def is_with_another_run(ledger: Ledger, task: Task) -> bool:
+    """For a task that has no job in this one."""
+    folder = checkout_of(ledger.repository, task.branch) if task.branch and _is_in_a_workspace(ledger, task) else None
+    return folder is not None and Workspace(ledger.repository, folder.name).is_taken()
 
 
 def _is_in_a_workspace(ledger: Ledger, task: Task) -> bool:

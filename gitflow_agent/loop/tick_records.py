@@ -24,7 +24,7 @@ from gitflow_agent.rules.errors import Drift, Overtaken, Refusal, Unreadable, Wo
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.loop_rules import DRIFT, HUMAN
 from gitflow_agent.rules.state import State, Task
-from gitflow_agent.rules.tick_rules import DRIFTED, FAILURE, STOPPED, effort_on, used_on
+from gitflow_agent.rules.tick_rules import DRIFTED, FAILURE, PASSED, STOPPED, effort_on, used_on
 from gitflow_agent.rules.workflows import ENDED, LANDED
 
 
@@ -125,7 +125,8 @@ def record_tick(run: Run, ledger: Ledger, journal: CrashJournal, ruling: Ruling,
     tick = journal.open_tick
     task = task_of(ledger.state, tick)
     is_recorded = ledger.state.record(f"tick/{tick.id}") is not None
-    if task and task.phase == LANDED and not task.change_approvers and not is_recorded:
+    # Once the tick has passed it, anybody may land it.
+    if task and task.phase == LANDED and not task.change_approvers and not is_recorded and ruling.outcome != PASSED:
         cause = f"{task.id} was landed, with {(task.landing or '')[:12]}, while its agent ran; look at that commit"
         ruling = Ruling(DRIFTED, cause, brake=Brake(Halt(DRIFT, cause), "loop"))
         run.log.notice(cause, task.id)

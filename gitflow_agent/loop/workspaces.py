@@ -71,6 +71,13 @@ class Workspace:
         """For asking about them. Only the commit in the sandbox runs them."""
         return Repository.discover(self.path)
 
+    def is_taken(self) -> bool:
+        try:
+            with self._lock.acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
     def acquire(self) -> bool:
         try:
             self._lock.acquire(blocking=False)

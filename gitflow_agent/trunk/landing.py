@@ -81,6 +81,7 @@ def land(
             commit = _prepare(ledger, task, tips[0], manner)
             _test_merged_tree(ledger, task, tips[0], commit, test)
             with lock or nullcontext():
+                _check_not_overtaken(task, ledger.state.task(task.id))
                 if not _move_branch(repository, target, tips[0], commit):
                     continue
         return Landed(record_landing(ledger, task, commit), commit)
@@ -296,8 +297,13 @@ def _test_merged_tree(ledger: Ledger, task: Task, old: CommitId, commit: CommitI
         failed.message = f"{task.id} fails once it is merged with {state.target(task)}: {failed.message}"
         failed.hint = mending(ledger, task, "mend what fails")
         raise
-    if _latest(ledger, task).step != task.step:
-        raise Overtaken("overtaken", f"{task.id} changed while its checks ran", f"run `git automaton show {task.id}`")
+    fetch_ledger(ledger)
+
+
+def _check_not_overtaken(task: Task, latest: Task) -> None:
+    if (latest.step, latest.phase) != (task.step, task.phase) and latest.phase != LANDED:
+        message = f"{task.id} changed while it was about to land"
+        raise Overtaken("overtaken", message, f"run `git automaton show {task.id}`")
 
 
 def _move_branch(repository: Repository, branch: str, old: CommitId, new: CommitId) -> bool:

@@ -9,11 +9,11 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
 from tests.evidence.shop import CODE, PRICES, TESTS, UNITTEST, UNITTEST_TESTS, evidence_of, shop, spec_with
+from tests.sandbox import PROJECT
 
 # An old test needs an ignored file, which our checkout gets only after trials on the base.
 NEEDY_TESTS = UNITTEST_TESTS + "\n    def test_rates(self):\n        import lib.rates\n"
@@ -40,7 +40,7 @@ class Scene:
         self._files = self._work_tree()
 
     def start(self, *words, step="", count=0):
-        command = [sys.executable, Path(__file__).with_name("dying.py"), step, str(count), *words]
+        command = [sys.executable, PROJECT / "tests/dying.py", step, str(count), *words]
         piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(command, cwd=self.repo.path, start_new_session=True, **piped)
 
@@ -88,9 +88,8 @@ def test_kills_before_a_failure_is_judged_and_while_a_mutant_is_in_place_change_
 
 
 @pytest.mark.parametrize("words", [EVIDENCE, ADVANCE], ids=["evidence", "advance"])
-def test_a_kill_at_any_point_changes_nothing(sandbox, long, words):
-    if not long:
-        pytest.skip("it makes the evidence many times")
+@pytest.mark.usefixtures("only_when_long")
+def test_a_kill_at_any_point_changes_nothing(sandbox, words):
     scene, chance = Scene(sandbox), random.Random(words[0])
     began = time.monotonic()
     steps = int(scene.start(*words, step=STEPS).communicate()[1].split()[-1])
@@ -112,9 +111,8 @@ def test_a_kill_at_any_point_changes_nothing(sandbox, long, words):
         scene.assert_unharmed()
 
 
-def test_commands_that_race_give_the_same_evidence_and_one_advances(sandbox, long):
-    if not long:
-        pytest.skip("it makes the evidence many times")
+@pytest.mark.usefixtures("only_when_long")
+def test_commands_that_race_give_the_same_evidence_and_one_advances(sandbox):
     scene, chance = Scene(sandbox), random.Random(1)
     for _ in range(6):
         scene.reset()

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -14,6 +13,7 @@ from gitflow_agent.ledger import queries
 from gitflow_agent.loop import figures
 from tests.loop.agents import Script, approved, ask_for, ended, is_gone, snapshots, task_of, work_trees
 from tests.released import Installation, first_format  # noqa: F401
+from tests.sandbox import PROJECT
 from tests.system.waiting import wait_until
 from tests.terminal import converse
 
@@ -66,7 +66,7 @@ def cheap(repo):
 def test_a_run_that_is_killed_at_any_step_resumes_with_its_work_and_spend(sandbox, cheap, step, count):
     ask_for(sandbox, "verify")
     agent, task = Script(sandbox, implement=WORK), approved(cheap)
-    command = [sys.executable, Path(__file__).with_name("dying.py"), step, str(count), "run", task, *agent.flags]
+    command = [sys.executable, PROJECT / "tests/dying.py", step, str(count), "run", task, *agent.flags]
     done = subprocess.run(command, cwd=cheap.path, capture_output=True, start_new_session=True)
     assert done.returncode == -signal.SIGKILL, done.stderr
     agent.run(cheap, "--continuous")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import posixpath
 import re
@@ -15,7 +14,7 @@ from xml.parsers import expat
 
 from gitflow_agent.evidence.runners.cases import ASSERTION, Case
 from gitflow_agent.evidence.runners.probe import Probe, RunnerReport
-from gitflow_agent.evidence.runners.records import one_for_each_test
+from gitflow_agent.evidence.runners.records import one_for_each_test, plausible
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.patterns import LazyPattern
 
@@ -187,6 +186,5 @@ def _fault(tag: str, kind: str) -> str:
 
 def _seconds(text: str) -> float:
     with suppress(ValueError):
-        if math.isfinite(seconds := float(text.replace(",", ""))):
-            return max(seconds, 0.0)
+        return plausible(float(text.replace(",", "")))
     return 0.0

@@ -14,6 +14,7 @@ from gitflow_agent.evidence.runners.probe import Probe, RunnerReport
 
 _LINE_LIMIT = 1 << 24
 _TOTAL_LIMIT = 1 << 29
+_MOST_SECONDS = 1_000_000
 _WEIGHT = {"listed": 0, "skipped": 1, "passed": 2, "failed": 3}
 
 
@@ -49,7 +50,7 @@ def read_records(runner: str, folder: Path) -> RunnerReport | None:
                     float(time),
                 ]:
                     if outcome in _WEIGHT:
-                        unfinished[test] = Case(test, runner, file, name, record[4], fault, time)
+                        unfinished[test] = Case(test, runner, file, name, record[4], fault, plausible(time))
                         if kind == "result":
                             cases.append(unfinished.pop(test))
                 case ["withdraw", str(test)]:
@@ -59,6 +60,11 @@ def read_records(runner: str, folder: Path) -> RunnerReport | None:
                         traces[test] = _joined(traces[test], lines) if test in traces else lines
         cases += unfinished.values()
     return RunnerReport(one_for_each_test(cases), traces)
+
+
+def plausible(seconds: float) -> float:
+    """Limits of time are worked out from what a runner reports."""
+    return seconds if 0 <= seconds < _MOST_SECONDS else 0.0
 
 
 def one_for_each_test(cases: Iterable[Case]) -> list[Case]:

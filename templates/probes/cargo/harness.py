@@ -20,7 +20,9 @@ from records import (
 
 _RESULT = re.compile(r"(?:(ok|failed|ignored):? )?(.*?)(?: <[\d.]+s>)?")
 _SECTION = re.compile(r"^---- (.+) stdout ----$", re.M)
-_PANIC = re.compile(r"thread '([^'\n]*)'(?: \(\d+\))? panicked at (?:'.*', )?(.+?):(\d+):(\d+):?$\n?(.{0,40})", re.M)
+_PANIC = re.compile(
+    r"thread '([^'\n]*)'(?: \(\d+\))? panicked at (?:'.*', )?([^\0\n]+?):(\d{1,9}):(\d{1,9}):?$\n?(.{0,40})", re.M
+)
 _DOCTEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
 _WITH_VALUE = ("--skip", "--test-threads", "--color", "--format", "--logfile", "--shuffle-seed", "-Z")
 _OUTCOMES = {"ok": "passed", "failed": "failed", "ignored": "skipped"}

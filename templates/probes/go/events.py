@@ -31,8 +31,9 @@ class Listener:
         if self._wants_json:
             _show(line)
         try:
-            event = dict(json.loads(line))
-        except (ValueError, TypeError):
+            fields = dict(json.loads(line, parse_int=float)).items()
+            event = {key: value for key, value in fields if isinstance(value, float if key == "Elapsed" else str)}
+        except (ValueError, TypeError, RecursionError):
             text = line.decode(errors="replace")
             event = {"Action": "output", "Output": text}
             failure = _OLD_BUILD_FAILURE.match(text)

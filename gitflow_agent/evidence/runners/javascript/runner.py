@@ -11,7 +11,7 @@ from typing import Any
 from gitflow_agent.evidence.runners.cases import BUILD, Case
 from gitflow_agent.evidence.runners.javascript.preload import install, results_folder
 from gitflow_agent.evidence.runners.probe import Probe, RunnerReport
-from gitflow_agent.evidence.runners.records import one_for_each_test, records_in, write_request
+from gitflow_agent.evidence.runners.records import one_for_each_test, plausible, records_in, write_request
 from gitflow_agent.rules.patterns import LazyPattern
 
 _OUTPUT_FOLDER = LazyPattern(r"(^|[-._])(dist|build|out|lib|compiled|tmp)($|[-._])")
@@ -60,7 +60,7 @@ class NodeRunner:
                 "seconds": int(seconds) | float(seconds),
             }:
                 test = f"{path}::{title}" if title else path
-                return Case(test, self.NAME, source, name, outcome, fault, seconds)
+                return Case(test, self.NAME, source, name, outcome, fault, plausible(seconds))
         return None
 
 

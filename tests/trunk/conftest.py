@@ -1,7 +1,0 @@
-import pytest
-
-
-@pytest.fixture
-def only_when_long(long):
-    if not long:
-        pytest.skip("needs --long")
