@@ -10,11 +10,13 @@ from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.sync import Sync
 from gitflow_agent.ledger.verify import verify_ledger
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.growth_rules import widening_subject
 from gitflow_agent.rules.phase_rules import approval_subject
 from gitflow_agent.tasks import claims
 from gitflow_agent.tasks.advance import advance
 from gitflow_agent.tasks.comments import add_comment
 from gitflow_agent.tasks.create import create_task
+from gitflow_agent.tasks.growing import change_workflow
 from gitflow_agent.tasks.policy import PolicyDraft
 from tests.ledger.forging import dump, garbage
 
@@ -38,6 +40,7 @@ class Team:
             self.approve,
             self.approve,
             self.rekey,
+            self.chance.choice([self.change_workflow, self.widen, self.approve_widening, self.own_clone]),
         ]
         action = self.chance.choice(
             [*writes, self.sync, self.sync, self.sync, self.fetch, self.failed_push, self.vandalise]
@@ -71,6 +74,19 @@ class Team:
         ledger.append(
             "approve", approval_subject(ledger.state, self.task(ledger)), self.chance.choice([self.ada, self.bo])
         )
+
+    def change_workflow(self, clone, ledger):
+        change_workflow(ledger, self.task(ledger), self.chance.choice(["standard", "full"]))
+
+    def widen(self, clone, ledger):
+        ledger.append("widen", {"task": self.task(ledger).id, "scope": [f"/folder{self.chance.randrange(9)}/"]})
+
+    def approve_widening(self, clone, ledger):
+        if (task := self.task(ledger)).widening:
+            ledger.append("approve-widening", widening_subject(task), self.chance.choice([self.ada, self.bo]))
+
+    def own_clone(self, clone, ledger):
+        ledger.append("own-clone", {"clone": ledger.worker.key}, self.chance.choice([self.ada, self.bo]))
 
     def rekey(self, clone, ledger):
         draft = PolicyDraft(ledger)

@@ -1,9 +1,15 @@
-"""A ledger of format 1, with every kind of event, must open in every later release. Never change its two files."""
+"""A ledger of each released format, with every kind of event, must open in every later release.
+
+Never change the `.bundle` and the `.json` of a format.
+"""
 
 import json
 from pathlib import Path
 
-BUNDLE = Path(__file__).with_name("format-1.bundle")
+import pytest
+
+from gitflow_agent.rules.fold import RULES
+from gitflow_agent.rules.policy import FORMAT
 
 
 def observe(repo):
@@ -27,11 +33,15 @@ def within(expected, found):
     return found
 
 
-def test_format_1_replays_to_its_fixed_state(sandbox):
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_each_format_replays_to_its_fixed_state(sandbox, number):
+    bundle = Path(__file__).with_name(f"format-{number}.bundle")
     repo = sandbox.repo()
-    repo.git("fetch", BUNDLE, "refs/automaton/ledger:refs/automaton/ledger")
-    refs, expected = repo.git("for-each-ref"), json.loads(BUNDLE.with_suffix(".json").read_text(encoding="utf-8"))
+    repo.git("fetch", bundle, "refs/automaton/ledger:refs/automaton/ledger")
+    refs, expected = repo.git("for-each-ref"), json.loads(bundle.with_suffix(".json").read_text(encoding="utf-8"))
     assert within(expected, observe(repo)) == expected
+    kinds = {event["kind"] for event in expected["events"] if not event["void"]}
+    assert kinds >= {kind for kind, rule in RULES.items() if rule.since <= number}
     assert repo.git("for-each-ref") == refs
     repo.new("It can still be written to")
     assert repo.json("verify")["lying_views"] == []
