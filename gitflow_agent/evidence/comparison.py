@@ -72,6 +72,9 @@ class Comparison:
         edit = self.edits.get(old.file)
         return edit is None or edit.keeps(old.name)
 
+    def is_written_once(self, version: Version, test: Case) -> bool:
+        return [each.name for each in self.definitions(version, test.file)].count(test.name) == 1
+
     def shapes(self, version: Version, test: Case) -> set[str]:
         return {each.shape for each in self.definitions(version, test.file) if each.name == test.name}
 

@@ -96,8 +96,7 @@ def prove_by_tests(
         return _proof(claim, False, "; ".join(claim.problems) or "the verdict names no test for it")
     proofs = []
     for teeth in all_teeth:
-        passed = teeth.suite.passed
-        if tests := [test for test in claim.tests if test.id in passed]:
+        if tests := [test for test in claim.tests if test.id in teeth.suite.passed]:
             if claim.criterion.kind == "unchanged":
                 proofs.append(_proof(claim, *_held_before(bench, code, teeth, tests)))
             else:

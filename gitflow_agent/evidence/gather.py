@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from gitflow_agent.changes.passages import without_signed_files
 from gitflow_agent.changes.weakening import weakened_tests
@@ -102,7 +103,7 @@ class _Inquiry:
     def _named_by_the_spec(self) -> set[str]:
         names = self._subject.asked.tests_that_may_change
         at_stake = [case for old in self._old for case in (*(each.test for each in old.broken), *old.still_passing)]
-        roster = Roster(at_stake if names else [])
+        roster = Roster(at_stake if names else [], partial(self._comparison.is_written_once, self._subject.base))
         return {case.id for name in names for case in roster.covered_by(name)}
 
     def _report_on_suites(self) -> None:
@@ -184,7 +185,8 @@ class _Inquiry:
 
     def _proofs(self) -> list[Proof]:
         subject = self._subject
-        roster = Roster(case for suite in self._suites for case in suite.run.cases if subject.named)
+        cases = (case for suite in self._suites for case in suite.run.cases if subject.named)
+        roster = Roster(cases, partial(self._comparison.is_written_once, subject.head))
         claims = [
             read_claim(each, (subject.named or {}).get(each.number, []), self._suites, roster, self._idle)
             for each in subject.asked.criteria
@@ -242,8 +244,7 @@ class _Inquiry:
         """Then the test that shows the change is there already."""
         for suite in self._suites:
             before = self._bench.observe(Experiment(self._subject.base, suite.check)).cases if suite.is_by_test else []
-            passed = suite.passed
-            if any(case.outcome == "failed" and case.id in passed for case in before):
+            if any(case.outcome == "failed" and case.id in suite.passed for case in before):
                 return True
         return False
 

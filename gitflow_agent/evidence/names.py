@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from gitflow_agent.evidence.runners.cases import Case
 
@@ -19,7 +19,8 @@ def definition_id(case: Case) -> str:
 
 
 class Roster:
-    def __init__(self, cases: Iterable[Case]) -> None:
+    def __init__(self, cases: Iterable[Case], is_written_once: Callable[[Case], bool] = lambda case: False) -> None:
+        self._is_written_once = is_written_once
         self._cases = [(case, _words(case.id), _words(definition_id(case))) for case in cases]
 
     def find(self, name: str) -> dict[str, list[Case]]:
@@ -32,8 +33,12 @@ class Roster:
             fitting = [case for case, _, _ in self._cases if case.id.endswith(name)]
         # The title "adds" is meant rather than "never adds".
         exact = [case for case in fitting if wanted.endswith(_words(case.name))]
+        best = exact or fitting
+        # A test that several classes inherit has an id for each, and is still one test.
+        if len({(case.file, case.name) for case in best}) == 1 and self._is_written_once(best[0]):
+            return {definition_id(best[0]): best}
         found = defaultdict(list)
-        for case in exact or fitting:
+        for case in best:
             found[definition_id(case)].append(case)
         return found
 

@@ -119,3 +119,12 @@ def test_in_a_language_that_we_cannot_mutate_a_failure_on_the_old_code_is_the_pr
     tests = with_tests(it="self.assertEqual(__import__('subprocess').check_output(['sh', 'shop/hello.sh']), b'Hi\\n')")
     ((shown, how),) = proofs(sandbox, {"shop/hello.sh": "echo Hi\n", TESTS: tests}, {"It says Hi.": "`test_it`"})
     assert shown and "shop/hello.sh" in how
+
+
+def test_a_test_that_classes_inherit_is_one_test_and_two_of_one_name_are_two(sandbox):
+    method = "    def test_{}(self):\n        self.assertEqual(prices.discount(50), 45)\n"
+    heirs = "".join(f"\n\nclass {name}(Mixin, unittest.TestCase):\n{method.format('twice')}" for name in "AB")
+    tests = f"{UNITTEST_TESTS}\n\nclass Mixin:\n{method.format('inherited')}{heirs}"
+    answers = {"It takes 5 off.": "`test_inherited`", "It still does.": "`test_twice`"}
+    inherited, twice = proofs(sandbox, {CODE: PRICES + DISCOUNT, TESTS: tests}, answers)
+    assert inherited[0] and not twice[0] and "fits several tests" in twice[1]
