@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from gitflow_agent.git.history import newest_tip
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.backing import Backing, Shortfall, backing_of_record, backing_of_task, is_asked
 from gitflow_agent.rules.ids import CommitId
@@ -53,7 +54,7 @@ def awaited_for_task(ledger: Ledger, task: Task) -> list[Shortfall]:
     backing = backing_of_task(state, task)
     assert backing
     is_lapsed = bool(lapse_reasons(state, task)) and len(change_signers(state, task)) < state.policy.change_approvals
-    tip = newest_tip(ledger, task.onto) if state.policy.code_owners else None
+    tip = newest_tip(ledger.repository, state.final_target(task)) if state.policy.code_owners else None
     if tip:
         from gitflow_agent.changes.judged import has_judged_change
 
@@ -85,7 +86,7 @@ def awaited_for_record(ledger: Ledger, record: ApprovedChange) -> list[Shortfall
     if is_exempt(policy, record):
         return []
     change = record["change"]
-    tip = newest_tip(ledger, record.get("onto", "")) if policy.code_owners else None
+    tip = newest_tip(ledger.repository, record.get("onto") or policy.trunk) if policy.code_owners else None
     start = tip and (_start_if_landed(ledger, change, tip) or tip)
     found = _on_top_of(ledger, backing_of_record(state, record), change, start)
     if not is_in_force(policy, record):
@@ -93,14 +94,6 @@ def awaited_for_record(ledger: Ledger, record: ApprovedChange) -> list[Shortfall
         reason = f"it needs {policy.change_approvals} people, and has {', '.join(signers) or 'none'}"
         found.append(Shortfall(reason, sorted(policy.people.keys() - set(signers))))
     return found
-
-
-def newest_tip(ledger: Ledger, branch: str) -> CommitId | None:
-    from gitflow_agent.git.history import branch_tips
-
-    repository = ledger.repository
-    tips = branch_tips(repository, branch or ledger.policy.trunk)
-    return next((tip for tip in tips[1:] if repository.is_ancestor(tips[0], tip)), tips[0] if tips else None)
 
 
 def _on_top_of(

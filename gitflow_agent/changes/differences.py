@@ -95,7 +95,7 @@ def _comes_closer(ledger: Ledger, without: Merge, with_it: Merge, after: TreeId)
 
     def to_read(files: list[FileChange]) -> int:
         patches = [patch(repository, each) for each in files if each.path not in conflicts]
-        return sum(1 + each.added + each.removed for each in patches)
+        return sum(1 + each.lines for each in patches)
 
     old = changed_files(repository, without.tree, after)
     saved = to_read(old) - to_read(changed_files(repository, with_it.tree, after))

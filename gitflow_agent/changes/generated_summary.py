@@ -20,7 +20,7 @@ _ARCHIVE = re.compile(r"/((?:@[\w.-]+/)?[\w.-]+)/-/[^\s\"]+\.tgz")
 
 def generated_summary(repository: Repository, patch: FilePatch) -> list[str]:
     """Lines that are safe to print. None at all for a patch that is better shown: a short one, or a binary file's."""
-    if patch.added + patch.removed <= _LINES_TO_READ and len(patch.text) <= _CHARACTERS_TO_READ:
+    if patch.lines <= _LINES_TO_READ and len(patch.text) <= _CHARACTERS_TO_READ:
         return []
     path = patch.change.path
     old, new = (side.decode(errors="replace") for side in sides(repository, patch.change))

@@ -15,6 +15,7 @@ from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Task
 from gitflow_agent.rules.targets import target_of_record
 from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.memos import read_memo
 
 # History cannot be mended, so what is found there stops being a finding after a while. `verify` still shows it.
 RECENT_DAYS = 14
@@ -30,9 +31,7 @@ def lost_landings(ledger: Ledger, limit: int, thorough: bool = False, trunk_tips
     if not rows:
         return []
     memo = repository.private_dir / "rebased-landings.json"
-    rebased: dict[str, CommitId] = {}
-    with suppress(ValueError, TypeError):
-        rebased = dict(json.loads(read_if_present(memo) or b"{}"))
+    rebased: dict[str, CommitId] = read_memo(memo, dict) or {}
     commits = {row.key: rebased.get(row.key) or row.landing for row in rows if row.landing}
     all_there = repository.private_dir / "landings-on-trunk"
     question = " ".join([*trunk_tips, "have", *commits.values()]).encode()

@@ -120,8 +120,7 @@ def target_tips(ledger: Ledger, task: Task) -> list[CommitId]:
 
 
 def newest_target(ledger: Ledger, task: Task) -> CommitId:
-    first, *others = target_tips(ledger, task)
-    return next((other for other in others if ledger.repository.is_ancestor(first, other)), first)
+    return history.newest_of(ledger.repository, target_tips(ledger, task))
 
 
 def target_base(ledger: Ledger, task: Task, head: CommitId) -> CommitId:

@@ -8,6 +8,7 @@ from gitflow_agent.changes.judged import has_judged_change
 from gitflow_agent.changes.measure import judged_tree
 from gitflow_agent.changes.resolutions import holds_change
 from gitflow_agent.git import history
+from gitflow_agent.git.branches import Branch
 from gitflow_agent.git.diffs import changed_paths
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.guard.commits import TASK_TRAILER
@@ -36,8 +37,7 @@ def named_tasks(ledger: Ledger, old: CommitId, new: CommitId) -> list[Task]:
     names = history.trailer_values(repository, TASK_TRAILER, new, old)
     tasks = [state.find_task(name) for name in names]
     for ref in repository.refs(f"--points-at={new}", "refs/heads", "refs/remotes"):
-        branch = ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
-        tasks.append(state.task_on(branch.encode(errors="replace").decode()))
+        tasks.append(state.task_on(Branch(ref).name.encode(errors="replace").decode()))
     return list({task.id: task for task in tasks if task}.values())
 
 

@@ -27,7 +27,7 @@ _BRANCH_COMMITS = 500
 _REBASES_KEPT = 5
 _FILES_COMBINED = 14
 
-Stretch = tuple[TreeId, TreeId]
+TreePair = tuple[TreeId, TreeId]
 """The trees before and after some commits of the trunk."""
 
 
@@ -36,9 +36,9 @@ class Recovery:
         self._free = free
         self._repository = repository
         self._tallies = tallies
-        self._rebased_over: list[Stretch] = []
-        self._undone: dict[tuple[Stretch, TreeId], TreeId] = {}
-        self._touching: dict[tuple[Stretch, int], list[Stretch]] = {}
+        self._rebased_over: list[TreePair] = []
+        self._undone: dict[tuple[TreePair, TreeId], TreeId] = {}
+        self._touching: dict[tuple[TreePair, int], list[TreePair]] = {}
 
     def from_run(self, change: Change, line: CommitLine, start: int, end: int, depth: int) -> bool:
         """From the run itself, or from a commit of the branch that it merges. `depth` limits a search for its base."""
@@ -86,7 +86,7 @@ class Recovery:
                 return True
         return False
 
-    def _stretches(self, line: CommitLine, start: int, end: int, depth: int) -> Iterator[Stretch]:
+    def _stretches(self, line: CommitLine, start: int, end: int, depth: int) -> Iterator[TreePair]:
         """Those that were right before, then each stretch of the latest commits to the run's files."""
         yield from list(self._rebased_over)
         repository = self._repository
@@ -100,7 +100,7 @@ class Recovery:
         for newest, (_, after) in enumerate(steps):
             yield from ((before, after) for before, _ in steps[newest:])
 
-    def _remember(self, stretch: Stretch) -> None:
+    def _remember(self, stretch: TreePair) -> None:
         self._rebased_over = list(dict.fromkeys([stretch, *self._rebased_over]))[:_REBASES_KEPT]
 
     def _with_tally(self, files: list[FileChange], wanted: int) -> list[list[FileChange]]:

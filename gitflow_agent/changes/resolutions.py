@@ -13,7 +13,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
 
 from gitflow_agent.changes.free_paths import FreePaths
 from gitflow_agent.changes.measure import is_same_change, origin_tree, replay_change
@@ -24,6 +23,7 @@ from gitflow_agent.git.trees import FILE, Entry, TreeEditor
 from gitflow_agent.ledger.pins import has_trees
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.ids import TreeId
+from gitflow_agent.rules.line_edits import LineEdit, line_edits
 from gitflow_agent.rules.state import Change
 
 JUDGED_TRAILER = "Automaton-Judged"
@@ -32,14 +32,6 @@ _TRAILER_WIDTH = 54
 _TRAILER_BYTES = 8 * 1024 * 1024
 _SHARED_LINES = 4
 """Two entries of a changelog may both have brought its new heading, and a blank line after them."""
-
-
-class LineEdit(NamedTuple):
-    """`lines` take the place of those from `start` up to `end`."""
-
-    start: int
-    end: int
-    lines: list[bytes]
 
 
 def holds_change(ledger: Ledger, change: Change, before: TreeId, after: TreeId) -> bool:
@@ -90,7 +82,7 @@ def judged_trailers(ledger: Ledger, change: Change, before: TreeId, after: TreeI
         return []
     told = []
     for each in (each for each in changed_files(repository, change["base"], change["result"]) if each.path in free):
-        edits = _edits(_lines(repository, each.old), _lines(repository, each.new))
+        edits = line_edits(_lines(repository, each.old), _lines(repository, each.new))
         texts = [(edit.start, edit.end, b"".join(edit.lines).decode("latin-1")) for edit in edits]
         # The resolution may have been what took a credential out.
         if any(Screen(repository).masked(text) != text for _, _, text in texts):
@@ -121,9 +113,9 @@ def _without_the_trunks_lines(repository: Repository, landed: FileChange, origin
     old = TreeEditor(repository.objects, origin).get(landed.path)
     original = _lines(repository, old)
     trunk = _lines(repository, landed.old)
-    by_trunk = _edits(original, trunk)
+    by_trunk = line_edits(original, trunk)
     own: dict[tuple[int, int], list[bytes]] = defaultdict(list)
-    for edit in _edits(trunk, _lines(repository, landed.new)):
+    for edit in line_edits(trunk, _lines(repository, landed.new)):
         own[_position_before(by_trunk, edit.start), _position_before(by_trunk, edit.end)] += edit.lines
     theirs = {edit.end: edit.lines for edit in by_trunk}
     for leading, trailing in product(range(_SHARED_LINES + 1), range(2)):
@@ -135,7 +127,7 @@ def _without_the_trunks_lines(repository: Repository, landed: FileChange, origin
         yield FileChange(landed.path, old, _stored(repository, mode, _edited(original, edits)))
 
 
-def _position_before(edits: list[LineEdit], position: int) -> int:
+def _position_before(edits: list[LineEdit[bytes]], position: int) -> int:
     """Where a place between two lines was before the edits."""
     shift = 0
     for edit in edits:
@@ -147,14 +139,7 @@ def _position_before(edits: list[LineEdit], position: int) -> int:
     return position - shift
 
 
-def _edits(old: list[bytes], new: list[bytes]) -> list[LineEdit]:
-    from difflib import SequenceMatcher
-
-    steps = SequenceMatcher(None, old, new).get_opcodes()
-    return [LineEdit(start, end, new[first:last]) for kind, start, end, first, last in steps if kind != "equal"]
-
-
-def _edited(lines: list[bytes], edits: list[LineEdit]) -> bytes:
+def _edited(lines: list[bytes], edits: list[LineEdit[bytes]]) -> bytes:
     parts: list[bytes] = []
     position = 0
     for edit in edits:

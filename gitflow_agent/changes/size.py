@@ -59,7 +59,7 @@ def _excess(ledger: Ledger, task: Task, changes: list[FileChange]) -> Refusal | 
             return _too_large(task, f"{len(changes)} files", phase.max_files)
         if phase.max_lines:
             patches = [patch(ledger.repository, change) for change in changes]
-            if (lines := sum(each.added + each.removed for each in patches)) > phase.max_lines:
+            if (lines := sum(each.lines for each in patches)) > phase.max_lines:
                 return _too_large(task, f"{lines} lines", phase.max_lines)
     return None
 

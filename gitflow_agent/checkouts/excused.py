@@ -11,7 +11,8 @@ from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import fingerprint, uncommitted
 from gitflow_agent.harnesses.scratch import is_scratch
 from gitflow_agent.rules.state import ARTIFACT_FOLDER
-from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.files import write_atomically
+from gitflow_agent.system.memos import read_memo
 
 OURS = "installed"
 """Files that we wrote, or that checks left behind."""
@@ -38,10 +39,7 @@ def excuse_work_in_hand(repository: Repository, task_id: str) -> None:
 
 
 def excused(repository: Repository, owner: str) -> dict[str, str]:
-    try:
-        return dict(json.loads(read_if_present(_list_of(repository, owner)) or b"{}"))
-    except ValueError:
-        return {}
+    return read_memo(_list_of(repository, owner), dict) or {}
 
 
 def own_uncommitted(repository: Repository, *owners: str) -> dict[str, str]:

@@ -166,9 +166,8 @@ def _installed_as_copies(environments: list[Path], source: Path, folder: Path) -
     found = []
     for record in (file for each in environments for file in each.glob("lib/*/site-packages/*/direct_url.json")):
         with suppress(ValueError, KeyError, TypeError):
-            origin = Path(
-                unquote(json.loads(read_if_present(record, _SCRIPT_LIMIT) or b"")["url"].removeprefix("file://"))
-            )
+            url = json.loads(read_if_present(record, _SCRIPT_LIMIT) or b"")["url"]
+            origin = Path(unquote(url.removeprefix("file://")))
             found += [folder / origin.relative_to(each) for each in (folder, source) if origin.is_relative_to(each)][:1]
     return found
 

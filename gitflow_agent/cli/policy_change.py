@@ -69,11 +69,12 @@ class PolicyChange:
 
 def _record_what_has_landed(ledger: Ledger) -> None:
     """What a host has merged, and nobody has noticed yet, would else be held to the new policy."""
-    from gitflow_agent.changes.backers import newest_tip
+    from gitflow_agent.git.history import newest_tip
     from gitflow_agent.ledger.finished import awaited_branches
     from gitflow_agent.ledger.sharing import try_fetch_branch
     from gitflow_agent.trunk.noticing import notice_landings
 
     for branch in awaited_branches(ledger):
-        if tip := try_fetch_branch(ledger, branch) if ledger.remote else newest_tip(ledger, branch):
+        tip = try_fetch_branch(ledger, branch) if ledger.remote else newest_tip(ledger.repository, branch)
+        if tip:
             notice_landings(ledger, tip, branch)

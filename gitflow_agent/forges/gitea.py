@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from gitflow_agent.forges.project_files import ProjectFiles
-from gitflow_agent.forges.protocol import JobFault, ManualEdit, guarded_names
+from gitflow_agent.forges.protocol import JobFault, ManualEdit, guarded_in_words
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.policy import Policy
 
@@ -31,7 +31,7 @@ REMINDERS: Mapping[str, str] = {_WITNESS: "it runs only as a copy in a repositor
 def host_steps(policy: Policy, report_only: bool) -> list[str]:
     gate = "Trunk gate" if policy.witnesses else "git automaton gate / Trunk gate (pull_request_target)"
     checks = "git automaton checks / Policy checks (pull_request)"
-    step = f"on Gitea, protect {guarded_names(policy)}, and require the status checks “{gate}” and “{checks}”"
+    step = f"on Gitea, protect {guarded_in_words(policy)}, and require the status checks “{gate}” and “{checks}”"
     return [] if report_only else [step]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from gitflow_agent.forges.project_files import ProjectFiles
-from gitflow_agent.forges.protocol import JobFault, ManualEdit, guarded_names
+from gitflow_agent.forges.protocol import JobFault, ManualEdit, guarded_in_words
 from gitflow_agent.rules.policy import Policy
 
 NAME = "github"
@@ -39,7 +39,7 @@ REMINDERS: Mapping[str, str] = {
 def host_steps(policy: Policy, report_only: bool) -> list[str]:
     steps = [] if policy.witnesses else [f"let the gate start: {_ALLOW_THE_EVENT}"]
     if not report_only:
-        steps.append(f"on GitHub, require the checks `Trunk gate` and `Policy checks` for {guarded_names(policy)}")
+        steps.append(f"on GitHub, require the checks `Trunk gate` and `Policy checks` for {guarded_in_words(policy)}")
     return steps
 
 

@@ -72,14 +72,18 @@ def _either(tokens: list[str]) -> Truth:
     parts = [_both(tokens)]
     while _takes(tokens, "||"):
         parts.append(_both(tokens))
-    return True if True in parts else None if None in parts else False
+    if True in parts:
+        return True
+    return None if None in parts else False
 
 
 def _both(tokens: list[str]) -> Truth:
     parts = [_single(tokens)]
     while _takes(tokens, "&&"):
         parts.append(_single(tokens))
-    return False if False in parts else None if None in parts else True
+    if False in parts:
+        return False
+    return None if None in parts else True
 
 
 def _single(tokens: list[str]) -> Truth:

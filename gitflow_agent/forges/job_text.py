@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from gitflow_agent.rules.errors import Refusal
+from gitflow_agent.rules.line_edits import line_edits
 from gitflow_agent.system.templates import fill, select, shipped
 
 HEADER = "# Written by `git automaton connect`."
@@ -20,12 +20,6 @@ class Edition(NamedTuple):
 
     text: str
     is_outdated: bool = False
-
-
-class _LineEdit(NamedTuple):
-    start: int
-    end: int
-    lines: list[str]
 
 
 def template(name: str, has_witness: bool = False) -> str:
@@ -54,8 +48,9 @@ def is_unedited(text: str, template_name: str) -> bool:
 def rewritten(path: str, present: str, old: str, new: str, values: Mapping[str, str]) -> str:
     """The template `new`, filled in, with the changes that people made to `old` in `present`."""
     base = _lines(old)
-    theirs = _edits(base, _lines(present))
-    ours = [edit for edit in _edits(base, _lines(new)) if edit not in theirs]
+    # Git's merge would not do: it takes changes to neighbouring lines for a conflict.
+    theirs = line_edits(base, _lines(present), is_exact=True)
+    ours = [edit for edit in line_edits(base, _lines(new), is_exact=True) if edit not in theirs]
     merged: list[str] = []
     position = 0
     for edit in sorted(ours + theirs, key=lambda edit: (edit.start, edit.end)):
@@ -78,9 +73,3 @@ def setting(text: str, key: str) -> str:
 def _lines(text: str) -> list[str]:
     """Without the marked values, which are nobody's edit."""
     return _MARKED.sub(r"\1\2: _ # set by connect", text).removesuffix("\n").split("\n")
-
-
-def _edits(base: list[str], other: list[str]) -> list[_LineEdit]:
-    """Git's merge would not do: it takes changes to neighbouring lines for a conflict."""
-    steps = SequenceMatcher(None, base, other, autojunk=False).get_opcodes()
-    return [_LineEdit(start, end, other[first:last]) for kind, start, end, first, last in steps if kind != "equal"]

@@ -54,5 +54,5 @@ class Forge(Protocol):
     def job_fault(self, files: ProjectFiles, path: str) -> JobFault | None: ...
 
 
-def guarded_names(policy: Policy) -> str:
+def guarded_in_words(policy: Policy) -> str:
     return ", ".join(dict.fromkeys([policy.trunk, *policy.guarded]))

@@ -46,10 +46,6 @@ class Blame:
         return Blamed(CommitId(commit) if commit.strip(_UNCOMMITTED) else None, Place(path, int(line)))
 
 
-def is_tracked(repository: Repository, path: str) -> bool:
-    return bool(repository.run("ls-files", "--", f":(top,literal){path}"))
-
-
 def line_before(old: bytes, new: bytes, line: int) -> int | None:
     """Where `old` has that line of `new`. None if it is one that was added."""
     from pygit2 import Patch

@@ -89,7 +89,7 @@ def made_by(repository: Repository, moves: list[Move]) -> set[CommitId]:
 
 def reaching_all(repository: Repository, commits: list[CommitId]) -> str:
     """One commit with just their history, for commands that take only one. It is made if none of them will do."""
-    tips = repository.run("merge-base", "--independent", *commits).split()
+    tips = independent(repository, commits)
     if len(tips) == 1:
         return tips[0]
     parents = [word for tip in tips for word in ("-p", tip)]

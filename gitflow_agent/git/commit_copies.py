@@ -46,9 +46,9 @@ def own_commits(repository: Repository, head: CommitId, known: list[CommitId]) -
     return found
 
 
-def recent_subjects(repository: Repository, head: CommitId, limit: int) -> list[str]:
-    """Of the first-parent line."""
-    options = ("--first-parent", f"--max-count={limit}", "--no-commit-header", "--encoding=UTF-8", "--format=%s")
+def recent_subjects(repository: Repository, head: CommitId) -> list[str]:
+    """Of the first-parent line: enough to tell a project's style."""
+    options = ("--first-parent", "--max-count=30", "--no-commit-header", "--encoding=UTF-8", "--format=%s")
     return repository.run("rev-list", *options, head, "--").split("\n")
 
 

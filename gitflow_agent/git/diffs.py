@@ -25,6 +25,11 @@ class FilePatch(NamedTuple):
     text: str
     binary: bool
 
+    @property
+    def lines(self) -> int:
+        """Those that it adds and those that it removes."""
+        return self.added + self.removed
+
 
 def changed_files(repository: Repository, old: TreeId | None, new: TreeId | None) -> list[FileChange]:
     """Reads only the folders that differ. Trees that exist only in memory will do."""

@@ -167,6 +167,17 @@ def branch_tips(repository: Repository, branch: str) -> list[CommitId]:
     return list(dict.fromkeys(tip for name, tip in refs.items() if name == local or name.startswith("refs/remotes/")))
 
 
+def newest_of(repository: Repository, tips: list[CommitId]) -> CommitId:
+    """Of a branch's tips, as `branch_tips` gives them: a remote's if it is ahead, and otherwise the first."""
+    first, *others = tips
+    return next((other for other in others if repository.is_ancestor(first, other)), first)
+
+
+def newest_tip(repository: Repository, branch: str) -> CommitId | None:
+    tips = branch_tips(repository, branch)
+    return newest_of(repository, tips) if tips else None
+
+
 def scratch_commit(repository: Repository, tree: TreeId, parents: Iterable[CommitId] = ()) -> CommitId:
     """For git commands that take no tree. No ref ever leads to it."""
     repository.objects.flush()

@@ -73,8 +73,7 @@ class Objects:
             if not header:
                 self.close()
             return None
-        found = header[0]
-        kind = header[1]
+        found, kind = header[:2]
         size = int(header[2])
         if limit is not None and size > limit:
             self.close()

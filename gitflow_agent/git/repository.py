@@ -205,6 +205,11 @@ class Repository:
     def remotes(self) -> list[str]:
         return self.run("remote").splitlines()
 
+    def configured_remotes(self) -> list[str]:
+        """The same for those that have an address, with no call of git beyond `config`."""
+        keys = (key for key in self.config if key.startswith("remote.") and key.endswith(".url"))
+        return [key.removeprefix("remote.").removesuffix(".url") for key in keys]
+
     def move_ref(self, name: str, new: str, old: str | None = None) -> None:
         """Durably. With `old`, only if the ref still has that value; an empty `old` means that it does not exist."""
         expected = () if old is None else (old,)

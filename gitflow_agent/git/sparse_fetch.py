@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
+from gitflow_agent.git.config_text import with_settings
 from gitflow_agent.git.location import Location
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.transport import FETCH_OPTIONS, Transport, Unreachable
@@ -42,13 +43,11 @@ def empty_twin(repository: Repository) -> Iterator[Repository]:
     """A throw-away repository that reaches the same remotes with the same credentials, and stores none."""
     listed = repository.run("config", "--list", "--show-scope", "-z").split("\0")[:-1]
     entries = [entry for scope, entry in zip(listed[::2], listed[1::2], strict=True) if scope in ("local", "worktree")]
-    settings = [entry.partition("\n") for entry in entries if entry.startswith(_TRANSPORT_KEYS)]
-    given = int(repository.env.get("GIT_CONFIG_COUNT") or 0)
+    kept = (entry.partition("\n") for entry in entries if entry.startswith(_TRANSPORT_KEYS))
+    settings = [(key, value if has_value else "true") for key, has_value, value in kept]
     repository.private_dir.mkdir(exist_ok=True)
     with TemporaryDirectory(prefix="twin-", dir=repository.private_dir) as folder:
-        env = {**repository.env, "GIT_DIR": folder, "GIT_CONFIG_COUNT": str(given + len(settings))}
-        for number, (key, has_value, value) in enumerate(settings, given):
-            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value if has_value else "true"}
+        env = with_settings({**repository.env, "GIT_DIR": folder}, settings)
         twin = Repository(Location(folder, folder, "", "", ""), env)
         # A remote's address may be a path that starts from there.
         twin.folder = repository.folder

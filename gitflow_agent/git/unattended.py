@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
+from gitflow_agent.git.config_text import with_settings
 from gitflow_agent.git.location import Location
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.worktrees import checkouts
@@ -36,10 +37,7 @@ class Hookless(Repository):
             key.removesuffix(".event") for key in self.config if key.startswith("hook.") and key.endswith(".event")
         )
         self.overrides = _INERT | {f"{hook}.enabled": "false" for hook in hooks} | self._anchored_drivers()
-        first = int(env.get("GIT_CONFIG_COUNT") or 0)
-        for number, (key, value) in enumerate(self.overrides.items(), first):
-            self.env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-            self.env["GIT_CONFIG_COUNT"] = str(number + 1)
+        self.env = with_settings(self.env, self.overrides.items())
 
     def with_hooks(self) -> Repository:
         return Repository(self.location, self._given)

@@ -13,7 +13,7 @@ import tomlkit
 from gitflow_agent.git.abilities import git_version, version_text
 from gitflow_agent.git.commit_copies import begin_history
 from gitflow_agent.git.files import unignored_paths
-from gitflow_agent.git.history import branch_tips
+from gitflow_agent.git.history import newest_tip
 from gitflow_agent.git.jj import usual_trunk
 from gitflow_agent.git.lookout import SPARES, dismiss_lookouts
 from gitflow_agent.git.remote_heads import default_branch
@@ -57,12 +57,11 @@ def plan_ledger(repository: Repository, trunk: str | None) -> LedgerPlan:
     trunk = trunk or default_branch(repository) or repository.branch
     if not trunk and repository.location.is_jj:
         trunk = usual_trunk(repository)
-    tips = branch_tips(repository, trunk) if trunk else []
-    if not tips:
+    newest = newest_tip(repository, trunk) if trunk else None
+    if newest is None:
         raise Refusal(
             "no_trunk", "it is not clear which branch is the trunk", "run `git automaton init --trunk BRANCH`"
         )
-    newest = next((tip for tip in tips[1:] if repository.is_ancestor(tips[0], tip)), tips[0])
     return LedgerPlan(trunk, newest, person_name(repository))
 
 

@@ -12,8 +12,7 @@ def unchosen_remotes(repository: Repository) -> list[str]:
     """Empty once one is chosen. `origin` stands for all, as it does for `sync`. Asks git for nothing but its config."""
     if "automaton.remote" in repository.config:
         return []
-    keys = [key for key in repository.config if key.startswith("remote.") and key.endswith(".url")]
-    names = [key.removeprefix("remote.").removesuffix(".url") for key in keys]
+    names = repository.configured_remotes()
     return ["origin"] if "origin" in names else names
 
 

@@ -143,8 +143,8 @@ def tasks(ledger: Ledger, where: Filter = EVERY) -> Iterator[Task]:
         yield from (state.task(task_id) for (task_id,) in rows)
         if len(rows) < size:
             return
-        offset = offset + size
-        size = size * 8
+        offset += size
+        size *= 8
 
 
 def records(ledger: Ledger, kind: str) -> dict[str, Any]:

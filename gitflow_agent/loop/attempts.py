@@ -164,4 +164,4 @@ def _work(job: Job, task: Task) -> Work:
 
 def _lines(job: Job, files: list[FileChange]) -> int:
     patches = [patch(job.workspace.repository, each) for each in files]
-    return sum(each.added + each.removed for each in patches)
+    return sum(each.lines for each in patches)

@@ -75,9 +75,8 @@ def run_brake(run: Run, state: State) -> Brake | None:
         iterations = since(loop["used"], loop["resumed_at"])["iterations"] + run.meter.ticking
         if iterations >= run.limits.iterations:
             return Brake(Halt(ITERATIONS, f"the loop has had {iterations} iterations, which is its limit"), "loop")
-    if (iterations := run.meter.used["iterations"] + run.meter.ticking) >= (
-        run.caps.iterations or run.limits.iterations
-    ):
+    iterations = run.meter.used["iterations"] + run.meter.ticking
+    if iterations >= (run.caps.iterations or run.limits.iterations):
         return Brake(Halt(ITERATIONS, f"the run has had {iterations} iterations, which is its limit"), "run")
     return None
 

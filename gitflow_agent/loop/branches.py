@@ -10,11 +10,10 @@ from gitflow_agent.git import worktrees
 from gitflow_agent.git.operations import operation_on
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.transport import Transport
-from gitflow_agent.git.worktree_links import default_work_tree
+from gitflow_agent.git.worktree_links import WORKSPACE_PREFIX, default_work_tree
 from gitflow_agent.ledger.screening import Screen
 from gitflow_agent.ledger.sharing import try_exchange, try_fetch_branch
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.loop import workspaces
 from gitflow_agent.loop.run import Run
 from gitflow_agent.rules.errors import Drift, Overtaken, Refusal
 from gitflow_agent.rules.ids import CommitId
@@ -59,7 +58,7 @@ def _push(run: Run, ledger: Ledger, remote: str, branch: str) -> None:
 def _users_checkout(run: Run) -> Repository:
     """Git finds hooks such as husky's in the work tree that it runs in, so that must be none that agents write to."""
     folder = run.repository.root
-    if folder.name.startswith(workspaces.PREFIX) and default_work_tree(run.repository, folder.name).resolve() == folder:
+    if folder.name.startswith(WORKSPACE_PREFIX) and default_work_tree(run.repository, folder.name).resolve() == folder:
         folder = next(iter(worktrees.checkouts(run.repository)))
     return Repository.discover(folder)
 

@@ -49,6 +49,11 @@ _WAITS = 8
 _LONGEST_WAIT = 12 * 3600
 _FIRST_WAIT = 15
 _CALLED = {"implement": "the agent", "verify": "the verifier", "orchestrate": "the orchestrator"}
+_REFUSALS = {
+    "unauthorised": " is not authorised: check its key or login, and its credit",
+    "rejected": " cannot use its model: check its settings",
+    "declined": "'s provider declined the request: reword it, or use another model",
+}
 
 
 class SecondHunt(NamedTuple):
@@ -87,22 +92,13 @@ def call_agent(
         run.log.say("wait", f"rate limited; waiting {seconds:.0f} s", name)
         if job.stop.wait(seconds):
             raise Stopped
-    if result.outcome == "unauthorised":
+    if result.outcome in _REFUSALS:
         run.log.notice(f"{role_agent.agent.name}: {result.detail}", name)
-        raise Stopped(
-            Brake(
-                Halt(HUMAN, f"{role_agent.agent.name} is not authorised: check its key or login, and its credit"), "run"
-            )
-        )
-    if result.outcome == "rejected":
-        run.log.notice(f"{role_agent.agent.name}: {result.detail}", name)
-        raise Stopped(Brake(Halt(HUMAN, f"{role_agent.agent.name} cannot use its model: check its settings"), "run"))
-    if result.outcome == "declined":
-        run.log.notice(f"{role_agent.agent.name}: {result.detail}", name)
-        if task and role == "orchestrate":
+        is_about_the_task = task is not None and result.outcome == "declined"
+        if is_about_the_task and role == "orchestrate":
             return result._replace(outcome="failed")  # The work can go on without its advice.
-        halt = Halt(HUMAN, f"{role_agent.agent.name}'s provider declined the request: reword it, or use another model")
-        raise Stopped(Brake(halt, "task" if task else "run"))
+        halt = Halt(HUMAN, role_agent.agent.name + _REFUSALS[result.outcome])
+        raise Stopped(Brake(halt, "task" if is_about_the_task else "run"))
     if result.outcome == "interrupted":
         raise Stopped
     return result

@@ -40,9 +40,8 @@ def send_back_to_merge(run: Run, ledger: Ledger, task: Task, cause: str) -> None
     """Its next attempt finds the merge begun."""
     state = ledger.state
     keep_feedback(ledger.repository, task.id, Feedback(cause, must_merge=True))
-    work = state.work_position(task)
-    if task.position > work or (task.position == work and task.submitted):
-        ledger.append("reopen", {"task": task.id, "step": task.step, "to": task.phases[work]})
+    if state.is_handed_in(task):
+        ledger.append("reopen", {"task": task.id, "step": task.step, "to": task.phases[state.work_position(task)]})
     run.log.say("conflict", f"{cause.splitlines()[0]}, so it goes back to an agent", task.id)
 
 

@@ -6,7 +6,6 @@ They stay in this clone: no other writer of the ledger may name what runs here.
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,8 @@ from gitflow_agent.loop.operator import Operator
 from gitflow_agent.loop.roles import RoleAgent, agents_by_role, not_heeded, settings_with
 from gitflow_agent.rules.errors import EXIT_USAGE, Refusal
 from gitflow_agent.settings import Choices, Settings
-from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.files import write_atomically
+from gitflow_agent.system.memos import read_memo
 
 
 class KeptChoices(NamedTuple):
@@ -53,11 +53,11 @@ def keep_choices(repository: Repository, loop: str, kept: KeptChoices) -> None:
 
 
 def kept_choices(repository: Repository, loop: str) -> KeptChoices | None:
-    with suppress(ValueError, TypeError):
-        choices = dict(json.loads(read_if_present(_file(repository, loop)) or b""))
-        time_limit = choices.pop("time_limit", None)
-        return KeptChoices(choices, time_limit)
-    return None
+    choices: Choices | None = read_memo(_file(repository, loop), dict)
+    if choices is None:
+        return None
+    time_limit = choices.pop("time_limit", None)
+    return KeptChoices(choices, time_limit)
 
 
 def _file(repository: Repository, loop: str) -> Path:

@@ -29,7 +29,8 @@ def keep_remarks(repository: Repository, task: Task, text: str) -> None:
     """Those of earlier attempts stay, since what a later one mends is seldom all that they warned of."""
     from gitflow_agent.ledger.screening import Screen
 
-    if text := shorten(Screen(repository).masked(text.strip()), _LENGTH) if text.strip() else "":
+    if text.strip():
+        text = shorten(Screen(repository).masked(text.strip()), _LENGTH)
         earlier = [each for each in remarks_on(repository, task) if (each.phase, each.text) != (task.phase, text)]
         kept = [*earlier, ClosingRemarks(time.time(), task.phase, text)][-_KEPT:]
         write_atomically(_file(repository, task), json.dumps(kept).encode(), mode=0o600)

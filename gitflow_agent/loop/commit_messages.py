@@ -13,7 +13,6 @@ from gitflow_agent.rules.text import one_line
 from gitflow_agent.system.templates import fill
 from gitflow_agent.trunk.message_style import are_conventional, conventional_subject
 
-_SUBJECTS_READ = 30
 _SHORT_SUBJECT = 50
 _NO_TEMPLATE = "{title}"
 
@@ -27,7 +26,7 @@ def _subjects(run: Run, workspace: Workspace, task: Task) -> list[str]:
     title = one_line(task.approved_title)
     if (template := run.settings.commit_message) != _NO_TEMPLATE:
         return [fill(template, {"title": title, "task": task.id, "phase": task.phase})]
-    recent = recent_subjects(workspace.repository, workspace.head, _SUBJECTS_READ)
+    recent = recent_subjects(workspace.repository, workspace.head)
     conventional = conventional_subject(title, task.workflow, [], recent)
     whole = [conventional, title] if are_conventional(recent) else [title, conventional]
     short = [next(iter(textwrap.wrap(subject, _SHORT_SUBJECT)), subject) for subject in (*whole, conventional.lower())]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from gitflow_agent.agents import prompts
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.rules.ids import TaskId
-from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.files import write_atomically
+from gitflow_agent.system.memos import read_memo
 
 
 class Feedback(NamedTuple):
@@ -35,9 +35,7 @@ class Score(NamedTuple):
 
 
 def read_score(repository: Repository, task: TaskId) -> Score:
-    with suppress(ValueError, TypeError):
-        return Score(**json.loads(read_if_present(_score_file(repository, task)) or b"{}"))
-    return Score()
+    return read_memo(_score_file(repository, task), Score) or Score()
 
 
 def keep_score(repository: Repository, task: TaskId, score: Score) -> None:
@@ -45,9 +43,7 @@ def keep_score(repository: Repository, task: TaskId, score: Score) -> None:
 
 
 def read_feedback(repository: Repository, task: TaskId) -> Feedback:
-    with suppress(ValueError, TypeError):
-        return Feedback(**json.loads(read_if_present(_feedback_file(repository, task)) or b"{}"))
-    return Feedback()
+    return read_memo(_feedback_file(repository, task), Feedback) or Feedback()
 
 
 def keep_feedback(repository: Repository, task: TaskId, feedback: Feedback | None) -> None:

@@ -40,12 +40,14 @@ def remember(repository: Repository, name: str, choices: Choices) -> None:
 
 
 def remembered(repository: Repository, name: str, flags: Choices) -> Choices | None:
-    """None where the flags choose an agent: one agent's model and billing mean nothing to another.
-
-    Going without the sandbox has to be said each time.
-    """
+    """None where the flags choose an agent: one agent's model and billing mean nothing to another."""
     kept = None if any(map(flags.get, _AGENT)) else kept_choices(repository, name)
-    return kept and {key: value for key, value in kept.choices.items() if key != _SANDBOX}
+    return lasting(kept.choices) if kept else None
+
+
+def lasting(choices: Choices) -> Choices:
+    """Going without the sandbox has to be said each time."""
+    return {key: value for key, value in choices.items() if key != _SANDBOX}
 
 
 def again(repository: Repository, name: str, flags: Choices) -> Choices:

@@ -18,7 +18,7 @@ _TITLE_LENGTH = 72
 
 def record_unsigned(ledger: Ledger, terms: Terms) -> Loop:
     """A new loop that needs no mandate."""
-    ledger.append("loop", _term_fields(terms, is_new=True))
+    ledger.append("loop", _term_fields(terms))
     return require_loop(ledger.state, terms.loop)
 
 
@@ -51,17 +51,12 @@ def make_task(ledger: Ledger, loop: Loop, title: str, text: str, key: str | None
 
 
 def _mandate_fields(mandate: Mandate) -> dict[str, object]:
-    fields = _term_fields(mandate.terms, is_new=mandate.previous is None)
+    fields = _term_fields(mandate.terms)
     fields["workers"] = mandate.workers
     if mandate.previous:
         fields["previous"] = mandate.previous
     return fields
 
 
-def _term_fields(terms: Terms, is_new: bool) -> dict[str, object]:
-    fields = {name: value for name, value in terms._asdict().items() if value is not None}
-    if is_new and terms.template:
-        # The first event of a loop from a template names these two last.
-        fields["template"] = fields.pop("template")
-        fields["loop"] = fields.pop("loop")
-    return fields
+def _term_fields(terms: Terms) -> dict[str, object]:
+    return {name: value for name, value in terms._asdict().items() if value is not None}

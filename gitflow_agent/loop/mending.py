@@ -93,7 +93,7 @@ def check_small(job: Job, began_at: CommitId) -> None:
     repository = job.workspace.repository
     files = changed_files(repository, repository.tree(began_at), repository.tree(job.workspace.head))
     patches = [patch(repository, each) for each in files]
-    if sum(each.added + each.removed for each in patches) > LINES or any(each.binary for each in patches):
+    if sum(each.lines for each in patches) > LINES or any(each.binary for each in patches):
         raise WorkFault("too_large", f"it changed more than {LINES} lines, or a binary file", "change less")
 
 

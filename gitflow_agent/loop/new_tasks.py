@@ -106,5 +106,4 @@ def _drop_obsolete(run: Run, ledger: Ledger, loop: Loop, current: set[str]) -> N
 def _trunk_tip(ledger: Ledger) -> CommitId:
     """The newest that this clone knows of."""
     trunk = ledger.policy.trunk
-    tips = history.branch_tips(ledger.repository, trunk) or [ledger.repository.commit(trunk)]
-    return next((other for other in tips[1:] if ledger.repository.is_ancestor(tips[0], other)), tips[0])
+    return history.newest_tip(ledger.repository, trunk) or ledger.repository.commit(trunk)

@@ -12,12 +12,13 @@ from gitflow_agent.checkouts.lender import Lender
 from gitflow_agent.git import files
 from gitflow_agent.git.hooks import include_for_work_trees
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.git.worktree_links import WORKSPACE_PREFIX
 from gitflow_agent.git.worktrees import fingerprint
 from gitflow_agent.install.git_hooks.install import has_only_ours, hooks_run
 from gitflow_agent.install.git_hooks.shim import CLIENT_HOOKS, LINE, SHIM
 from gitflow_agent.loop.hook_runs import are_sandboxed, run_like_a_hook
 from gitflow_agent.loop.run import Run
-from gitflow_agent.loop.workspaces import PREFIX, Workspace, relay_folder, remove_relay
+from gitflow_agent.loop.workspaces import Workspace, relay_folder, remove_relay
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.system.files import write_atomically
 
@@ -94,7 +95,7 @@ def _relay(users: Repository, workspace: Workspace, folder: str) -> None:
             theirs = f'{finding}; [ ! -x "$hook" ] || exec "$hook" "$@"\n'
             lines = ["#!/bin/sh", LINE if name in CLIENT_HOOKS else "", theirs]
             write_atomically(relay / name, os.fsencode("\n".join(lines)), 0o755)
-        include_for_work_trees(users, PREFIX, relay, is_wanted=True)
+        include_for_work_trees(users, WORKSPACE_PREFIX, relay, is_wanted=True)
     elif not folder:
         remove_relay(users)
     workspace.repository.objects.close()

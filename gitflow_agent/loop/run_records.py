@@ -12,7 +12,8 @@ from typing import NamedTuple
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.loop.ids import time_of
 from gitflow_agent.rules.ids import TaskId
-from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.files import write_atomically
+from gitflow_agent.system.memos import read_memo
 
 UNDER_WAY = "running"
 CRASHED = "crashed"
@@ -99,9 +100,7 @@ def _current(repository: Repository, run: str) -> RunRecord | None:
 
 
 def _stored(repository: Repository, run: str) -> RunRecord | None:
-    with suppress(ValueError, TypeError):
-        return RunRecord(**json.loads(read_if_present(_file(repository, run)) or b""))
-    return None
+    return read_memo(_file(repository, run), RunRecord)
 
 
 def is_held(path: Path) -> bool:

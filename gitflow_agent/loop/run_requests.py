@@ -84,7 +84,7 @@ def run_for(ledger: Ledger, request: RunRequest, operator: Operator) -> Run:
 
     root = task.id if task else None
     if loop and request.source:
-        lasting = layered(kept.choices, _lasting(request.choices))
+        lasting = layered(kept.choices, going_on.lasting(request.choices))
         keep_choices(repository, loop["name"], kept._replace(choices=lasting))
     if loop and request.source == "goal":
         root = _goal_task(ledger, loop)
@@ -204,8 +204,3 @@ def _goal_task(ledger: Ledger, loop: Loop) -> TaskId:
     if loop["tasks"]:
         return loop["tasks"][0]
     return make_task(ledger, loop, loop["goal"].partition("\n")[0], loop["goal"]).id
-
-
-def _lasting(choices: Choices) -> Choices:
-    """A goal goes on with the agent that began it. Going without the sandbox has to be said each time."""
-    return {name: value for name, value in choices.items() if name != "sandbox.enabled"}

@@ -16,7 +16,8 @@ from gitflow_agent.loop.ids import new_id
 from gitflow_agent.loop.run_records import is_held
 from gitflow_agent.loop.running_folder import running_folder
 from gitflow_agent.rules.text import shorten
-from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.files import write_atomically
+from gitflow_agent.system.memos import read_memo
 
 
 class RunningAgent(NamedTuple):
@@ -66,11 +67,10 @@ def running_agents(repository: Repository) -> list[RunningAgent]:
     """In the order in which they began."""
     found = []
     for file in sorted(running_folder(repository).glob("*.json")):
-        if is_held(file.with_suffix(".lock")):
-            with suppress(ValueError, TypeError):
-                found.append(RunningAgent(**json.loads(read_if_present(file) or b"")))
-        else:
+        if not is_held(file.with_suffix(".lock")):
             _forget(file)
+        elif agent := read_memo(file, RunningAgent):
+            found.append(agent)
     return found
 
 

@@ -7,11 +7,12 @@ from itertools import chain
 from pathlib import Path
 
 from gitflow_agent.changes.backers import is_ready_to_land
+from gitflow_agent.git.worktree_links import WORKSPACE_PREFIX
 from gitflow_agent.git.worktrees import checkout_of
 from gitflow_agent.ledger import queries
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.loop.run import Run
-from gitflow_agent.loop.workspaces import PREFIX, Workspace
+from gitflow_agent.loop.workspaces import Workspace
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.loop_rules import FINISHED, find_loop
@@ -97,7 +98,7 @@ def why_not_ours(run: Run, ledger: Ledger, state: State, task: Task) -> str:
 def persons_checkout(ledger: Ledger, task: Task) -> Path | None:
     """The work tree that has the task's branch, unless that is a run's."""
     folder = checkout_of(ledger.repository, task.branch) if task.branch else None
-    return None if folder is None or folder.name.startswith(PREFIX) else folder
+    return None if folder is None or folder.name.startswith(WORKSPACE_PREFIX) else folder
 
 
 def is_with_another_run(ledger: Ledger, task: Task) -> bool:
@@ -108,7 +109,7 @@ def is_with_another_run(ledger: Ledger, task: Task) -> bool:
 
 def _is_in_a_workspace(ledger: Ledger, task: Task) -> bool:
     claim = task.claim
-    return claim is not None and claim["worktree"].startswith(PREFIX) and claim["key"] == ledger.worker.key
+    return claim is not None and claim["worktree"].startswith(WORKSPACE_PREFIX) and claim["key"] == ledger.worker.key
 
 
 def _lies_within(state: State, task: Task, scope: list[str]) -> bool:

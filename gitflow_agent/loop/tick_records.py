@@ -114,8 +114,8 @@ def take_back_unverified(ledger: Ledger, tick: OpenTick) -> None:
     task = task_of(ledger.state, tick)
     if task is None or task.closed or task.change_approvers or tick.verified:
         return
-    work = ledger.state.work_position(task)
-    if tick.phase == task.phases[work] and (task.position > work or (task.position == work and task.submitted)):
+    state = ledger.state
+    if tick.phase == task.phases[state.work_position(task)] and state.is_handed_in(task):
         ledger.append("reopen", {"task": task.id, "step": task.step, "to": tick.phase})
 
 

@@ -26,7 +26,6 @@ from gitflow_agent.rules.state import ARTIFACT_FOLDER
 from gitflow_agent.system.folders import remove
 from gitflow_agent.tasks.artifacts import unsaved_drafts
 
-PREFIX = WORKSPACE_PREFIX
 _LITTER_KEPT = 5000
 
 
@@ -133,7 +132,7 @@ def arranging(repository: Repository) -> FileLock:
 def workspace_at(repository: Repository, path: Path) -> Workspace | None:
     """The workspace at `path`, locked; None if that is not one of ours."""
     workspace = Workspace(repository, path.name)
-    if not path.name.startswith(PREFIX) or workspace.path.resolve() != path.resolve():
+    if not path.name.startswith(WORKSPACE_PREFIX) or workspace.path.resolve() != path.resolve():
         return None
     if not workspace.acquire():
         raise Overtaken("claimed", f"another run is working in {path}", "let it finish, or stop it")
@@ -145,7 +144,7 @@ def idle_workspace(repository: Repository, pool: str, commit: CommitId) -> Works
     """Locked. A new one begins at `commit`."""
     present = {path.resolve() for path in worktrees.checkouts(repository)}
     for number in count(1):
-        workspace = Workspace(repository, f"{PREFIX}{pool}-{number}")
+        workspace = Workspace(repository, f"{WORKSPACE_PREFIX}{pool}-{number}")
         if not workspace.acquire():
             continue
         if not workspace.path.exists() and not workspace.journal.tick:
@@ -201,7 +200,7 @@ def relay_folder(repository: Repository) -> Path:
 
 
 def remove_relay(repository: Repository) -> None:
-    include_for_work_trees(repository, PREFIX, relay_folder(repository), is_wanted=False)
+    include_for_work_trees(repository, WORKSPACE_PREFIX, relay_folder(repository), is_wanted=False)
     remove(relay_folder(repository))
 
 

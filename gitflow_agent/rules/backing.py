@@ -15,7 +15,7 @@ from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.lapses import distrusted_keys, own_approvals, record_signers
 from gitflow_agent.rules.makers import UNKNOWN, possible_makers
 from gitflow_agent.rules.policy import ADMIN, Policy, witnessed_login
-from gitflow_agent.rules.state import ApprovedChange, LandingTerms, Ownership, State, Task
+from gitflow_agent.rules.state import ApprovedChange, LandingTerms, Ownership, State, Task, have_same_trees
 from gitflow_agent.rules.text import one_line, some
 
 ADMINS = "the admins"
@@ -101,7 +101,8 @@ class Backing(NamedTuple):
 
 def _are_enough(signers: set[str], suspects: set[str], count: int) -> bool:
     """Whichever of the suspects made a part of the change, `count` others have signed."""
-    return len(signers) - bool(signers & suspects) >= count
+    needed = count + 1 if signers & suspects else count
+    return len(signers) >= needed
 
 
 def people_behind(policy: Policy, owner: str) -> set[str]:
@@ -237,10 +238,7 @@ def _from_tasks(state: State, record: ApprovedChange) -> tuple[set[str], dict[st
 
 def _is_change_of(task: Task, record: ApprovedChange) -> bool:
     """Any worker can put a change on a task that is under way. And one that was reverted is new when it comes again."""
-    own = task.change
     change = record["change"]
-    if own is None or task.onto != record.get("onto", ""):
+    if not have_same_trees(task.change, change) or task.onto != record.get("onto", ""):
         return False
-    if (own["base"], own["result"]) != (change["base"], change["result"]):
-        return False
-    return own == change if task.landing else task.is_finished
+    return task.change == change if task.landing else task.is_finished

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.proposed_commands import checks_in
-from gitflow_agent.rules.state import State, Task
+from gitflow_agent.rules.state import State, Task, have_same_trees
 
 
 def keep_evidence(state: State, task: Task, fields: Fields) -> None:
@@ -16,10 +16,7 @@ def keep_evidence(state: State, task: Task, fields: Fields) -> None:
 def evidence_text(state: State, task: Task) -> str | None:
     """Only if it is of the change as that is now."""
     kept = state.record(f"evidence/{task.id}")
-    if kept is None or task.change is None:
-        return None
-    is_current = (kept["change"]["base"], kept["change"]["result"]) == (task.change["base"], task.change["result"])
-    return kept["text"] if is_current else None
+    return kept["text"] if kept and have_same_trees(kept["change"], task.change) else None
 
 
 def lasting_checks(state: State, task: Task) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gitflow_agent.rules.errors import Overtaken, Refusal
 from gitflow_agent.rules.events import Event
-from gitflow_agent.rules.phase_rules import keep_work_so_far, task_at_step, void_from
+from gitflow_agent.rules.phase_rules import changed_since_shown, keep_work_so_far, task_at_step, void_from
 from gitflow_agent.rules.state import WIDER_SCOPE, Approval, State, Task, Widening, WitnessedReview, widening_command
 from gitflow_agent.rules.task_rules import chosen_phases, enter, keep_definition, open_task, read_scope
 from gitflow_agent.rules.workflows import CANCELLED, COMPLETE, Phase, work_phase
@@ -84,8 +84,7 @@ def approve_widening(state: State, event: Event, review: WitnessedReview | None 
     if widening is None or any(
         event.fields.values.get(name) != value for name, value in widening_subject(task).items()
     ):
-        message = f"{task.id} changed after it was shown"
-        raise Overtaken("overtaken", message, f"run `git automaton approve {task.id}` to see what it is now")
+        raise changed_since_shown(task)
     key = review["key"] if review else event.signer
     person = state.policy.person(key) or ""
     trusted = [given for given in widening["approvals"] if state.policy.person(given["key"])]

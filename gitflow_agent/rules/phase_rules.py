@@ -62,9 +62,13 @@ def approve(state: State, event: Event, review: WitnessedReview | None = None) -
     subject = approval_subject(state, task)
     is_for_another = state.policy.format > 1 and event.fields.line("onto", "") != task.onto
     if is_for_another or any(event.fields.values.get(name) != value for name, value in subject.items()):
-        message = f"{task.id} changed after it was shown"
-        raise Overtaken("overtaken", message, f"run `git automaton approve {task.id}` to see what it is now")
+        raise changed_since_shown(task)
     add_approval(state, task, event, review)
+
+
+def changed_since_shown(task: Task) -> Overtaken:
+    hint = f"run `git automaton approve {task.id}` to see what it is now"
+    return Overtaken("overtaken", f"{task.id} changed after it was shown", hint)
 
 
 def add_approval(state: State, task: Task, event: Event, review: WitnessedReview | None = None) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from gitflow_agent.rules.backing import read_owned
-from gitflow_agent.rules.errors import Overtaken, WorkFault
+from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.events import Event
 from gitflow_agent.rules.evidence_rules import keep_evidence, lasting_checks
 from gitflow_agent.rules.makers import UNKNOWN, note_maker
 from gitflow_agent.rules.phase_rules import (
     add_approval,
+    changed_since_shown,
     check_may_hand_in,
     read_change,
     read_clues,
@@ -38,8 +39,7 @@ def approve_revision(state: State, event: Event) -> None:
     task = task_at_step(state, event)
     is_as_shown = all(fields.values.get(name) == value for name, value in revision_subject(task).items())
     if task.parent or not task.is_finished or not is_as_shown:
-        message = f"{task.id} changed after it was shown"
-        raise Overtaken("overtaken", message, f"run `git automaton approve {task.id}` to see what it is now")
+        raise changed_since_shown(task)
     enter(state, task, task.phases[-1], event)
     check_may_hand_in(state, task)
     task.change = read_change(fields)

@@ -24,6 +24,13 @@ class Change(TypedDict):
     commit: CommitId
 
 
+def have_same_trees(one: Change | None, other: Change | None) -> bool:
+    """False if either is missing."""
+    if one is None or other is None:
+        return False
+    return (one["base"], one["result"]) == (other["base"], other["result"])
+
+
 class Clues(TypedDict, total=False):
     """Help in finding a change again without its files. A wrong one can hide a change, but never pass for it."""
 
@@ -292,9 +299,7 @@ class Task:
     @property
     def change_approvals(self) -> list[Approval]:
         """Those of the change as it is now."""
-        trees = self.change and (self.change["base"], self.change["result"])
-        changes = ((given, given["change"]) for given in self.approvals)
-        return [given for given, change in changes if change and (change["base"], change["result"]) == trees]
+        return [given for given in self.approvals if have_same_trees(given["change"], self.change)]
 
     @property
     def change_approvers(self) -> set[str]:

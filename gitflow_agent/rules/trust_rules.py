@@ -13,7 +13,7 @@ from gitflow_agent.rules.makers import note_clone
 from gitflow_agent.rules.phase_rules import keep_terms_of_landing, read_change, read_clues
 from gitflow_agent.rules.policy import ADMIN, APPROVER, Policy, parse_policy, read_policy
 from gitflow_agent.rules.pulls import WITNESSED_SINCE, spend_reviews
-from gitflow_agent.rules.state import ApprovedChange, State, Task, change_key
+from gitflow_agent.rules.state import ApprovedChange, Change, State, Task, change_key
 from gitflow_agent.rules.targets import keep_beginnings, read_target, read_tips
 from gitflow_agent.rules.task_rules import enter
 from gitflow_agent.rules.workflows import COMPLETE, LANDED
@@ -23,12 +23,13 @@ MANUAL_LIMIT_SECONDS = 30 * 24 * 3600
 
 def initialise(state: State, event: Event) -> None:
     values = read_policy(event.document or b"")
-    if not parse_policy(values).allows(event.signer, ADMIN):
+    policy = parse_policy(values)
+    if not policy.allows(event.signer, ADMIN):
         raise Refusal("not_authorised", "the first event must be signed by an admin of its own policy")
-    note_clone(state, parse_policy(values), event)
+    note_clone(state, policy, event)
     state.put("ledger", {"root": event.id, "since": event.fields.commit("since"), "restored": None})
     state.put("policy", {"event": event.id, "blob": event.fields.object_id("blob"), "values": values})
-    keep_beginnings(state, parse_policy(values), event.fields)
+    keep_beginnings(state, policy, event.fields)
 
 
 def set_policy(state: State, event: Event) -> None:
@@ -70,12 +71,7 @@ def approve_change(state: State, event: Event) -> None:
     person = state.policy.person(event.signer) or ""
     onto = read_target(state, event.fields)
     key = change_key(change, onto)
-    record = state.approved_change(key)
-    if record is None or record["landing"]:
-        title = event.fields.line("title")
-        record = ApprovedChange(
-            change=change, title=title, people=[], landing=None, ended=0, keys={}, clues={}, event=CommitId(event.id)
-        )
+    record = waiting_record(state, key, change, event)
     if person in record["people"]:
         raise Refusal("already_approved", f"{person} has approved this change already", "commit or push it")
     if onto:
@@ -85,6 +81,17 @@ def approve_change(state: State, event: Event) -> None:
     record["clues"] |= read_clues(event.fields)
     record["event"] = CommitId(event.id)
     state.put(key, record)
+
+
+def waiting_record(state: State, key: str, change: Change, event: Event) -> ApprovedChange:
+    """The one that collects the change's approvals. After a landing they begin anew."""
+    record = state.approved_change(key)
+    if record and not record["landing"]:
+        return record
+    title = event.fields.line("title")
+    return ApprovedChange(
+        change=change, title=title, people=[], landing=None, ended=0, keys={}, clues={}, event=CommitId(event.id)
+    )
 
 
 def withdraw_change(state: State, event: Event) -> None:

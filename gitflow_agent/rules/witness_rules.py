@@ -26,7 +26,6 @@ from gitflow_agent.rules.pulls import (
 from gitflow_agent.rules.state import (
     WIDER_SCOPE,
     Approval,
-    ApprovedChange,
     Change,
     State,
     Task,
@@ -36,6 +35,7 @@ from gitflow_agent.rules.state import (
 )
 from gitflow_agent.rules.targets import as_recorded
 from gitflow_agent.rules.task_rules import add_feedback, enter, remark
+from gitflow_agent.rules.trust_rules import waiting_record
 from gitflow_agent.rules.workflows import COMPLETE
 
 _AGAIN = "run `git automaton witness` again"
@@ -197,12 +197,7 @@ def _lend(state: State, pull: PullRecord, event: Event) -> None:
         return
     onto = as_recorded(policy, pull["target"])
     key = pull["record"] = change_key(change, onto)
-    record = state.approved_change(key)
-    if record is None or record["landing"]:
-        title = event.fields.line("title")
-        record = ApprovedChange(
-            change=change, title=title, people=[], landing=None, ended=0, keys={}, clues={}, event=CommitId(event.id)
-        )
+    record = waiting_record(state, key, change, event)
     record["event"] = CommitId(event.id)
     record["clues"] |= read_clues(event.fields)
     record["reviews"] = [*record.get("reviews", []), *pull["reviews"]]

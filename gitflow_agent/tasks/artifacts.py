@@ -18,6 +18,7 @@ from gitflow_agent.rules.errors import WorkFault
 from gitflow_agent.rules.events import DOCUMENT_LIMIT
 from gitflow_agent.rules.state import Task
 from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.memos import read_memo
 from gitflow_agent.system.templates import fill, find_template
 from gitflow_agent.tasks.blanks import BLANK, BLANKS, has_criteria
 
@@ -268,10 +269,7 @@ def _read(path: Path) -> bytes | None:
 
 def read_known(folder: Path) -> dict[str, str]:
     """The blob that we last wrote to each file, and the step at which we last looked."""
-    try:
-        return dict(json.loads(read_if_present(folder / _KNOWN) or b"{}"))
-    except (ValueError, TypeError):
-        return {}
+    return read_memo(folder / _KNOWN, dict) or {}
 
 
 def _write_known(folder: Path, known: dict[str, str]) -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gitflow_agent.changes.backers import newest_tip
 from gitflow_agent.changes.owners import owners_file
+from gitflow_agent.git.history import newest_tip
 from gitflow_agent.git.trees import TreeEditor, is_folder
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.backing import people_behind
@@ -22,7 +22,7 @@ def warnings_about(ledger: Ledger, policy: Policy) -> list[str]:
         )
     if strangers := sorted({name for team in policy.teams.values() for name in team} - policy.people.keys()):
         found.append(f"`teams` lists {some(strangers)}, whom `people` does not have by that name")
-    tip = newest_tip(ledger, policy.trunk) if policy.code_owners or policy.folder_checks else None
+    tip = newest_tip(ledger.repository, policy.trunk) if policy.code_owners or policy.folder_checks else None
     if tip and policy.code_owners:
         found += _about_owners(ledger, policy, tip)
     if tip and policy.folder_checks:

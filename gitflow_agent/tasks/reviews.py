@@ -29,7 +29,7 @@ from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.rules.phase_rules import read_change, read_clues
 from gitflow_agent.rules.review_phases import is_in_review, review_phases
 from gitflow_agent.rules.reviewed import has_been_reviewed
-from gitflow_agent.rules.state import Change, Clues, Task
+from gitflow_agent.rules.state import Change, Clues, Task, have_same_trees
 from gitflow_agent.rules.workflows import Phase
 
 if TYPE_CHECKING:
@@ -204,7 +204,7 @@ class Reviews:
 
     def is_same(self, earlier: Change, later: Change) -> bool:
         """Also after a rebase, or a merge from the trunk."""
-        if (earlier["base"], earlier["result"]) == (later["base"], later["result"]):
+        if have_same_trees(earlier, later):
             return True
         repository = self._ledger.repository
         if earlier["commit"] == later["commit"] or not self._is_at_hand(later):

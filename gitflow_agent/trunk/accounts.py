@@ -12,12 +12,12 @@ from gitflow_agent.rules.authorship import Authorship, authorship
 from gitflow_agent.rules.evidence import Evidence, recorded_evidence
 from gitflow_agent.rules.ids import CommitId, TreeId
 from gitflow_agent.rules.pulls import PullRecord, pull_of_task, pull_record
-from gitflow_agent.rules.state import ApprovedChange, Task, WitnessedExemption
+from gitflow_agent.rules.state import ApprovedChange, Task, WitnessedExemption, have_same_trees
 from gitflow_agent.rules.targets import guarded_since
 from gitflow_agent.trunk.attributions import Attribution, Signature
 from gitflow_agent.trunk.gate import Explained, Gate, Unexplained
 from gitflow_agent.trunk.landed_parts import LandedParts
-from gitflow_agent.trunk.signoffs import finished_task, is_same_change, record_signatures, task_signatures
+from gitflow_agent.trunk.signoffs import finished_task, record_signatures, task_signatures
 
 
 class ChangeFacts(NamedTuple):
@@ -145,7 +145,7 @@ def facts_of_task(ledger: Ledger, task: Task) -> ChangeFacts:
         evidence=recorded_evidence(state, task),
         checks=task.checks if state.is_handed_in(task) else [],
         verdict=task.verdict,
-        pulls=[pull] if pull and (task.id in pull["approved"] or is_same_change(task, pull["change"])) else [],
+        pulls=[pull] if pull and (task.id in pull["approved"] or have_same_trees(task.change, pull["change"])) else [],
     )
 
 
@@ -172,7 +172,7 @@ def _facts_of_record(ledger: Ledger, record: ApprovedChange, task: Task | None) 
     if task is None:
         return facts
     own, outdated = task_signatures(ledger, task)
-    if is_same_change(task, record["change"]):
+    if have_same_trees(task.change, record["change"]):
         evidence = recorded_evidence(state, task)
         facts = facts._replace(
             people=authorship(state, task), evidence=evidence, checks=task.checks, verdict=task.verdict

@@ -16,7 +16,6 @@ from gitflow_agent.rules.text import one_line
 from gitflow_agent.system.templates import fill
 from gitflow_agent.trunk.message_style import are_conventional, conventional_subject, is_conventional
 
-_SUBJECTS_READ = 30
 _LIKE_OURS = re.compile(r"^(?=[ \t*]*Automaton-\w+[ \t]*:)", re.MULTILINE | re.IGNORECASE)
 _OURS = re.compile(r"^Automaton-\w+:.*\n?", re.MULTILINE | re.IGNORECASE)
 _CREDIT = re.compile(r"^((?:Co-authored-by|Signed-off-by): .*)\n?", re.MULTILINE | re.IGNORECASE)
@@ -46,7 +45,8 @@ def landing_message(
         answer = ask_message_hook(repository, draft)
         if answer.message is not None:
             return _as_text(_OURS.sub("", answer.message).strip() or draft)
-        refusals.append(f"“{draft.partition(chr(10))[0]}”\n{answer.output}".strip())
+        subject = draft.partition("\n")[0]
+        refusals.append(f"“{subject}”\n{answer.output}".strip())
     again = f'git automaton land {task.id}{" --squash" if is_squash else ""} -m "MESSAGE"'
     hint = f"run `{again}` with a message that it takes; the setting `land.message` is a template for all landings"
     raise Refusal("bad_message", f"the project's commit-msg hook refuses {refusals[0]}", hint)
@@ -71,7 +71,7 @@ def _drafts(
         return
     title = one_line(task.approved_title)
     messages = list(dict.fromkeys(text for commit in commits if (text := _own_words(commit))))
-    recent = recent_subjects(repository, onto, _SUBJECTS_READ)
+    recent = recent_subjects(repository, onto)
     conventional = conventional_subject(title, task.workflow, messages, recent)
     body = "".join(f"\n\n* {text}" for text in messages if text != title) if is_squash else ""
     if wording.template:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -27,7 +26,8 @@ from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import ApprovedChange, Task
 from gitflow_agent.rules.targets import target_of_record
 from gitflow_agent.rules.workflows import COMPLETE
-from gitflow_agent.system.files import read_if_present, write_atomically
+from gitflow_agent.system.files import write_atomically
+from gitflow_agent.system.memos import read_memo
 from gitflow_agent.trunk.search import TrunkSearch
 
 
@@ -195,9 +195,7 @@ def _covers(ledger: Ledger, signed: SignedChange, task: Task) -> bool:
 
 
 def _read_sought(ledger: Ledger, branch: str) -> Sought:
-    with suppress(ValueError, TypeError):
-        return Sought(**json.loads(read_if_present(_sought_file(ledger, branch)) or b"{}"))
-    return Sought()
+    return read_memo(_sought_file(ledger, branch), Sought) or Sought()
 
 
 def _sought_file(ledger: Ledger, branch: str) -> Path:

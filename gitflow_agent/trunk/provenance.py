@@ -31,12 +31,12 @@ from gitflow_agent.rules.errors import EnvironmentFault, Refusal
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.lapses import distrusted_keys
-from gitflow_agent.rules.state import WIDER_SCOPE, Approval, ApprovedChange, Change, Task
+from gitflow_agent.rules.state import WIDER_SCOPE, Approval, ApprovedChange, Change, Task, have_same_trees
 from gitflow_agent.rules.targets import all_beginnings
 from gitflow_agent.rules.workflows import COMPLETE, LANDED
 from gitflow_agent.tasks.lookup import current_task
 from gitflow_agent.trunk.attributions import Attribution, Ground
-from gitflow_agent.trunk.signoffs import finished_task, is_same_change, record_signatures, signature_of
+from gitflow_agent.trunk.signoffs import finished_task, record_signatures, signature_of
 from gitflow_agent.trunk.squashes import landed_subtasks, layer_with, runs_of, subtask_changes
 from gitflow_agent.trunk.stretches import Stretch, stretch_around, trunk_after
 
@@ -266,7 +266,7 @@ class _CommitInquiry:
         tasks = [task for task in carried if task.id in named or (len(carried) == 1 and not named)]
         if task := finished_task(self._state, signed.key):
             # Whoever approved the task's own change has not seen this one.
-            tasks = [task if is_same_change(task, signed.change) else replace(task, change=None)]
+            tasks = [task if have_same_trees(task.change, signed.change) else replace(task, change=None)]
         if len(tasks) == 1:
             attribution = self._of_task(tasks[0], ground, landing, self._subtask(tasks[0], line, position))
             return attribution._replace(signatures=[*attribution.signatures, *signatures])

@@ -6,7 +6,7 @@ from gitflow_agent.ledger.approval_events import approval_event, witnessing_even
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.lapses import distrusted_keys, own_approvals, record_signers
 from gitflow_agent.rules.policy import witnessed_login
-from gitflow_agent.rules.state import Approval, ApprovedChange, Change, State, Task, WitnessedReview
+from gitflow_agent.rules.state import Approval, ApprovedChange, State, Task, WitnessedReview
 from gitflow_agent.trunk.attributions import Signature, Witnessed
 
 
@@ -41,11 +41,6 @@ def finished_task(state: State, key: str) -> Task | None:
     record: ApprovedChange = state.record(key)
     task = state.task(record["finishes"]) if "finishes" in record else None
     return task if task and (task.finished_by == key or not (task.closed or record["landing"])) else None
-
-
-def is_same_change(task: Task, change: Change | None) -> bool:
-    own = task.change
-    return own is not None and change is not None and (own["base"], own["result"]) == (change["base"], change["result"])
 
 
 def _on_record(ledger: Ledger, record: ApprovedChange, person: str) -> Signature:

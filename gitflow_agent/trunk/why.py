@@ -5,8 +5,9 @@ from __future__ import annotations
 import shlex
 from typing import NamedTuple
 
-from gitflow_agent.git.blame import Blame, Blamed, Place, is_tracked
+from gitflow_agent.git.blame import Blame, Blamed, Place
 from gitflow_agent.git.commit_facts import CommitFacts, commit_facts, text_at
+from gitflow_agent.git.files import is_tracked
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.authorship import Authorship, authorship
 from gitflow_agent.rules.errors import EnvironmentFault

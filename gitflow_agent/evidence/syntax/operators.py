@@ -137,7 +137,9 @@ def _sign(site: CodeSite) -> Iterator[Flaw]:
         elif old in _CONNECTIVES and not (site.language == "go" and _compare_one_thing(left, right)):
             yield Flaw(2 + later, "branch", "`and` and `or` swapped", place, _CONNECTIVES[old])
         elif old in _ARITHMETIC and _is_arithmetic(old, left, right):
-            yield Flaw(1 if old in "+-*//" else 3, "value", "an operator swapped", place, _ARITHMETIC[old])
+            yield Flaw(
+                1 if old in ("+", "-", "*", "/", "//") else 3, "value", "an operator swapped", place, _ARITHMETIC[old]
+            )
 
 
 def _is_whole_condition(site: CodeSite) -> bool:

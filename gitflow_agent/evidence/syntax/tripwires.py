@@ -74,4 +74,5 @@ def _wire(statement: SgNode, language: str, text: str) -> _Insertion | None:
         return _Insertion(end, _WIRES[language]) if parent and parent.kind() in kinds.BLOCKS else None
     if statement.kind() != "with_statement":
         return _Insertion(end, "; assert False")
-    return _Insertion(end, f"\n{text[text.rfind(chr(10), 0, start) + 1 : start]}assert False")
+    indentation = text[:start].rpartition("\n")[2]
+    return _Insertion(end, f"\n{indentation}assert False")

@@ -75,7 +75,7 @@ def _unknown(what: str, option: str) -> EnvironmentFault:
 
 def _remote_url(repository: Repository) -> str:
     config = repository.config
-    remotes = [key[7:-4] for key in config if key.startswith("remote.") and key.endswith(".url")]
+    remotes = repository.configured_remotes()
     chosen = config.get("automaton.remote") or (remotes[0] if len(remotes) == 1 else "origin")
     return config.get(f"remote.{chosen}.url", "")
 

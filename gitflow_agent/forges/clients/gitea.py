@@ -101,7 +101,8 @@ class GiteaApi:
         )
         if status is None:
             return None
-        url, log = status.text("target_url", ""), ""
+        url = status.text("target_url", "")
+        log = ""
         of_its_job = [each for each in named if url and each.text("target_url", "") == url] or [status]
         started = of_its_job[-1].time("created_at")
         if _is_of_actions(status):
@@ -163,7 +164,8 @@ class GiteaApi:
             items = answer.each(within)
             yield from items
             total = str(answer.number("total_count")) if within else reply.headers.get("x-total-count", "")
-            if page * self._page_size >= int(total) if total.isdecimal() else not items:
+            is_last = page * self._page_size >= int(total) if total.isdecimal() else not items
+            if is_last:
                 return
         raise too_long(f"the list at {path}", f"{PAGE_LIMIT} pages")
 
@@ -290,7 +292,8 @@ def _read_reviews(answers: list[ForgeAnswer], timeline: list[ForgeAnswer]) -> li
     latest = {_account(each, "user"): each for each in given}
     reviews = []
     for each in given:
-        number, login = each.number("id"), _account(each, "user")
+        number = each.number("id")
+        login = _account(each, "user")
         review = ForgeReview(
             id=str(number),
             login=login,

@@ -57,8 +57,6 @@ class GitHubApi:
         return self._read_pull(self._http.get(f"{self._repo}/pulls/{number}"))
 
     def history(self, pull: Pull) -> PullHistory:
-        if pull.number not in self._answers:
-            self.pull(pull.number)
         reviews = list(self._http.pages(f"{self._repo}/pulls/{pull.number}/reviews"))
         events = list(self._http.pages(f"{self._repo}/issues/{pull.number}/events"))
         commits = self._commits(pull)
@@ -132,6 +130,11 @@ class GitHubApi:
         newest_first = self._http.pages(f"{self._repo}/commits/{commit}/statuses")
         return next((each for each in newest_first if each.text("context") == GATE_STATUS), None)
 
+    def _answer(self, pull: Pull) -> ForgeAnswer:
+        if pull.number not in self._answers:
+            self.pull(pull.number)
+        return self._answers[pull.number]
+
     def _read_pull(self, answer: ForgeAnswer) -> Pull:
         self._answers[answer.number("number")] = answer
         return read_pull(answer)._replace(author=_account(answer, "user"))
@@ -141,14 +144,14 @@ class GitHubApi:
         commits = list(self._http.pages(f"{self._repo}/pulls/{pull.number}/commits"))
         if len(commits) < _LISTED_COMMITS:
             return commits
-        path = f"{self._repo}/compare/{self._answers[pull.number].commit('base.sha')}...{pull.head}"
+        path = f"{self._repo}/compare/{self._answer(pull).commit('base.sha')}...{pull.head}"
         commits = list(self._http.pages(path, within="commits"))
         if len(commits) != self._http.get(path, {"per_page": 1}).number("total_commits"):
             raise too_long(f"the commits of {pull.url}", f"{len(commits):,}")
         return commits
 
     def _branch_record(self, pull: Pull, bases: set[CommitId]) -> BranchRecord:
-        answer = self._answers[pull.number]
+        answer = self._answer(pull)
         if source := answer.text("head.repo.full_name", ""):
             activity = self._http.pages(f"repos/{source}/activity", {"ref": f"refs/heads/{pull.branch}"})
             moves = (_branch_move(each) for each in activity if each.text("activity_type") != "branch_deletion")
@@ -177,9 +180,7 @@ class GitHubApi:
 
     def _is_run_of(self, run: ForgeAnswer, pull: Pull) -> bool:
         """Another can have the same head. GitHub lists every open one with that head, so only the run's name tells."""
-        if pull.number not in self._answers:
-            self.pull(pull.number)
-        source = (self._answers[pull.number].number("head.repo.id", 0), pull.branch)
+        source = (self._answer(pull).number("head.repo.id", 0), pull.branch)
         named = [each.number("number") for each in run.each("pull_requests")] if run.has("pull_requests") else []
         is_another = pull.state == "open" and not pull.is_fork and bool(named) and pull.number not in named
         if run_name := _RUN_NAME.fullmatch(run.text("display_title", "")):
@@ -199,7 +200,8 @@ def _branch_move(activity: ForgeAnswer) -> BranchMove:
 
 def _read_commit(answer: ForgeAnswer) -> PullCommit:
     """A signature proves the committer, so that must be the author too, or GitHub itself."""
-    author, committer = _account(answer, "author"), _account(answer, "committer")
+    author = _account(answer, "author")
+    committer = _account(answer, "committer")
     is_proven = answer.flag("commit.verification.verified", False) and committer in (author, _ITSELF)
     return PullCommit(
         answer.commit("sha"), author, "" if committer == _ITSELF else committer, author if is_proven else ""
@@ -215,7 +217,9 @@ def _read_reviews(answers: list[ForgeAnswer], events: list[ForgeAnswer]) -> list
     }
     reviews = []
     for each in answers:
-        state, login, number = each.text("state"), _account(each, "user"), each.number("id")
+        state = each.text("state")
+        login = _account(each, "user")
+        number = each.number("id")
         if not login or state not in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED"):
             continue
         review = ForgeReview(

@@ -47,6 +47,10 @@ class Point:
     def text(self) -> str:
         return plain(self.source)
 
+    @property
+    def is_in_a_list(self) -> bool:
+        return self.rank > _PARAGRAPH
+
     def ancestors(self) -> Iterator[Point]:
         """The nearest first."""
         above = self.parent

@@ -164,10 +164,10 @@ def _severity(point: Point, is_listed: bool) -> Severity | None:
     if point.kind == "code":
         return None
     text = _own_words(point.source)
-    if is_listed and re.search(r"\bblock(?:ing|er)\??: no(?:\W*$| \|)", text) and (point.columns or point.rank > 9):
-        return (
-            "minor" if point.columns or not re.fullmatch(_FINDINGS, point.parent.text if point.parent else "") else None
-        )
+    says_it_does_not_block = re.search(r"\bblock(?:ing|er)\??: no(?:\W*$| \|)", text)
+    if is_listed and says_it_does_not_block and (point.columns or point.is_in_a_list):
+        is_about_all = not point.columns and point.parent and re.fullmatch(_FINDINGS, point.parent.text)
+        return None if is_about_all else "minor"
     if labelled := re.search(r"(?:^|[·|] )severity ?[:=|—–-] ?(blocking|minor)\b(?! ?(?:/|or) )", text):
         return "blocking" if labelled[1] == "blocking" else "minor"
     if _has_mark(text, "blocking|blockers?") or re.search(_SAID_TO_BLOCK, text):

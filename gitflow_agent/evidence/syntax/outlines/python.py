@@ -263,9 +263,8 @@ class PythonReader:
             )
         if isinstance(node, ast.Assign | ast.AnnAssign):
             stores = [part for part in _run_at_once(node) if isinstance(getattr(part, "ctx", None), ast.Store)]
-            return not any(isinstance(part, ast.Attribute | ast.Subscript) for part in stores) and self._is_harmless(
-                node
-            )
+            only_names = not any(isinstance(part, ast.Attribute | ast.Subscript) for part in stores)
+            return only_names and self._is_harmless(node)
         if isinstance(node, ast.ClassDef):
             return self._is_harmless(node) and (_may_hold_tests(node) or all(map(self._is_inert, node.body)))
         if isinstance(node, ast.Expr):
