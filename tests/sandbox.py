@@ -23,6 +23,7 @@ SYSTEM_PATH = os.environ["PATH"]
 GIT_TEMPLATE = PROJECT / "tests/git_template"
 _CONFIGURED = [f"hook.automaton-{name}.enabled=false" for name in ("pre-commit", "prepare-commit-msg", "commit-msg")]
 UNHOOKED = [word for setting in ("core.hooksPath=/dev/null", *_CONFIGURED) for word in ("-c", setting)]
+UNHOOKED_GIT = " ".join(["git", *UNHOOKED])
 # The cheapest spec that evidence can show, for tests that are about something else: any check that passes will do.
 CRITERIA = "## Acceptance criteria\n\n1. It runs. (unchanged)\n"
 SPEC = f"# Spec\n\nThe app greets people by name.\n\n{CRITERIA}"

@@ -92,10 +92,11 @@ class SandboxRunner:
         env = {**self.env, "TMPDIR": "/tmp"}
         home = Path.home().resolve()
         rules = _each(_existing(map(Path, _EMPTIED)), "empty")
-        rules |= _brought_back("\n".join([command, *env.values(), *map(str, (folder, *self.read_only))]))
+        needed = self._needed_places(command, folder)
+        rules |= _brought_back("\n".join([command, *env.values(), *map(str, (folder, *self.read_only, *needed))]))
         is_own_folder = home.is_dir() and home != home.parent and str(home) not in _EMPTIED
         has_overlays = is_own_folder and _can_overlay(home)
-        for path, rule in self._personal_rules(command, folder).items():
+        for path, rule in self._personal_rules(needed, folder).items():
             is_overlaid = has_overlays and rule == "read" and path.is_dir() and is_within(path, [home])
             rules[path] = "overlay" if is_overlaid else rule
         caches = self._cache_variables()
@@ -117,7 +118,8 @@ class SandboxRunner:
 
     def seatbelt_profile(self, command: str, folder: Path, scratch: Path) -> list[str]:
         """Arguments of `sandbox-exec`. Later rules win, and paths go in as parameters, so that none needs quoting."""
-        personal = {path: rule for path, rule in self._personal_rules(command, folder).items() if rule != "link"}
+        needed = self._needed_places(command, folder)
+        personal = {path: rule for path, rule in self._personal_rules(needed, folder).items() if rule != "link"}
         rules = personal | self._rules(folder, self.cache, scratch)
         lines = ["(version 1)", "(allow default)", "(deny file-write*)", '(allow file-write* (subpath "/dev"))']
         # Either could have a program started outside the sandbox.
@@ -139,11 +141,13 @@ class SandboxRunner:
         lines += [forms[rules[path]].format(f'(subpath (param "P{n}"))') for n, path in enumerate(paths)]
         return [*(word for n, path in enumerate(paths) for word in ("-D", f"P{n}={path}")), "-p", "\n".join(lines)]
 
-    def _personal_rules(self, command: str, folder: Path) -> dict[Path, Access]:
+    def _needed_places(self, command: str, folder: Path) -> list[Path]:
+        words = f"{self.settings_text}\n{command if self.is_persons_command else ''}"
+        return needed_places(self.env, words, (*self.tools, _RESOLVER), _existing([folder, *self.writable]))
+
+    def _personal_rules(self, needed: list[Path], folder: Path) -> dict[Path, Access]:
         """Hides the places where people keep their own files, and brings back what the command needs of them."""
         places = personal_places(self.checkout)
-        words = f"{self.settings_text}\n{command if self.is_persons_command else ''}"
-        needed = needed_places(self.env, words, (*self.tools, _RESOLVER), _existing([folder, *self.writable]))
         secret = _existing([*secret_places(), *self.hidden])
         rules = _each(places, "hide")
         shown: list[Path] = []

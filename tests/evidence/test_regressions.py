@@ -40,7 +40,10 @@ def test_a_bug_is_seen_behind_a_rewritten_golden_file(sandbox):
 
 
 def test_a_run_that_finds_no_test_any_more_is_refused(sandbox):
-    refusal = evidence_of(shop(sandbox), {CODE: WRONG_TOTAL, "tests/__init__.py": None}, 1)
+    # Since Python 3.12, unittest itself fails where it finds none.
+    refusal = evidence_of(
+        shop(sandbox), {CODE: WRONG_TOTAL, "tests/__init__.py": None}, 1, f"{UNITTEST} || test $? = 5"
+    )
     assert "runs no test, and on the base 2 passed" in refusal["message"]
 
 

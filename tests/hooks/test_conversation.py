@@ -1,7 +1,7 @@
 """What the model is told after a shell command, at the start, and when it stops."""
 
 from tests.hooks.calls import after_shell, hook, payload
-from tests.sandbox import SPEC
+from tests.sandbox import SPEC, UNHOOKED_GIT
 
 
 def stop(repo, harness="claude", env=None, **fields):
@@ -36,7 +36,7 @@ def test_allowed_and_ignored_files_are_not_reported(repo):
 
 
 def test_a_commit_that_skipped_the_hooks_is_reported_once(repo):
-    sneak = "echo x >> src/app.py && git -c core.hooksPath=/dev/null commit -qam Sneak"
+    sneak = f"echo x >> src/app.py && {UNHOOKED_GIT} commit -qam Sneak"
     assert "src/app.py may not change: the branch main has no task" in after_shell(repo, sneak)
     assert after_shell(repo, "true") is None
     repo.new("Add login", "--start")

@@ -15,6 +15,7 @@ from gitflow_agent.loop.engine import drive
 from gitflow_agent.loop.roles import agents_by_role, settings_with
 from gitflow_agent.loop.run import Run
 from tests.loop.agents import Script, approved, ask_for, ended, is_gone, snapshots, task_of, work_trees
+from tests.sandbox import UNHOOKED_GIT
 from tests.system.waiting import wait_until
 
 NEVER = "echo $N > a.txt; exit 1"
@@ -121,9 +122,9 @@ def test_what_is_charged(result, cost):
     ("steps", "path"),
     [
         ({"implement": "echo ok > src/a; echo x > outside"}, "outside"),
-        ({"implement": "echo x > outside; git add .; git -c core.hooksPath=/dev/null commit -qm X"}, "outside"),
+        ({"implement": f"echo x > outside; git add .; {UNHOOKED_GIT} commit -qm X"}, "outside"),
         (
-            {"implement": "echo x > src/.gitattributes; git add .; git -c core.hooksPath=/dev/null commit -qm X"},
+            {"implement": f"echo x > src/.gitattributes; git add .; {UNHOOKED_GIT} commit -qm X"},
             "src/.gitattributes",
         ),
         ({"implement": "echo ok > src/a", "verify": "echo x > src/b; reply '\"score\": 1'"}, "src/b"),

@@ -4,7 +4,7 @@ import pytest
 
 from gitflow_agent.loop import workspaces
 from tests.loop.agents import Script, approved, ended, snapshots, task_of, work_trees
-from tests.sandbox import program
+from tests.sandbox import UNHOOKED, UNHOOKED_GIT, program
 
 
 def test_copies_and_setup_are_in_place_before_the_first_call_and_never_committed(sandbox):
@@ -102,7 +102,7 @@ def test_a_write_to_the_persons_checkout_is_reported(sandbox, repo):
 
 
 def test_work_on_no_branch_is_brought_back(sandbox, repo):
-    lines = "git switch -q --detach; echo 1 > one; git add one; git -c core.hooksPath=/dev/null commit -qm One"
+    lines = f"git switch -q --detach; echo 1 > one; git add one; {UNHOOKED_GIT} commit -qm One"
     agent = Script(sandbox, implement=f"{lines}; echo 2 > two; echo 3 >> README.md")
     result = agent.run(repo, approved(repo))
     assert repo.git("diff", "--name-only", "main", result["branch"]).split() == ["README.md", "one", "two"]
@@ -117,7 +117,7 @@ def test_a_work_tree_with_somebodys_work_is_neither_used_again_nor_removed(sandb
     (first / ("README.md" if left == "edit" else "notes.txt")).write_text("mine\n")
     if left == "commit":
         repo.git("add", "notes.txt", cwd=first)
-        repo.git("-c", "core.hooksPath=/dev/null", "commit", "-qm", "Mine", cwd=first)
+        repo.git(*UNHOOKED, "commit", "-qm", "Mine", cwd=first)
     before = repo.git("rev-parse", "HEAD", cwd=first), repo.git("status", "--porcelain", cwd=first)
     agent.act(implement="hang")
     process = agent.start(repo, "run", approved(repo, "Other"))

@@ -4,6 +4,7 @@ import sys
 import tempfile
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +66,15 @@ def test_a_project_and_its_virtual_environment_in_the_home_folder(work, sandbox)
     tree = Repo(sandbox, sandbox.home / "app.worktrees/one")
     done = run(tree, "~/.venvs/app/bin/python -c 'print(1)' >made; touch ~/app/new || git status -s")
     assert done.tail.endswith("Read-only file system\n?? made\n") and (tree.path / "made").read_text() == "1\n"
+
+
+def test_a_program_may_lead_to_an_installation_in_the_temporary_folder(work, sandbox):
+    with tempfile.TemporaryDirectory(dir="/tmp") as installed:
+        Repo(sandbox, Path(installed)).write({"bin/tool": "#!/bin/sh\necho tool ran\n"})
+        Path(installed, "bin/tool").chmod(0o755)
+        (sandbox.home / ".local/bin").mkdir(parents=True, exist_ok=True)
+        (sandbox.home / ".local/bin/tool").symlink_to(f"{installed}/bin/tool")
+        assert run(work, "~/.local/bin/tool") == (0, "tool ran\n")
 
 
 def test_of_the_home_folder_only_toolchains_and_what_is_named_can_be_read(work, sandbox):

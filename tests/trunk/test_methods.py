@@ -67,7 +67,8 @@ def test_the_projects_hook_has_its_say_on_the_message(sandbox):
     repo.init()
     task = repo.completed({"a": "1\n"})
     repo.approved("Be elsewhere")
-    kept = repo.path / ".git/automaton-hooks" / hook.name
+    # With a git that reads hooks from its config, ours have not taken its place.
+    kept = repo.path / ".git/automaton-hooks" / hook.name if hook.exists() else hook
     kept.write_text('#!/bin/sh\ngrep -q "^feat: " "$1" || { echo no type; exit 1; }\nprintf "\\nSeen: yes\\n" >>"$1"\n')
     kept.chmod(0o755)
     refusal = repo.refused("land", task, "-m", "Greet")

@@ -2,7 +2,7 @@
 
 from tests.forges.hosted import BOT, WITNESS
 from tests.forges.witness.team import on
-from tests.sandbox import SPEC
+from tests.sandbox import SPEC, UNHOOKED
 
 WAITS = ("pending", "waits for a person's approval")
 BY_BOB = ("passed", "approved by Bob")
@@ -179,7 +179,7 @@ def test_a_backport_needs_its_own_review_and_the_stable_branch_then_needs_none_f
     assert team.judged(fix) == BY_BOB and forge.merge(fix, style="squash")
 
     repo.git("switch", "-q", "--no-track", "-c", "backport", "origin/stable")
-    repo.git("-c", "core.hooksPath=/dev/null", "cherry-pick", "-x", "fix")
+    repo.git(*UNHOOKED, "cherry-pick", "-x", "fix")
     team.push({"OLD.md": "Also here\n"})
     backport = forge.open_pull("ada", "backport", "stable")
     forge.run_checks(backport)

@@ -9,7 +9,7 @@ from gitflow_agent.rules.evidence import Counts, Evidence, log_line
 from tests.forges.hosted import BOT
 from tests.forges.stand_ins.server import Reply
 from tests.forges.witness.team import on
-from tests.sandbox import SPEC
+from tests.sandbox import SPEC, UNHOOKED
 
 STALE = "the change is not the one that was reviewed"
 MAKER = "this account wrote or pushed the work"
@@ -78,7 +78,7 @@ def of_a_revert_that_the_target_has_uncovered(team):
     team.hosted.approve(number, "bob")
     team.sandbox.setenv(GIT_COMMITTER_DATE=f"@{int(time.time()) + 3600} +0000")
     team.repo.git("switch", "-q", "--detach", "origin/main")
-    team.repo.git("-c", "core.hooksPath=/dev/null", "merge", "-q", "--no-ff", "--no-edit", "fix")
+    team.repo.git(*UNHOOKED, "merge", "-q", "--no-ff", "--no-edit", "fix")
     team.repo.git("push", "-q", "--no-verify", "origin", "HEAD:main")
     return number, STALE
 

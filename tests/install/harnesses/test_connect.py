@@ -16,7 +16,7 @@ from gitflow_agent.install.harnesses.settings import LAUNCHER, json_hooks
 from gitflow_agent.system import json_text
 from tests.hooks.calls import payload, writing
 from tests.released import Installation
-from tests.sandbox import Repo
+from tests.sandbox import UNHOOKED, Repo
 
 THEIRS = {"hooks": [{"type": "command", "command": "./lint"}]}
 EXISTING = {
@@ -156,7 +156,7 @@ def test_the_installed_command_answers_as_the_plain_one_does_from_any_folder_and
 def test_a_teammate_without_the_program_is_not_locked_out_by_committed_settings(repo):
     repo.auto("connect", *NAMES)
     repo.git("add", "--force", *SETTINGS.values())
-    repo.git("-c", "core.hooksPath=/dev/null", "commit", "-qm", "Share the settings")
+    repo.git(*UNHOOKED, "commit", "-qm", "Share the settings")
     theirs = repo.sandbox.clone(repo, "theirs", join=False)
     for name in JSON_HARNESSES:
         said = installed(theirs, name, writing(name, theirs, "src/app.py"), env={"PATH": "/usr/bin:/bin"}).text

@@ -51,7 +51,8 @@ def attach_to_launcher(module):
 
 def note_broken_script(traceback):
     """A file of tests that is run as a script, and fails before it comes to `unittest.main()`."""
-    script = getattr(sys.modules["__main__"], "__file__", "")
+    # Python 3.14 has taken `__file__` away by now.
+    script = getattr(sys.modules["__main__"], "__file__", "") or "".join(sys.argv[:1])
     if not claims.is_free() or not os.path.isfile(script):
         return
     with open(script, "rb") as source:

@@ -33,8 +33,10 @@ class Tracer:
         if self._monitoring:
             if self._monitoring.get_tool(_TOOL) is None:
                 self._monitoring.use_tool_id(_TOOL, "automaton")
-            self._monitoring.register_callback(_TOOL, self._monitoring.events.LINE, self._on_line)
-            self._monitoring.set_events(_TOOL, self._monitoring.events.LINE)
+            events = self._monitoring.events
+            self._monitoring.register_callback(_TOOL, events.LINE, self._on_line)
+            self._monitoring.register_callback(_TOOL, events.PY_START, self._on_start)
+            self._monitoring.set_events(_TOOL, events.LINE | events.PY_START)
             self._monitoring.restart_events()
         else:
             self._earlier = sys.gettrace()
@@ -60,6 +62,13 @@ class Tracer:
 
     def _on_line(self, code, line):
         if self._file(code.co_filename) and not self._note(sys._getframe(1), line):
+            return None
+        return self._monitoring.DISABLE
+
+    def _on_start(self, code, offset):
+        """Python reports no line for a lambda, or a function, that is all on the line where it begins."""
+        is_one_line = self._file(code.co_filename) and len({line for _, _, line in code.co_lines() if line}) == 1
+        if is_one_line and not self._note(sys._getframe(1), code.co_firstlineno):
             return None
         return self._monitoring.DISABLE
 
