@@ -24,7 +24,7 @@ def run(bench):
         bench.compare(f"The server's hook, {size}", at_the_server(bench, project, remote), runs)
         # The made-up landings of these ledgers are findings.
         slow = {"audit": ours(project, "audit", code=1), "attest": ours(project, "attest", "main~1..main")}
-        bench.compare(f"Replaying everything, {size}", slow, runs=1, warm_up=False)
+        bench.compare(f"The whole history, {size}", slow, runs=1, warm_up=False)
 
 
 def ours(project, *words, **options):

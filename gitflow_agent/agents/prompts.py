@@ -17,7 +17,7 @@ from gitflow_agent.rules.folder_checks import checks_of_folders, folders_in_reac
 from gitflow_agent.rules.proposed_commands import checks_in, commands_of
 from gitflow_agent.rules.state import State, Task
 from gitflow_agent.rules.text import one_line, visible
-from gitflow_agent.system.templates import fill, find_template, select
+from gitflow_agent.system.templates import fill, find_template, select, without_empty_lines
 from gitflow_agent.tasks.blanks import spec_of
 from gitflow_agent.tasks.brief import task_brief
 from gitflow_agent.tasks.readers import ATTENDED, Reader, reader_in_a_loop
@@ -49,10 +49,7 @@ def load_prompt(name: str, project: Path | None) -> str:
 def render(template: str, values: Mapping[str, str], agent: str) -> str:
     template = select(template, reader_in_a_loop(agent)._asdict())
     filled = dict.fromkeys(PLACEHOLDERS, "") | {**values, "reply": _how_to_reply(agent)}
-    empty = "|".join(re.escape(name) for name, value in filled.items() if not value)
-    # A placeholder that has a line to itself, and nothing to say, leaves no blank lines behind.
-    tidy = re.sub(rf"^\{{(?:{empty})\}}\n\n?", "", template, flags=re.MULTILINE) if empty else template
-    return fill(tidy, filled).rstrip() + "\n"
+    return fill(without_empty_lines(template, filled), filled).rstrip() + "\n"
 
 
 def _how_to_reply(agent: str) -> str:

@@ -73,7 +73,9 @@ def without_reply(message: str) -> str:
 
 def globs_in(value: object) -> tuple[str, ...]:
     """From a list, or from one text with commas."""
-    listed = re.split(r",(?![^{]*})|\n", value) if isinstance(value, str) else value if isinstance(value, list) else []
+    listed = re.split(r",(?![^{]*})|\n", value) if isinstance(value, str) else value
+    if not isinstance(listed, list):
+        return ()
     return tuple(filter(None, (each.strip("` \t\r") for each in listed if isinstance(each, str))))
 
 

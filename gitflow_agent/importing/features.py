@@ -66,7 +66,8 @@ def _take_head(item: Item) -> tuple[bool, str]:
     assert head
     star, number, point, title = head.groups("")
     if not point and "." not in number:
-        number, title = "", item.title.removeprefix(star)
+        number = ""
+        title = item.title.removeprefix(star)
     item.title = title or item.title
     return bool(star), number
 

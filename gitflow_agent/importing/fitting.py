@@ -28,7 +28,8 @@ def fit_words(plan: ImportPlan, item: Item) -> None:
 def _mend(plan: ImportPlan, item: Item) -> None:
     if _NOT_TEXT.search(item.title) or _NOT_TEXT.search(item.text):
         plan.fault("a character that is not text (it becomes U+FFFD)", item.place)
-        item.title, item.text = _NOT_TEXT.sub("\ufffd", item.title), _NOT_TEXT.sub("\ufffd", item.text)
+        item.title = _NOT_TEXT.sub("\ufffd", item.title)
+        item.text = _NOT_TEXT.sub("\ufffd", item.text)
     if not item.title.strip():
         plan.fault("a task without a title (it is named after its text or its id)", item.place)
         item.title = short_title(item.text.strip().partition("\n")[0] or item.key.strip() or "Untitled")

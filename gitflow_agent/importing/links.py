@@ -147,7 +147,8 @@ class Links:
 
     def _weakness(self, waiting: _Moment, awaited: _Moment) -> tuple[bool, ...]:
         """One that only the file's order implies gives way first, then a closed task's, then one on a later task."""
-        (item, moment), (other, its_moment) = waiting, awaited
+        item, moment = waiting
+        other, its_moment = awaited
         if (moment, its_moment) != (_START, _END):
             return ()
         return other not in self._stated[item], bool(item.closed), self._position[other] > self._position[item]

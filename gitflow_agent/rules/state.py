@@ -12,6 +12,7 @@ from gitflow_agent.rules.policy import Policy, parse_policy
 from gitflow_agent.rules.workflows import CANCELLED, COMPLETE, ENDED, LANDED, Phase, work_phase
 
 ARTIFACT_FOLDER = ".automaton/tasks"
+USUAL_PRIORITY = 2
 WIDER_SCOPE = "the scope "
 """An approval of a wider scope has this and the new globs in place of a phase, whose name holds no space."""
 
@@ -196,7 +197,7 @@ class Task:
     """The event that began the phase."""
     artifact_name: str = ""
     scope: list[str] = field(default_factory=list)
-    priority: int = 2
+    priority: int = USUAL_PRIORITY
     after: list[TaskId] = field(default_factory=list)
     stack: Stacking | None = None
     parent: TaskId | None = None

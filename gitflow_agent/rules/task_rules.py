@@ -12,7 +12,7 @@ from gitflow_agent.rules.fields import Fields
 from gitflow_agent.rules.ids import TaskId
 from gitflow_agent.rules.links import keep_link
 from gitflow_agent.rules.policy import APPROVER, WORKER
-from gitflow_agent.rules.state import Remark, State, Task, phrase, widening_command
+from gitflow_agent.rules.state import USUAL_PRIORITY, Remark, State, Task, phrase, widening_command
 from gitflow_agent.rules.targets import check_may_retarget, read_target
 from gitflow_agent.rules.workflows import CANCELLED, ENDED, LANDED, Phase
 
@@ -42,7 +42,7 @@ def create(state: State, event: Event) -> Task:
         source=fields.line("source", ""),
         onto="" if "parent" in fields else read_target(state, fields),
         scope=read_scope(fields),
-        priority=fields.integer("priority", 2),
+        priority=fields.integer("priority", USUAL_PRIORITY),
     )
     keep_link(task, event)
     # Looked up while the task does not exist yet, so that it cannot be its own parent.

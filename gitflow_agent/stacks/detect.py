@@ -17,7 +17,7 @@ from gitflow_agent.stacks import cmake, dotnet, elixir, go, jvm, make, php, ruby
 from gitflow_agent.stacks.folders import ProjectFolder, is_own
 from gitflow_agent.stacks.manifests import read_manifest, read_toml
 from gitflow_agent.stacks.node import NodeProject
-from gitflow_agent.stacks.python import PythonProject
+from gitflow_agent.stacks.python import PythonProject, is_uv_workspace
 from gitflow_agent.stacks.stack import Stack, first_named
 
 _NODE_FRAMEWORKS = ("next", "nuxt", "@sveltejs/kit", "@angular/core", "@nestjs/core", "react", "vue", "svelte")
@@ -71,8 +71,7 @@ def setup_of_folder(root: Path, folder: str) -> list[str]:
     above = NodeProject(root)
     node = _node(root, folder, above if above.has_workspaces else None)
     has_manifest = any((root / folder / name).is_file() for name in _PYTHON_MANIFESTS)
-    is_in_workspace = "[tool.uv.workspace]" in read_manifest(root / "pyproject.toml")
-    python = _python(root, folder, []) if has_manifest and not is_in_workspace else None
+    python = _python(root, folder, []) if has_manifest and not is_uv_workspace(root) else None
     top = ProjectFolder(root)
     others = [stack for tool in BUILD_TOOLS for stack in _recognised(tool, top, folder)]
     commands = [command for stack in (python, node, *others) if stack for command in stack.within(folder).setup]

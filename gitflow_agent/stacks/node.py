@@ -23,7 +23,7 @@ class NodeProject:
         self._root = root
         self._workspace = workspace
         self.package: dict[str, Any] | None = None
-        with suppress(ValueError, TypeError):
+        with suppress(ValueError, TypeError, RecursionError):
             self.package = dict(json.loads(read_manifest(root / "package.json")))
         self.needs = {**self._table("dependencies"), **self._table("devDependencies")}
         self._scripts = {name: str(script) for name, script in self._table("scripts").items()}

@@ -26,6 +26,10 @@ _SAMPLE = 30
 _MAIN_CHECKOUT = "$(git rev-parse --path-format=absolute --git-common-dir)/.."
 
 
+def is_uv_workspace(root: Path) -> bool:
+    return "[tool.uv.workspace]" in read_manifest(root / "pyproject.toml")
+
+
 class PythonProject:
     def __init__(self, top: Path, folder: str = "") -> None:
         """It is in that `folder` of the work tree `top`."""
@@ -92,8 +96,7 @@ class PythonProject:
     def _manager(self) -> str:
         """Without its program, pip has to do."""
         locked = (name for lock, name in PYTHON_LOCKS.items() if (self._root / lock).is_file())
-        workspace = self._top / "pyproject.toml"
-        is_member = (self._top / "uv.lock").is_file() and "[tool.uv.workspace]" in read_manifest(workspace)
+        is_member = (self._top / "uv.lock").is_file() and is_uv_workspace(self._top)
         return next(filter(shutil.which, [*locked, *(["uv"] if is_member else [])]), "")
 
     def _pytest(self) -> str:

@@ -57,6 +57,12 @@ def fill(template: str, values: Mapping[str, str]) -> str:
     return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
 
 
+def without_empty_lines(template: str, values: Mapping[str, str]) -> str:
+    """A placeholder that has a line to itself, and nothing to say, leaves no blank lines behind."""
+    empty = {name for name, value in values.items() if not value}
+    return re.sub(r"(?m)^\{(\w+)\}\n\n?", lambda line: "" if line[1] in empty else line[0], template)
+
+
 def select(template: str, conditions: Mapping[str, object]) -> str:
     """Resolves `<if name>…<else>…</if>`, which may be nested. With an unknown name, it stays as it is."""
     inner = r"((?:(?!<if \w+>|<else>|</if>).)*)"

@@ -7,11 +7,11 @@ from typing import TypedDict
 from gitflow_agent.importing.new_tasks import Imported
 from gitflow_agent.importing.plans import ImportPlan
 from gitflow_agent.rules.ids import TaskId
+from gitflow_agent.rules.state import USUAL_PRIORITY
 from gitflow_agent.rules.text import counted, one_line
 from gitflow_agent.views.terminal import next_line, table
 
 _SHOWN = 20
-_USUAL_PRIORITY = 2
 
 
 class ImportedTask(TypedDict):
@@ -45,7 +45,7 @@ def import_report(plan: ImportPlan, imported: Imported, dry_run: bool) -> Import
             "parent": fields["parent"],
             "closed": fields["closed"],
             "after": fields["after"] or [],
-            "priority": _USUAL_PRIORITY if fields["priority"] is None else fields["priority"],
+            "priority": USUAL_PRIORITY if fields["priority"] is None else fields["priority"],
         }
         for fields in imported.created
     ]

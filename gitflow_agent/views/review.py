@@ -170,4 +170,5 @@ def _table(header: tuple[str, ...], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _day(seconds: int) -> str:
+    """In UTC, since the text is read in other places than it is made."""
     return time.strftime("%Y-%m-%d", time.gmtime(seconds))

@@ -91,9 +91,8 @@ def _story_text(story: LineHistory, is_brief: bool) -> str:
         return "\n".join(map(one_line, _without_approval(attribution)))
     subtask = attribution.subtask
     pairs = [
-        ("task", f"{task.id}  {attribution.title}")
-        if task
-        else ("change", f"{attribution.title} (signed outside any task)"),
+        ("task", task and f"{task.id}  {attribution.title}"),
+        ("change", "" if task else f"{attribution.title} (signed outside any task)"),
         ("link", task and task.link),
         ("subtask", subtask and f"{subtask.id}  {subtask.approved_title}"),
         ("landed", f"with {attribution.landing[:12]}" if attribution.landing else _not_landed(attribution)),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -35,7 +34,7 @@ from gitflow_agent.rules.text import some
 from gitflow_agent.rules.workflows import ENDED
 from gitflow_agent.settings import Settings
 from gitflow_agent.system.processes import Finished
-from gitflow_agent.system.templates import fill, find_template, select
+from gitflow_agent.system.templates import fill, find_template, select, without_empty_lines
 from gitflow_agent.tasks.blanks import spec_of
 from gitflow_agent.tasks.brief import comments_section
 from gitflow_agent.tasks.comments import comments_for
@@ -121,13 +120,7 @@ class Workbench:
         """Read once, so that nothing which happens in the work tree changes a prompt half-way."""
         if name not in self._prompts:
             self._prompts[name] = find_template(f"prompts/builtin/{name}.md", self.repository.project) or ""
-        # A placeholder that has a line to itself, and nothing to say, leaves no blank lines behind.
-        template = re.sub(
-            r"^\{(\w+)\}\n\n",
-            lambda each: each[0] if values.get(each[1], True) else "",
-            self._prompts[name],
-            flags=re.MULTILINE,
-        )
+        template = without_empty_lines(self._prompts[name], values)
         return fill(select(template, values), {name: value.strip("\n") for name, value in values.items()}).strip()
 
     def context(self, assignment: str, named: list[str], shows: Shows = "code", seen: Sequence[str] = ()) -> Context:

@@ -61,7 +61,8 @@ def with_tasks_as_checkboxes(lines: list[PlacedLine]) -> Iterator[PlacedLine]:
             yield line
             continue
         end = _end_of_task(lines, position, line)
-        key, body = task[2].upper(), lines[position:end]
+        key = task[2].upper()
+        body = lines[position:end]
         within = {_id_of_box(each) for each in body} - {""}
         is_range = bool((ids := _RANGE.search(task[1])) and ids[2])
         if (key in boxed and key not in within) or (is_range and within):
@@ -98,7 +99,9 @@ def _mark(heading: str, body: list[PlacedLine]) -> str:
     if status := next(filter(None, (labelled(text, "status") for text in prose)), ""):
         ending = ending_of("".join(re.findall(r"\w{2,}", status)[:1]))
         is_ticked = re.match(r"\W*(?:[✅✓✔☑]|\[[xX]\])", status)
-        return "-" if ending == CANCELLED else "x" if ending == LANDED or is_ticked else " "
+        if ending == CANCELLED:
+            return "-"
+        return "x" if ending == LANDED or is_ticked else " "
     marks = [box[1] for text in prose if (box := CHECKBOX.match(text))]
     return "x" if marks and all(mark in DONE_MARKS for mark in marks) else " "
 
