@@ -125,12 +125,12 @@ class Sitting:
         click.echo(refusal_text(refusal.message, refusal.hint), err=True, nl=False)
 
     def _check_no_conflict(self, request: ApprovalRequest, task: Task) -> None:
-        """Resolving it makes another change, which the person would have to sign again. A script only hears of it."""
-        if not request.fields.get("change") or request.kind == "approve-revision":
+        """A script only hears of it. A document cannot conflict, and is spared the import."""
+        if not request.fields.get("change"):
             return
-        from gitflow_agent.trunk.landing import conflict_with_target
+        from gitflow_agent.trunk.landing import conflict_before_signing
 
-        if conflict := conflict_with_target(self._app.ledger, task):
+        if conflict := conflict_before_signing(self._app.ledger, request, task):
             if not self._yes:
                 raise conflict
             self._app.say(conflict.message)

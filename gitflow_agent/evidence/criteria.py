@@ -46,16 +46,17 @@ def read_claim(criterion: Criterion, spans: list[str], suites: list[Suite], rost
     for span in spans:
         found = roster.find(span)
         rows = [case for cases in found.values() for case in cases]
+        passing = [case for case in rows if case.id in passed]
         if not found:
             unclear[span] = f"no test that ran is called `{span}`"
         elif len(found) > 1:
             unclear[span] = f"`{span}` fits several tests: {some(list(found), 3)}"
         elif any(case.outcome == "failed" for case in rows):
             problems.append(f"`{span}` fails")
-        elif found.keys() <= idle:
+        elif asserting := {case.id: case for case in passing if definition_id(case) not in idle}:
+            tests |= asserting
+        elif passing:
             problems.append(f"`{span}` passes without reaching any of its assertions")
-        elif passing := {case.id: case for case in rows if case.id in passed}:
-            tests |= passing
         else:
             problems.append(f"`{span}` is {'skipped' if rows[0].outcome == 'skipped' else 'flaky'}")
     # Other words in backticks are quoted code or output.

@@ -18,7 +18,12 @@ _CACHES = frozenset(
         *(".DS_Store", "node_modules"),
     )
 )
-_MARKS_AN_ENVIRONMENT = "/pyvenv.cfg"
+ENVIRONMENT_MARK = "pyvenv.cfg"
+ENVIRONMENT_PARTS = (
+    *("bin", "Scripts", "lib", "Lib", "lib64", "include", "Include", "share", "etc", "man"),
+    *(ENVIRONMENT_MARK, "CACHEDIR.TAG", ".gitignore", ".lock"),
+)
+"""Of a virtual environment. One may be made in a folder that has other files, and pip puts checkouts into its `src`."""
 
 
 def uncommitted_paths(root: str, env: dict[str, str] | None = None) -> list[str]:
@@ -32,9 +37,9 @@ def uncommitted_paths(root: str, env: dict[str, str] | None = None) -> list[str]
         )
     entries = output.split("\0")[:-1]
     # Before Python 3.13, a virtual environment does not ignore itself.
-    marks = (entry for entry in entries if entry.startswith("??") and entry.endswith(_MARKS_AN_ENVIRONMENT))
-    environments = tuple(mark.removesuffix(_MARKS_AN_ENVIRONMENT) + "/" for mark in marks)
-    others = (entry for entry in entries if not entry.startswith(environments))
+    marks = (entry for entry in entries if entry.startswith("??") and entry.endswith(f"/{ENVIRONMENT_MARK}"))
+    parts = tuple(f"{mark.removesuffix(ENVIRONMENT_MARK)}{part}/" for mark in marks for part in ENVIRONMENT_PARTS)
+    others = (entry for entry in entries if not f"{entry}/".startswith(parts))
     return [entry[3:] for entry in others if _is_work(root, entry[:2], entry[3:])]
 
 

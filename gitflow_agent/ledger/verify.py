@@ -9,7 +9,7 @@ from gitflow_agent.git.object_format import is_blob_of
 from gitflow_agent.git.repository import Repository
 from gitflow_agent.git.trees import TreeEditor
 from gitflow_agent.ledger.commits import Commit
-from gitflow_agent.ledger.index import RULES_VERSION, Index
+from gitflow_agent.ledger.index import RULES_VERSION, Index, ReadOnly
 from gitflow_agent.ledger.replay import Progress, Replay
 from gitflow_agent.ledger.saved_state import save_state
 from gitflow_agent.ledger.store import Ledger, no_ledger
@@ -30,9 +30,17 @@ class Verified(NamedTuple):
 def shows_true_state(ledger: Ledger) -> bool:
     """Of the latest event's tree, going by the index."""
     repository = ledger.repository
-    with ledger.index.locked():
-        view = true_view(ledger.index, repository.objects, repository.object_format.id_of, {})[1]
-        return view == repository.tree(CommitId(ledger.tip))
+
+    def compare() -> bool:
+        with ledger.index.locked():
+            view = true_view(ledger.index, repository.objects, repository.object_format.id_of, {})[1]
+            return view == repository.tree(CommitId(ledger.tip))
+
+    try:
+        return compare()
+    except ReadOnly:
+        ledger.index.detach()
+        return compare()
 
 
 def verify_ledger(repository: Repository, root: str | None, progress: Progress | None = None) -> Verified:

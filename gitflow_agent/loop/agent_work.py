@@ -86,6 +86,19 @@ def judge_work(run: Run, workspace: Workspace, task: Task, began_at: CommitId | 
     return paths
 
 
+def uncommit_protected(run: Run, workspace: Workspace, task: Task, began_at: CommitId | None) -> None:
+    """For work that cannot be judged now. A later tick judges only its own commits, and what is uncommitted."""
+    repository = workspace.repository
+    _return_to_branch(run, workspace, task)
+    if began_at is None:
+        return
+    permit = permit_for(workspace.ledger.state, task)
+    paths = changed_paths(repository, repository.tree(began_at), repository.tree(workspace.head))
+    if any(_if_copied(workspace, path) or permit.is_protected(path) for path in paths):
+        run.log.notice(f"the agent's commits are undone, and its work is in {snapshot(workspace, task.id)}", task.id)
+        staged_files.reset_keeping_files(repository, began_at)
+
+
 def forbidden(workspace: Workspace, task: Task, paths: list[str]) -> list[Denial]:
     repository = workspace.repository
     permit = permit_for(workspace.ledger.state, task)

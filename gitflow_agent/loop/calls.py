@@ -299,7 +299,7 @@ def _charge(job: Job, call: OpenCall, results: list[Result]) -> None:
         # Ctrl+C reaches our own git processes too.
         job.workspace.repository.objects.close()
     if any(result.outcome not in REFUSED for result in results):
-        journal.tick = journal.open_tick._replace(counts=True)
+        journal.tick = journal.open_tick._replace(agents_are_done=False, counts=True)
     usage = [charge for result in results for charge in charges(result, call.assumed)]
     cost = total_cost(usage)
     tokens = sum(charge.tokens for charge in usage)

@@ -71,7 +71,7 @@ def settle_unfinished(ledger: Ledger, journal: CrashJournal) -> float | None:
     if usage is None:
         usage = _known_usage(call)
         if Path(call.folder).exists():
-            journal.tick = journal.open_tick._replace(counts=True)
+            journal.tick = journal.open_tick._replace(agents_are_done=False, counts=True)
     settle(ledger, journal, call, usage)
     return total_cost(usage)
 

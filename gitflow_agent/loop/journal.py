@@ -54,6 +54,8 @@ class OpenTick(NamedTuple):
     counts: bool = False
     """An agent has been at work, so it is an iteration even if it is stopped."""
     verified: bool = False
+    agents_are_done: bool = False
+    """Its calls have ended, and none of them has landed the task."""
 
 
 class Provisions(NamedTuple):

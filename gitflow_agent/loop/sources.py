@@ -89,9 +89,11 @@ def why_not_ours(run: Run, ledger: Ledger, state: State, task: Task) -> str:
         return f"it belongs to the loop {owner['name']}"
     if loop and loop["scope"] and not task.mandate and not _lies_within(state, task, loop["scope"]):
         return "its scope is not within the loop's"
-    is_named = task.claim is not None and run.root is not None and task.claim["key"] == ledger.worker.key
+    is_own = task.claim is not None and task.claim["key"] == ledger.worker.key
+    is_named = is_own and run.root is not None
     if task.claim and not (is_named or _is_in_a_workspace(ledger, task) or claims.has_lapsed(ledger, task)):
-        return f"it is claimed by {task.claim['name']}"
+        way_out = f"; `git automaton release {task.id}` leaves it to runs" if is_own else ""
+        return f"it is claimed by {task.claim['name']}{way_out}"
     return ""
 
 

@@ -10,7 +10,13 @@ from gitflow_agent.agents.protocol import Result
 from gitflow_agent.git import files
 from gitflow_agent.git.operations import is_merging
 from gitflow_agent.loop import brakes, commits, mending, preflight
-from gitflow_agent.loop.agent_work import check_resolved, clear_the_way, judge_work, watching_checkout
+from gitflow_agent.loop.agent_work import (
+    check_resolved,
+    clear_the_way,
+    judge_work,
+    uncommit_protected,
+    watching_checkout,
+)
 from gitflow_agent.loop.attempts import attempt_with_rivals, wants_rivals
 from gitflow_agent.loop.broken_hooks import halt_for_own_breakage
 from gitflow_agent.loop.calls import SecondHunt, call_agent
@@ -27,6 +33,7 @@ from gitflow_agent.loop.spec_scope import take_scope
 from gitflow_agent.loop.tick_records import (
     Ruling,
     begin_tick,
+    note_agents_done,
     note_verified,
     record_tick,
     ruling_on,
@@ -152,6 +159,7 @@ def _work(job: Job, task: Task, began_at: CommitId, instructions: str = "") -> R
     now = job.ledger.state.task(task.id)
     if not job.ledger.state.is_planning(now) and not now.closed and (blocker := job.ledger.state.blocker(now)):
         # What it is built on was taken away meanwhile. The agent's edits are no drift, and stay for a later tick.
+        uncommit_protected(run, workspace, now, began_at if now.step == task.step else None)
         preflight.check_hooks_kept(run, workspace, hooks)
         raise stopped or blocker
     paths = judge_work(run, workspace, now, began_at if now.step == task.step else None)
@@ -223,6 +231,7 @@ def _judge(job: Job, task: Task, result: Result, handover: Handover) -> Ruling:
                 return ruling
             score = ruling.score
         note_verified(job)
+    note_agents_done(job, task)
     if not has_moved:
         now = handover.advance()
     if now.position <= task.position and not now.submitted:

@@ -24,7 +24,7 @@ from gitflow_agent.rules.errors import Drift, Overtaken, Refusal, Unreadable, Wo
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.loop_rules import DRIFT, HUMAN
 from gitflow_agent.rules.state import State, Task
-from gitflow_agent.rules.tick_rules import DRIFTED, FAILURE, PASSED, STOPPED, effort_on, used_on
+from gitflow_agent.rules.tick_rules import DRIFTED, FAILURE, STOPPED, effort_on, used_on
 from gitflow_agent.rules.workflows import ENDED, LANDED
 
 
@@ -109,6 +109,14 @@ def note_verified(job: Job) -> None:
     journal.save()
 
 
+def note_agents_done(job: Job, task: Task) -> None:
+    """From here on a landing is not the doing of this tick's agents, so it raises no alarm."""
+    if job.ledger.state.task(task.id).phase != LANDED:
+        journal = job.workspace.journal
+        journal.tick = journal.open_tick._replace(agents_are_done=True)
+        journal.save()
+
+
 def take_back_unverified(ledger: Ledger, tick: OpenTick) -> None:
     """An agent that runs `advance` itself does not get round the verifier. A person's approval stands."""
     task = task_of(ledger.state, tick)
@@ -125,8 +133,7 @@ def record_tick(run: Run, ledger: Ledger, journal: CrashJournal, ruling: Ruling,
     tick = journal.open_tick
     task = task_of(ledger.state, tick)
     is_recorded = ledger.state.record(f"tick/{tick.id}") is not None
-    # Once the tick has passed it, anybody may land it.
-    if task and task.phase == LANDED and not task.change_approvers and not is_recorded and ruling.outcome != PASSED:
+    if task and task.phase == LANDED and not task.change_approvers and not is_recorded and not tick.agents_are_done:
         cause = f"{task.id} was landed, with {(task.landing or '')[:12]}, while its agent ran; look at that commit"
         ruling = Ruling(DRIFTED, cause, brake=Brake(Halt(DRIFT, cause), "loop"))
         run.log.notice(cause, task.id)

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -92,11 +92,16 @@ class SandboxRunner:
         env = {**self.env, "TMPDIR": "/tmp"}
         home = Path.home().resolve()
         rules = _each(_existing(map(Path, _EMPTIED)), "empty")
-        needed = self._needed_places(command, folder)
-        rules |= _brought_back("\n".join([command, *env.values(), *map(str, (folder, *self.read_only, *needed))]))
+        brought_back = _brought_back("\n".join([command, *env.values(), *map(str, (folder, *self.read_only))]))
+        rules |= brought_back
+
+        def is_emptied(path: Path) -> bool:
+            is_temporary = is_within(path.parent, [Path("/tmp"), Path("/var/tmp")])
+            return is_temporary and not is_within(path, brought_back) and not _contains_socket(path)
+
         is_own_folder = home.is_dir() and home != home.parent and str(home) not in _EMPTIED
         has_overlays = is_own_folder and _can_overlay(home)
-        for path, rule in self._personal_rules(needed, folder).items():
+        for path, rule in self._personal_rules(command, folder, is_emptied).items():
             is_overlaid = has_overlays and rule == "read" and path.is_dir() and is_within(path, [home])
             rules[path] = "overlay" if is_overlaid else rule
         caches = self._cache_variables()
@@ -118,8 +123,7 @@ class SandboxRunner:
 
     def seatbelt_profile(self, command: str, folder: Path, scratch: Path) -> list[str]:
         """Arguments of `sandbox-exec`. Later rules win, and paths go in as parameters, so that none needs quoting."""
-        needed = self._needed_places(command, folder)
-        personal = {path: rule for path, rule in self._personal_rules(needed, folder).items() if rule != "link"}
+        personal = {path: rule for path, rule in self._personal_rules(command, folder).items() if rule != "link"}
         rules = personal | self._rules(folder, self.cache, scratch)
         lines = ["(version 1)", "(allow default)", "(deny file-write*)", '(allow file-write* (subpath "/dev"))']
         # Either could have a program started outside the sandbox.
@@ -141,20 +145,23 @@ class SandboxRunner:
         lines += [forms[rules[path]].format(f'(subpath (param "P{n}"))') for n, path in enumerate(paths)]
         return [*(word for n, path in enumerate(paths) for word in ("-D", f"P{n}={path}")), "-p", "\n".join(lines)]
 
-    def _needed_places(self, command: str, folder: Path) -> list[Path]:
-        words = f"{self.settings_text}\n{command if self.is_persons_command else ''}"
-        return needed_places(self.env, words, (*self.tools, _RESOLVER), _existing([folder, *self.writable]))
+    def _personal_rules(
+        self, command: str, folder: Path, is_emptied: Callable[[Path], bool] = lambda path: False
+    ) -> dict[Path, Access]:
+        """Hides the places where people keep their own files, and brings back what the command needs of them.
 
-    def _personal_rules(self, needed: list[Path], folder: Path) -> dict[Path, Access]:
-        """Hides the places where people keep their own files, and brings back what the command needs of them."""
+        What it needs is also brought back where `is_emptied` says that it would be missing.
+        """
         places = personal_places(self.checkout)
+        words = f"{self.settings_text}\n{command if self.is_persons_command else ''}"
+        needed = needed_places(self.env, words, (*self.tools, _RESOLVER), _existing([folder, *self.writable]))
         secret = _existing([*secret_places(), *self.hidden])
         rules = _each(places, "hide")
         shown: list[Path] = []
         for path in _outermost_first(set(_existing(needed)) - set(places)):
             # Naming a folder that holds a home folder must not show that home folder.
             if (
-                is_within(path, places)
+                (is_within(path, places) or is_emptied(path))
                 and not is_within(path, [*shown, *secret])
                 and not is_within(Path.home(), [path])
             ):
@@ -165,7 +172,8 @@ class SandboxRunner:
         links = {
             link for path in (Path.home(), *needed, *given) if os.path.exists(path) for link in links_on_the_way(path)
         }
-        hidden_links = [link for link in links if is_within(link, places) and not is_within(link, visible)]
+        missing_links = (link for link in links if is_within(link, places) or is_emptied(link))
+        hidden_links = [link for link in missing_links if not is_within(link, visible)]
         return rules | _each(hidden_links, "link")
 
     def _rules(self, folder: Path, *scratch: Path) -> dict[Path, Access]:

@@ -17,7 +17,7 @@ from gitflow_agent.ledger.guarded_branches import guarded_names
 from gitflow_agent.ledger.log import void_events
 from gitflow_agent.ledger.sharing import exchange, try_fetch_commits, unpublished
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.ledger.verify import shows_true_state
+from gitflow_agent.ledger.verify import shows_true_state, verify_ledger
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.ids import CommitId
@@ -69,6 +69,9 @@ def _findings(ledger: Ledger) -> list[Finding]:
 
 def _in_ledger(ledger: Ledger) -> Iterator[Finding]:
     since = time.time() - RECENT_DAYS * 86400
+    if ledger.index.get("began_at"):
+        # This index began at a checkpoint, and an audit takes nobody's word.
+        ledger = verify_ledger(ledger.repository, None, ledger.progress).ledger
     for entry in void_events(ledger, since)[-100:]:
         remedy = "it changed nothing; do it again if it is still wanted, or find out who pushed it"
         yield Finding("void_event", entry.id, f"{entry.summary}: {entry.void}", remedy)

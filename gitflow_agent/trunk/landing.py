@@ -37,6 +37,7 @@ from gitflow_agent.rules.errors import EnvironmentFault, Overtaken, Refusal, Unr
 from gitflow_agent.rules.ids import CommitId
 from gitflow_agent.rules.state import Change, Task, phrase
 from gitflow_agent.rules.workflows import COMPLETE, LANDED
+from gitflow_agent.tasks.approval_request import ApprovalRequest
 from gitflow_agent.tasks.next_steps import next_for
 from gitflow_agent.trunk.conflicts import conflict, mending
 from gitflow_agent.trunk.gate import Gate
@@ -122,6 +123,12 @@ def land_together(ledger: Ledger, tasks: list[Task], test: Tester, manner: Manne
     except Refusal:
         return []
     return [Landed(record_landing(ledger, task, commit), commit) for task, commit in made]
+
+
+def conflict_before_signing(ledger: Ledger, request: ApprovalRequest, task: Task) -> Refusal | None:
+    """Resolving it makes another change, which the person would have to sign again."""
+    is_of_change = request.fields.get("change") and request.kind != "approve-revision"
+    return conflict_with_target(ledger, task) if is_of_change else None
 
 
 def conflict_with_target(ledger: Ledger, task: Task) -> Refusal | None:

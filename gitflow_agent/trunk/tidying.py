@@ -14,6 +14,7 @@ from gitflow_agent.git.merges import Merge, merge_commits
 from gitflow_agent.git.operations import operation_on
 from gitflow_agent.git.placeholders import is_placeholder
 from gitflow_agent.git.repository import Repository
+from gitflow_agent.git.status import ENVIRONMENT_MARK, ENVIRONMENT_PARTS
 from gitflow_agent.git.worktree_links import default_work_tree
 from gitflow_agent.ledger.store import Ledger
 from gitflow_agent.rules.errors import Refusal
@@ -24,10 +25,6 @@ from gitflow_agent.rules.state import ARTIFACT_FOLDER, Task
 _REMADE_NAMES = ("__pycache__", "node_modules", ".DS_Store", ".coverage", ".tox", ".nox", ".eslintcache")
 _REMADE_SUFFIXES = (".pyc", ".egg-info", ".tsbuildinfo")
 _CACHE_MARK = "CACHEDIR.TAG"
-_ENVIRONMENT_MARK = "pyvenv.cfg"
-# One may be made in a folder that has other files, and pip puts editable checkouts into its `src`.
-_ENVIRONMENT_PARTS = ("bin", "Scripts", "lib", "Lib", "lib64", "include", "Include", "share", "etc", "man")
-_ENVIRONMENT_FILES = (_ENVIRONMENT_MARK, _CACHE_MARK, ".gitignore", ".lock")
 
 
 def tidy(ledger: Ledger, task: Task, landing: CommitId | None) -> list[str]:
@@ -137,9 +134,9 @@ def _only_here(root: Path, entry: Path, main: Path) -> Iterator[Path]:
     elif entry.parent == Path(ARTIFACT_FOLDER):
         yield from (entry / name for name in unsaved_drafts(path))
         yield from (entry / each.name for each in path.iterdir() if each.is_dir())
-    elif (path / _ENVIRONMENT_MARK).exists():
+    elif (path / ENVIRONMENT_MARK).exists():
         for child in path.iterdir():
-            if child.name not in (*_ENVIRONMENT_PARTS, *_ENVIRONMENT_FILES):
+            if child.name not in ENVIRONMENT_PARTS:
                 yield from _only_here(root, entry / child.name, main)
     elif not (path / _CACHE_MARK).exists():
         for child in path.iterdir():

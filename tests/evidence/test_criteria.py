@@ -128,3 +128,26 @@ def test_a_test_that_classes_inherit_is_one_test_and_two_of_one_name_are_two(san
     answers = {"It takes 5 off.": "`test_inherited`", "It still does.": "`test_twice`"}
     inherited, twice = proofs(sandbox, {CODE: PRICES + DISCOUNT, TESTS: tests}, answers)
     assert inherited[0] and not twice[0] and "fits several tests" in twice[1]
+
+
+def test_an_inherited_test_that_asserts_nothing_does_not_hide_behind_a_skipped_base_class(sandbox):
+    code = PRICES + "\n\ndef negatives(prices):\n    return [price for price in prices if price < 0]\n"
+    classes = """
+
+class Base(unittest.TestCase):
+    data = None
+
+    def setUp(self):
+        if self.data is None:
+            self.skipTest("abstract")
+
+    def test_loop(self):
+        for price in prices.negatives(self.data):
+            self.assertLess(price, 0)
+
+
+class Heir(Base):
+    data = [1]
+"""
+    [proof] = proofs(sandbox, {CODE: code, TESTS: UNITTEST_TESTS + classes}, {"It keeps negatives.": "`test_loop`"})
+    assert not proof[0] and "without reaching any of its assertions" in proof[1]

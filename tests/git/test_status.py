@@ -24,7 +24,8 @@ def test_a_virtual_environment_that_nobody_ignores_is_no_work(sandbox):
     repo = sandbox.repo()
     repo.run(sys.executable, "-m", "venv", "--without-pip", "tools/env")
     repo.write({"tools/env/.gitignore": "", "tools/env.py": "x = 1\n", "src/pyvenv.cfg": "", "src/app.py": "edited\n"})
-    assert uncommitted_paths(str(repo)) == ["src/app.py", "tools/env.py"]
+    repo.write({"src/new.py": "", "src/library.py": ""})
+    assert uncommitted_paths(str(repo)) == ["src/app.py", "src/library.py", "src/new.py", "tools/env.py"]
 
 
 def test_one_command_puts_away_a_folder_of_many_files_and_nothing_else(sandbox):

@@ -217,6 +217,15 @@ def test_a_listed_witness_is_believed_until_verify_has_caught_it_and_it_is_remov
     assert team.runner(clone).index.load(GHOST) is None
 
 
+def test_an_audit_does_not_believe_a_checkpoint(team):
+    team.vouch(WITNESS)
+    team.create("later")
+    team.push()
+    clone = team.clone()
+    assert team.runner(clone).index.load(GHOST)
+    assert "shallow" in clone.auto("audit", code=1).stderr
+
+
 def test_a_runner_writes_true_views_keeps_repeats_void_and_signs_true_checkpoints(team, monkeypatch):
     repo = team.repo
     for number in range(8):

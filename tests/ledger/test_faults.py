@@ -165,11 +165,12 @@ def test_a_clock_that_jumps_changes_no_order(repo, monkeypatch):
 
 def test_a_read_only_git_directory_can_be_read_and_refuses_writes(repo):
     task = repo.approved()
-    forge(repo, "comment", {"task": task, "text": "unindexed"}, repo.ledger().worker)
     git_dir = repo.path / ".git"
     sealed = (program("bwrap"), "--dev-bind", "/", "/", "--ro-bind", git_dir, git_dir, "git", "automaton")
+    assert "nothing found" in repo.run(*sealed, "audit").stdout
+    forge(repo, "comment", {"task": task, "text": "unindexed"}, repo.ledger().worker)
     assert "unindexed" in repo.run(*sealed, "log").stdout
-    for words in (["status"], ["can-edit", "a"], ["verify"]):
+    for words in (["status"], ["can-edit", "a"], ["verify"], ["audit"]):
         repo.run(*sealed, *words)
     assert "ead-only" in repo.run(*sealed, "comment", task, "x", code=1).stderr
     assert_sound(repo)

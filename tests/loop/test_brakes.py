@@ -160,12 +160,35 @@ def test_an_agent_that_switches_the_hooks_off_is_stopped(sandbox, repo):
     assert halted(agent, repo, task) == ("drift_detected", 1) and "hooks" in task_of(repo, task).parked["text"]
 
 
-def test_a_task_that_lands_while_its_agent_runs_halts_the_run(sandbox, repo):
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_task_that_lands_while_its_agent_runs_halts_the_run(sandbox, repo, is_killed):
     work = "echo x > a; git add a; git commit -qm A; git automaton advance"
     verdict = "echo 'Verdict: pass' > .automaton/tasks/$AUTOMATON_TASK/VERDICT.md; git automaton advance"
-    agent = Script(sandbox, implement=f"{work}; unset AUTOMATON_ROLE {CARRIER}; {verdict}; git automaton land")
-    result = agent.run(repo, approved(repo), code=4)
+    ending = "hang" if is_killed else "git automaton land"
+    agent = Script(sandbox, implement=f"{work}; unset AUTOMATON_ROLE {CARRIER}; {verdict}; {ending}")
+    task = approved(repo)
+    if is_killed:
+        run = agent.start(repo, "run", task)
+        pid = agent.wait_until_hanging()
+        run.kill()
+        run.communicate()
+        wait_until(lambda: is_gone(pid))
+        # A live run stops its agent once the task has landed, so the landing comes after the kill.
+        repo.auto("land", task)
+    result = agent.run(repo, "--continuous" if is_killed else task, code=4)
     assert result["reason"] == "drift_detected" and repo.head()[:12] in result["message"]
+
+
+def test_a_commit_to_a_protected_path_does_not_stay_because_its_task_was_blocked_meanwhile(sandbox, repo):
+    other = repo.new("Other")
+    task = approved(repo, scope=["src/"])
+    commit = f"mkdir -p src; echo x > src/.gitattributes; echo kept > src/b; git add .; {UNHOOKED_GIT} commit -qm X"
+    agent = Script(sandbox, implement=f"{commit}; git automaton edit $AUTOMATON_TASK --after {other}")
+    agent.run(repo, task, code=None)
+    repo.auto("edit", task, "--not-after", other)
+    agent.act(implement="echo ok > src/a")
+    agent.run(repo, task, code=None)
+    assert repo.git("diff", "--name-only", "main", task_of(repo, task).branch).split() == ["src/a", "src/b"]
 
 
 def test_a_limit_that_was_raised_for_a_run_ends_with_it_even_if_it_fails(repo):

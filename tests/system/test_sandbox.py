@@ -70,11 +70,15 @@ def test_a_project_and_its_virtual_environment_in_the_home_folder(work, sandbox)
 
 def test_a_program_may_lead_to_an_installation_in_the_temporary_folder(work, sandbox):
     with tempfile.TemporaryDirectory(dir="/tmp") as installed:
-        Repo(sandbox, Path(installed)).write({"bin/tool": "#!/bin/sh\necho tool ran\n"})
-        Path(installed, "bin/tool").chmod(0o755)
+        files = {"v1/bin/tool": "#!/bin/sh\necho tool ran\n", "v1/lib/part": "", "other/notes": "private\n"}
+        Repo(sandbox, Path(installed)).write(files)
+        Path(installed, "v1/bin/tool").chmod(0o755)
+        Path(installed, "latest").symlink_to("v1")
         (sandbox.home / ".local/bin").mkdir(parents=True, exist_ok=True)
-        (sandbox.home / ".local/bin/tool").symlink_to(f"{installed}/bin/tool")
+        (sandbox.home / ".local/bin/tool").symlink_to(f"{installed}/latest/bin/tool")
         assert run(work, "~/.local/bin/tool") == (0, "tool ran\n")
+        work.write({"look.sh": f"ls {installed} {installed}/v1"})
+        assert run(work, "sh look.sh")[1].split() == [f"{installed}:", "latest", "v1", f"{installed}/v1:", "bin", "lib"]
 
 
 def test_of_the_home_folder_only_toolchains_and_what_is_named_can_be_read(work, sandbox):

@@ -21,6 +21,7 @@ from gitflow_agent.rules.text import one_line
 from gitflow_agent.tasks import steering
 from gitflow_agent.tasks.approve import request_for_task, sign
 from gitflow_agent.tasks.signed_commands import fate_of_commands
+from gitflow_agent.trunk.landing import conflict_before_signing
 from gitflow_agent.views.approval_requests import request_text
 from gitflow_agent.views.board.dialogs import Confirm, ConfirmLanding, PassphraseDialog, ReplyDialog
 from gitflow_agent.views.board.pages import Page, waiting_text
@@ -50,6 +51,10 @@ class Actions:
         request = await self._run(
             lambda ledger: request_for_task(ledger, ledger.state.task(task.id), person=key.person)
         )
+        if conflict := await self._run(
+            lambda ledger: conflict_before_signing(ledger, request, ledger.state.task(task.id))
+        ):
+            raise conflict
         await self._confirm(Confirm("Sign this?", request_text(request), request_text(request, whole=True)))
         await self._sign(key, lambda ledger, signer: sign(ledger, request, signer))
         signed = request.fields.get("proposed")

@@ -32,3 +32,16 @@ def test_a_finished_task_is_in_the_inbox_and_lands_from_there(repo, board):
     terminal.press("y")
     terminal.shows("[Inbox 0]")
     assert repo.json("show", task)["phase"] == "landed" and repo.git("show", "main:app.py") == "greet()"
+
+
+def test_a_change_that_conflicts_with_the_trunk_is_not_offered_for_signing(repo, board):
+    task = repo.new("Greet", "--quick", "--start")
+    repo.commit({"src/app.py": "greet()\n"})
+    repo.auto("advance", code=None)
+    repo.git("switch", "-q", "main")
+    repo.commit({"src/app.py": "wave()\n"}, hooks=False)
+    terminal = board()
+    terminal.shows("a approve")
+    terminal.press("a")
+    terminal.shows("Not done", "conflict")
+    assert repo.json("show", task)["waiting"] == "approval"
