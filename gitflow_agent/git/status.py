@@ -36,11 +36,20 @@ def uncommitted_paths(root: str, env: dict[str, str] | None = None) -> list[str]
             "git_failed", f"git could not list the changes in {root}", "run `git status` there to see why"
         )
     entries = output.split("\0")[:-1]
-    # Before Python 3.13, a virtual environment does not ignore itself.
-    marks = (entry for entry in entries if entry.startswith("??") and entry.endswith(f"/{ENVIRONMENT_MARK}"))
-    parts = tuple(f"{mark.removesuffix(ENVIRONMENT_MARK)}{part}/" for mark in marks for part in ENVIRONMENT_PARTS)
+    parts = tuple(f"?? {part}/" for part in _parts_of_environments(root, entries))
     others = (entry for entry in entries if not f"{entry}/".startswith(parts))
     return [entry[3:] for entry in others if _is_work(root, entry[:2], entry[3:])]
+
+
+def _parts_of_environments(root: str, entries: list[str]) -> list[str]:
+    """Before Python 3.13, one does not ignore itself. A `lib` or `bin` that has committed files is the project's."""
+    marks = (entry[3:] for entry in entries if entry.startswith("??") and entry.endswith(f"/{ENVIRONMENT_MARK}"))
+    folders = [
+        folder
+        for folder in (mark.removesuffix(ENVIRONMENT_MARK) for mark in marks)
+        if any(os.path.lexists(f"{root}/{folder}{python}") for python in ("bin/python", "Scripts/python.exe"))
+    ]
+    return never_committed(root, [folder + part for folder in folders for part in ENVIRONMENT_PARTS])
 
 
 def _is_work(root: str, state: str, path: str) -> bool:

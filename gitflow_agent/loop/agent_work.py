@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gitflow_agent.changes.measure import newest_base
+from gitflow_agent.changes.measure import branch_base, newest_base
 from gitflow_agent.checkouts.excused import own_uncommitted
 from gitflow_agent.git import files, staged_files, worktrees
 from gitflow_agent.git.conflict_markers import with_conflict_markers
@@ -90,10 +90,10 @@ def uncommit_protected(run: Run, workspace: Workspace, task: Task, began_at: Com
     """For work that cannot be judged now. A later tick judges only its own commits, and what is uncommitted."""
     repository = workspace.repository
     _return_to_branch(run, workspace, task)
-    if began_at is None:
+    if began_at is None or began_at == workspace.head:
         return
     permit = permit_for(workspace.ledger.state, task)
-    paths = changed_paths(repository, repository.tree(began_at), repository.tree(workspace.head))
+    paths = _own_commits_paths(workspace, task, began_at, workspace.head)
     if any(_if_copied(workspace, path) or permit.is_protected(path) for path in paths):
         run.log.notice(f"the agent's commits are undone, and its work is in {snapshot(workspace, task.id)}", task.id)
         staged_files.reset_keeping_files(repository, began_at)
@@ -117,16 +117,20 @@ def check_resolved(workspace: Workspace) -> None:
 def _judge_commits(workspace: Workspace, task: Task, began_at: CommitId, head: CommitId) -> None:
     """Stricter than `advance`, which leaves a protected path to a person's approval: no agent may touch its guard."""
     ledger = workspace.ledger
-    repository = workspace.repository
-    change = drift.committed_change(ledger, task, head)
+    drift.committed_change(ledger, task, head)
     permit = permit_for(ledger.state, task)
-    own = set(changed_paths(repository, change["base"], change["result"])) if change else set()
-    paths = [
-        path for path in changed_paths(repository, repository.tree(began_at), repository.tree(head)) if path in own
-    ]
+    paths = _own_commits_paths(workspace, task, began_at, head)
     judged = (_if_copied(workspace, path) or (permit.is_protected(path) and permit.judge(path)) for path in paths)
     if denials := [denial for denial in judged if denial]:
         raise drift_of(denials)
+
+
+def _own_commits_paths(workspace: Workspace, task: Task, began_at: CommitId, head: CommitId) -> list[str]:
+    """Those that the tick's commits have changed, less what a merge has brought from the target."""
+    repository = workspace.repository
+    base = branch_base(workspace.ledger, task, head)
+    own = set(changed_paths(repository, repository.tree(base), repository.tree(head)))
+    return [path for path in changed_paths(repository, repository.tree(began_at), repository.tree(head)) if path in own]
 
 
 def _return_to_branch(run: Run, workspace: Workspace, task: Task) -> None:

@@ -111,6 +111,7 @@ def _mend(job: Job, task: Task, began_at: CommitId, instructions: str) -> Ruling
     if job.stop.is_set():
         raise Stopped(brake)
     note_verified(job)
+    note_agents_done(job, task)
     now = _past_needless_reviews(job, Handover(job, task).advance())
     return Ruling(PASSED, f"the mending is dropped, since {cause}; on to {now.phase}", brake=brake)
 

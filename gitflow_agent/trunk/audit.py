@@ -15,9 +15,10 @@ from gitflow_agent.ledger.anchors import check_anchors
 from gitflow_agent.ledger.commits import read_commit
 from gitflow_agent.ledger.guarded_branches import guarded_names
 from gitflow_agent.ledger.log import void_events
+from gitflow_agent.ledger.quick_start import replay_whole
 from gitflow_agent.ledger.sharing import exchange, try_fetch_commits, unpublished
 from gitflow_agent.ledger.store import Ledger
-from gitflow_agent.ledger.verify import shows_true_state, verify_ledger
+from gitflow_agent.ledger.verify import shows_true_state
 from gitflow_agent.rules.errors import Refusal
 from gitflow_agent.rules.globs import matches
 from gitflow_agent.rules.ids import CommitId
@@ -45,6 +46,7 @@ class Finding(NamedTuple):
 
 def audit(ledger: Ledger) -> list[Finding]:
     """`git fetch` brings code without the events that explain it, so they are fetched before anybody is blamed."""
+    replay_whole(ledger)
     findings = _findings(ledger)
     if ledger.remote is None or not any(each.kind in ("rewound", "unguarded_commit") for each in findings):
         return findings
@@ -69,9 +71,6 @@ def _findings(ledger: Ledger) -> list[Finding]:
 
 def _in_ledger(ledger: Ledger) -> Iterator[Finding]:
     since = time.time() - RECENT_DAYS * 86400
-    if ledger.index.get("began_at"):
-        # This index began at a checkpoint, and an audit takes nobody's word.
-        ledger = verify_ledger(ledger.repository, None, ledger.progress).ledger
     for entry in void_events(ledger, since)[-100:]:
         remedy = "it changed nothing; do it again if it is still wanted, or find out who pushed it"
         yield Finding("void_event", entry.id, f"{entry.summary}: {entry.void}", remedy)

@@ -23,9 +23,16 @@ def test_a_nested_work_tree_is_no_file_of_the_outer_one(sandbox):
 def test_a_virtual_environment_that_nobody_ignores_is_no_work(sandbox):
     repo = sandbox.repo()
     repo.run(sys.executable, "-m", "venv", "--without-pip", "tools/env")
-    repo.write({"tools/env/.gitignore": "", "tools/env.py": "x = 1\n", "src/pyvenv.cfg": "", "src/app.py": "edited\n"})
-    repo.write({"src/new.py": "", "src/library.py": ""})
-    assert uncommitted_paths(str(repo)) == ["src/app.py", "src/library.py", "src/new.py", "tools/env.py"]
+    repo.write({"tools/env/.gitignore": "", "tools/env.py": "x = 1\n", "tools/env/notes.txt": ""})
+    assert uncommitted_paths(str(repo)) == ["tools/env.py", "tools/env/notes.txt"]
+
+
+def test_the_mark_of_a_virtual_environment_hides_no_source(sandbox):
+    repo = sandbox.repo()
+    repo.commit({"src/lib/old.ts": ""})
+    repo.run(sys.executable, "-m", "venv", "--without-pip", "src")
+    repo.write({"src/.gitignore": "", "src/lib/new.ts": "x\n", "app/pyvenv.cfg": "x\n", "app/bin/main.rs": "x\n"})
+    assert uncommitted_paths(str(repo)) == ["app/bin/main.rs", "app/pyvenv.cfg", "src/lib/new.ts"]
 
 
 def test_one_command_puts_away_a_folder_of_many_files_and_nothing_else(sandbox):

@@ -223,7 +223,7 @@ def test_an_audit_does_not_believe_a_checkpoint(team):
     team.push()
     clone = team.clone()
     assert team.runner(clone).index.load(GHOST)
-    assert "shallow" in clone.auto("audit", code=1).stderr
+    assert clone.json("audit") == [] and clone.ledger().index.load(GHOST) is None
 
 
 def test_a_runner_writes_true_views_keeps_repeats_void_and_signs_true_checkpoints(team, monkeypatch):

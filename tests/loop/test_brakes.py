@@ -12,9 +12,11 @@ from gitflow_agent.ledger import queries
 from gitflow_agent.loop import figures
 from gitflow_agent.loop.charges import charges
 from gitflow_agent.loop.engine import drive
+from gitflow_agent.loop.feedback import Feedback, keep_feedback
 from gitflow_agent.loop.roles import agents_by_role, settings_with
 from gitflow_agent.loop.run import Run
 from tests.loop.agents import Script, approved, ask_for, ended, is_gone, snapshots, task_of, work_trees
+from tests.loop.test_foundations import commit_to_trunk
 from tests.sandbox import UNHOOKED_GIT
 from tests.system.waiting import wait_until
 
@@ -189,6 +191,20 @@ def test_a_commit_to_a_protected_path_does_not_stay_because_its_task_was_blocked
     agent.act(implement="echo ok > src/a")
     agent.run(repo, task, code=None)
     assert repo.git("diff", "--name-only", "main", task_of(repo, task).branch).split() == ["src/a", "src/b"]
+
+
+def test_a_merge_that_brings_a_protected_path_stays_although_its_task_was_blocked_meanwhile(sandbox, repo):
+    other = repo.new("Other")
+    task = approved(repo, scope=["src/"])
+    agent = Script(sandbox, implement="mkdir -p src; echo mine > src/a")
+    agent.run(repo, task)
+    commit_to_trunk(repo, {"src/a": "theirs\n", ".gitattributes": "*.x text\n"})
+    repo.auto("reopen", task)
+    keep_feedback(repo.ledger().repository, task, Feedback("conflict", must_merge=True))
+    merge = "echo both > src/a; git add src/a; git commit -qm Merge"
+    agent.act(implement=f"{merge}; git automaton edit $AUTOMATON_TASK --after {other}")
+    agent.run(repo, task, code=None)
+    assert repo.git("rev-parse", f"{task_of(repo, task).branch}^2") == repo.git("rev-parse", "main")
 
 
 def test_a_limit_that_was_raised_for_a_run_ends_with_it_even_if_it_fails(repo):
