@@ -9,7 +9,7 @@ FAILING = ("--agent-command", "false", "--max-iterations", "1")
 
 
 def terms_written(repo, program):
-    """The events that set a loop's terms, without the ids and keys that differ between ledgers."""
+    """The lines of each event that sets a loop's terms, without ids and keys. Fields are read by name, in any order."""
     for arguments, code in [
         (("loop", "create", "plain", "--template", "backlog", "--scope", "/docs/", "--interval", "90s"), 0),
         (("loop", "create", "signed", "--template", "audit", "--max-cost", "3", "--agent-timeout", "90s"), 0),
@@ -21,7 +21,8 @@ def terms_written(repo, program):
         repo.run(program, *arguments, "--yes", code=code)
     messages = repo.git("log", "--reverse", "--format=%B%x00", repo.ledger().tip).split("\0")
     terms = [message for message in messages if re.search(r"^Automaton-Event: (loop|mandate)$", message, re.MULTILINE)]
-    return [re.sub(r"ssh-ed25519 [\w+/=]+|\b[0-9a-f]{20,}\b|(?<=add-greeting-)\w+", "ID", each) for each in terms]
+    ids = r"ssh-ed25519 [\w+/=]+|\b[0-9a-f]{20,}\b|(?<=add-greeting-)\w+"
+    return [sorted(re.sub(ids, "ID", each).split("\n")) for each in terms]
 
 
 @pytest.mark.usefixtures("first_format")
