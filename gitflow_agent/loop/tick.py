@@ -158,12 +158,13 @@ def _work(job: Job, task: Task, began_at: CommitId, instructions: str = "") -> R
         stopped = error
     # The agent may have run `advance` or `ask` itself, and a person may have done anything.
     now = job.ledger.state.task(task.id)
+    commits_since = began_at if now.step == task.step else None
     if not job.ledger.state.is_planning(now) and not now.closed and (blocker := job.ledger.state.blocker(now)):
         # What it is built on was taken away meanwhile. The agent's edits are no drift, and stay for a later tick.
-        uncommit_protected(run, workspace, now, began_at if now.step == task.step else None)
+        uncommit_protected(run, workspace, now, commits_since)
         preflight.check_hooks_kept(run, workspace, hooks)
         raise stopped or blocker
-    paths = judge_work(run, workspace, now, began_at if now.step == task.step else None)
+    paths = judge_work(run, workspace, now, commits_since)
     preflight.check_hooks_kept(run, workspace, hooks)
     try:
         check_resolved(workspace)

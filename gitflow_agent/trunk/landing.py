@@ -18,7 +18,6 @@ from gitflow_agent.changes.measure import (
     change_between,
     is_same_change,
     judged_tree,
-    newest_target,
     replay_change,
     target_tips,
 )
@@ -138,7 +137,7 @@ def conflict_with_target(ledger: Ledger, task: Task) -> Refusal | None:
     tips = history.branch_tips(repository, target) if target else []
     if not tips or task.closed or ledger.state.landing_blocker(task) or not has_judged_change(ledger, task):
         return None
-    tip = newest_target(ledger, task)
+    tip = history.newest_of(repository, tips)
     merged = replay_change(repository, task.change, repository.tree(tip))
     if not merged.conflicts or FreePaths(ledger).has_all_conflicts(merged):
         return None

@@ -152,12 +152,17 @@ def test_a_task_in_free_paths_alone_is_not_taken_for_landed_by_anothers_commit(s
     assert repo.refused("land", task)["error"] == "conflict"
 
 
-def test_an_edit_to_a_free_file_does_not_follow_it_into_the_code(sandbox):
+def with_a_free_example(sandbox):
     repo = sandbox.repo()
     text = (repo.path / "src/app.py").read_text()
     repo.commit({"docs/example.py": text})
     repo.init()
     repo.set_policy("free = []", 'free = ["/docs/"]')
+    return repo, text
+
+
+def test_an_edit_to_a_free_file_does_not_follow_it_into_the_code(sandbox):
+    repo, text = with_a_free_example(sandbox)
     task = repo.completed({"docs/example.py": None, "src/example.py": text})
     repo.git("switch", "main")
     repo.commit({"docs/example.py": f"{text}unsigned\n"})
@@ -165,11 +170,7 @@ def test_an_edit_to_a_free_file_does_not_follow_it_into_the_code(sandbox):
 
 
 def test_nor_does_one_that_makes_it_like_another_file_of_the_change(sandbox):
-    repo = sandbox.repo()
-    text = (repo.path / "src/app.py").read_text()
-    repo.commit({"docs/example.py": text})
-    repo.init()
-    repo.set_policy("free = []", 'free = ["/docs/"]')
+    repo, text = with_a_free_example(sandbox)
     task = repo.completed({"docs/example.py": None, "src/example.py": text, "src/__init__.py": ""})
     repo.git("switch", "main")
     repo.commit({"docs/example.py": ""})

@@ -115,7 +115,6 @@ def daemon(app: App, name: str, interval: float | None, time_limit: float | None
 @_name
 def pause(app: App, name: str) -> None:
     """Stop a loop until an approver resumes it. A tick that is running ends, and its work is saved."""
-
     paused = control.pause_loop(app.ledger, name)
     app.say(*try_exchange(app.ledger))
     with control.ticking(app.repository, name, _PAUSE_SECONDS) as has_ended:
